@@ -1,0 +1,125 @@
+package v1alpha1
+
+// ClaimableCondition is true while a Machine could claim the PowerHost.
+// The other conditions, Ready and Paused, are Cluster API's.
+const ClaimableCondition = "Claimable"
+
+// Reasons of a PowerHost whose Ready condition is true: all is well, and the
+// message says what the host is doing or waiting for.
+const (
+	// AsleepReason is a host that is powered off.
+	AsleepReason = "Asleep"
+	// WakingReason is a host whose kubelet is awaited. It is also the reason of
+	// the PowerMachine that waits for it.
+	WakingReason = "Waking"
+	// AwakeReason is a running host.
+	AwakeReason = "Awake"
+	// NeverClaimedReason is a running host that the provider has never claimed
+	// or woken, and therefore leaves as it is.
+	NeverClaimedReason = "NeverClaimed"
+	// IdleReason is a running host that no Machine has claimed.
+	IdleReason = "Idle"
+	// MaintenanceReason is a host that was woken because it had slept for long.
+	MaintenanceReason = "Maintenance"
+	// DrainingReason is a host whose pods are leaving.
+	DrainingReason = "Draining"
+	// StoppingReason is a host whose shutdown is not yet confirmed.
+	StoppingReason = "Stopping"
+	// ManagerRunsHereReason is a host that stays awake because the provider runs on it.
+	ManagerRunsHereReason = "ManagerRunsHere"
+	// UnmanagedReason is a host that is only observed.
+	UnmanagedReason = "Unmanaged"
+)
+
+// Reasons of a PowerHost whose Ready condition is false or unknown.
+const (
+	// ObservingReason is a host whose state is not known yet.
+	ObservingReason = "Observing"
+	// WakeTimedOutReason is a host whose Node was not Ready within wakeSeconds.
+	WakeTimedOutReason = "WakeTimedOut"
+	// WentDarkReason is a host that lost power or network while it was claimed.
+	WentDarkReason = "WentDark"
+	// ShutdownTimedOutReason is a host that still ran after shutdownSeconds.
+	ShutdownTimedOutReason = "ShutdownTimedOut"
+	// InUseElsewhereReason is a host that has power and no kubelet.
+	InUseElsewhereReason = "InUseElsewhere"
+	// NodeNotReadyReason is a host whose kubelet runs and reports a problem.
+	NodeNotReadyReason = "NodeNotReady"
+	// NodeNotProtectedReason is a host whose Node must outlive its Machine, in a
+	// cluster where Cluster API cannot be kept from deleting it.
+	NodeNotProtectedReason = "NodeNotProtected"
+	// NodeUpdateFailedReason is a host whose Node could not be written or drained.
+	NodeUpdateFailedReason = "NodeUpdateFailed"
+	// ControlPlaneNodeReason is a host that runs the cluster's control plane.
+	ControlPlaneNodeReason = "ControlPlaneNode"
+	// DuplicateHostReason is a host with the Node name or MAC address of another.
+	DuplicateHostReason = "DuplicateHost"
+	// InvalidOverrideReason is a host whose override annotations cannot be read.
+	InvalidOverrideReason = "InvalidOverride"
+	// ClusterNotFoundReason is a host whose Cluster or control plane does not exist.
+	ClusterNotFoundReason = "ClusterNotFound"
+	// ClusterUnreachableReason is a host whose cluster's API server does not answer.
+	ClusterUnreachableReason = "ClusterUnreachable"
+	// ReleasingReason is a host that the provider is letting go of, because it or
+	// something that it belongs to is being deleted.
+	ReleasingReason = "Releasing"
+	// ReleasedReason is a host that the provider has let go of.
+	ReleasedReason = "Released"
+)
+
+// Reasons of a PowerHost whose Ready condition is false because of a power method.
+const (
+	// SecretNotFoundReason is a reference to a Secret that does not exist.
+	SecretNotFoundReason = "SecretNotFound"
+	// SecretInvalidReason is a Secret that lacks a key or holds an unusable value.
+	SecretInvalidReason = "SecretInvalid"
+	// AuthenticationFailedReason is a login that the host turned down.
+	AuthenticationFailedReason = "AuthenticationFailed"
+	// HostKeyInvalidReason is a pinned SSH host key that cannot be read.
+	HostKeyInvalidReason = "HostKeyInvalid"
+	// HostKeyMismatchReason is an SSH host key other than the pinned or learned one.
+	HostKeyMismatchReason = "HostKeyMismatch"
+	// SudoFailedReason is a sudo that is missing, wants a password or forbids the command.
+	SudoFailedReason = "SudoFailed"
+	// WrongHostReason is an address that leads to another machine than the Node's.
+	WrongHostReason = "WrongHost"
+	// HostUnreachableReason is an address that cannot be resolved or connected to.
+	HostUnreachableReason = "HostUnreachable"
+	// ShutdownFailedReason is a shutdown command that ended with an error.
+	ShutdownFailedReason = "ShutdownFailed"
+	// WakeFailedReason is a wake signal that could not be sent.
+	WakeFailedReason = "WakeFailed"
+)
+
+// Reasons of the Claimable condition. A host that cannot be claimed because of
+// a fault gives the reason of that fault instead.
+const (
+	// ClaimableReason is a host that a Machine may claim.
+	ClaimableReason = "Claimable"
+	// ClaimedReason is a host that has a Machine.
+	ClaimedReason = "Claimed"
+	// AlwaysOffReason is a host in mode AlwaysOff.
+	AlwaysOffReason = "AlwaysOff"
+	// CordonedReason is a host whose Node was cordoned by someone else.
+	CordonedReason = "Cordoned"
+	// RestingReason is a host that is passed over for a while after a failure.
+	RestingReason = "Resting"
+)
+
+// Reasons of the Ready condition of a PowerMachine or PowerCluster. A
+// PowerMachine whose host has a fault gives the reason of that fault instead.
+const (
+	// WaitingForOwnerReason is an object that Cluster API has not taken up yet.
+	WaitingForOwnerReason = "WaitingForOwner"
+	// WaitingForClusterReason is a PowerMachine whose Cluster is not provisioned.
+	WaitingForClusterReason = "WaitingForCluster"
+	// WaitingForKubeconfigReason is a PowerCluster whose adopted control plane
+	// has not been reached yet.
+	WaitingForKubeconfigReason = "WaitingForKubeconfig"
+	// NoHostAvailableReason is a PowerMachine with no host to claim.
+	NoHostAvailableReason = "NoHostAvailable"
+	// InvalidHostSelectorReason is a PowerMachine whose selector cannot be read.
+	InvalidHostSelectorReason = "InvalidHostSelector"
+	// HostLostReason is a provisioned PowerMachine whose host is gone or taken.
+	HostLostReason = "HostLost"
+)
