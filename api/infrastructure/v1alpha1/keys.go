@@ -1,0 +1,32 @@
+package v1alpha1
+
+// Annotations that people set on a PowerHost.
+const (
+	// OverrideAnnotation holds a mode that wins over spec.mode, so that a person
+	// can act on a host that git manages.
+	OverrideAnnotation = "powerhost.cluster.x-k8s.io/override"
+	// OverrideUntilAnnotation holds the RFC 3339 time at which the override ends.
+	OverrideUntilAnnotation = "powerhost.cluster.x-k8s.io/override-until"
+)
+
+// HostAnnotation names the host that a PowerMachine has chosen. The provider
+// writes it; it is not in status, which clusterctl move does not carry.
+const HostAnnotation = "powerhost.cluster.x-k8s.io/host"
+
+// Marks that the provider puts on Nodes.
+const (
+	// UnclaimedTaint keeps new pods off a Node that has no running Machine.
+	UnclaimedTaint = "powerhost.cluster.x-k8s.io/unclaimed"
+	// CordonAnnotation says that a Node's cordon belongs to a scale-down, and
+	// that the provider will lift it.
+	CordonAnnotation = "powerhost.cluster.x-k8s.io/cordoned"
+	// KeepLabel has the API server refuse to delete a Node. It is set only while
+	// the Node's Machine is being deleted.
+	KeepLabel = "powerhost.cluster.x-k8s.io/keep"
+)
+
+// Finalizer is the provider's finalizer, on every kind that needs one.
+const Finalizer = "powerhost.cluster.x-k8s.io/release"
+
+// ProviderIDScheme starts the provider ID of a Node that had none.
+const ProviderIDScheme = "powerhost://"

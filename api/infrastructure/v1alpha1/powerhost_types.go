@@ -1,0 +1,242 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// HostMode says who decides whether a host is awake.
+//
+// +kubebuilder:validation:Enum=Auto;AlwaysOn;AlwaysOff;Unmanaged
+type HostMode string
+
+const (
+	// ModeAuto has the host awake while a Machine claims it.
+	ModeAuto HostMode = "Auto"
+	// ModeAlwaysOn wakes the host and never puts it to sleep.
+	ModeAlwaysOn HostMode = "AlwaysOn"
+	// ModeAlwaysOff replaces the host's Machine, drains it and puts it to sleep.
+	ModeAlwaysOff HostMode = "AlwaysOff"
+	// ModeUnmanaged only observes the host.
+	ModeUnmanaged HostMode = "Unmanaged"
+)
+
+// NodePolicy says what happens to a host's Node while the host sleeps.
+//
+// +kubebuilder:validation:Enum=Delete;Keep
+type NodePolicy string
+
+const (
+	// NodePolicyDelete removes the Node, and puts it back before the next wake.
+	NodePolicyDelete NodePolicy = "Delete"
+	// NodePolicyKeep leaves the Node in the cluster.
+	NodePolicyKeep NodePolicy = "Keep"
+)
+
+// HostState is where a host is in its cycle of waking and sleeping.
+//
+// +kubebuilder:validation:Enum=Unknown;Asleep;Waking;Awake;Draining;Stopping
+type HostState string
+
+const (
+	// StateUnknown is a host that has not been observed yet.
+	StateUnknown HostState = "Unknown"
+	// StateAsleep is a host with a silent kubelet and an address that does not answer.
+	StateAsleep HostState = "Asleep"
+	// StateWaking is a host that was sent the wake signal and whose Node is not Ready yet.
+	StateWaking HostState = "Waking"
+	// StateAwake is a host that has power.
+	StateAwake HostState = "Awake"
+	// StateDraining is a host whose pods are leaving before a shutdown.
+	StateDraining HostState = "Draining"
+	// StateStopping is a drained host whose shutdown is not confirmed yet.
+	StateStopping HostState = "Stopping"
+)
+
+// PowerHostSpec describes one installed machine and how to switch it.
+type PowerHostSpec struct {
+	// clusterName is the Cluster, in this namespace, that the host is already a
+	// member of. It cannot be changed.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// nodeName is the name that the host's kubelet registers. It defaults to
+	// metadata.name and cannot be changed.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	NodeName string `json:"nodeName,omitempty"`
+
+	// address is the IP address or DNS name of the host's operating system,
+	// without a port. The provider logs in there, and connects to it to tell
+	// whether the host has power.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || (self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9.])?$') && !self.matches('^[0-9.]+$'))",message="must be an IP address or a DNS name, without a port or prefix length"
+	Address string `json:"address,omitempty"`
+
+	// failureDomain is the rack, room or circuit that the host is in. A Machine
+	// that names a failure domain claims only hosts in it.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	FailureDomain string `json:"failureDomain,omitempty"`
+
+	// priority orders the hosts that a Machine could claim: higher goes first.
+	// A host that is already awake goes before any that sleeps. The default is 0.
+	// +optional
+	Priority *int32 `json:"priority,omitempty"`
+
+	// mode says who decides whether the host is awake.
+	// Auto (the default): awake while a Machine claims it.
+	// AlwaysOn: woken and never put to sleep; takes no new pods while unclaimed.
+	// AlwaysOff: its Machine is replaced, then it is drained and put to sleep.
+	// Unmanaged: only observed.
+	// The annotation powerhost.cluster.x-k8s.io/override wins over this field,
+	// until the time in powerhost.cluster.x-k8s.io/override-until if that is set.
+	// +optional
+	Mode HostMode `json:"mode,omitempty"`
+
+	// nodePolicy says what happens to the Node while the host sleeps.
+	// Delete (the default): it is removed, and comes back with its labels, taints
+	// and annotations. Keep: the same object stays, NotReady, for storage systems
+	// and others that hang state on it.
+	// +optional
+	NodePolicy NodePolicy `json:"nodePolicy,omitempty"`
+
+	// timeouts say how long the host may take, and how long it may idle.
+	// +optional
+	Timeouts HostTimeouts `json:"timeouts,omitempty,omitzero"`
+
+	// maintenance wakes a host that has slept for long, so that its certificates
+	// rotate and its updates run.
+	// +optional
+	Maintenance HostMaintenance `json:"maintenance,omitempty,omitzero"`
+
+	// power lists the methods that switch the host: at least one that wakes it
+	// and one that puts it to sleep.
+	// +required
+	Power PowerMethods `json:"power,omitempty,omitzero"`
+}
+
+// HostTimeouts say how long a host may take, and how long it may idle.
+type HostTimeouts struct {
+	// wakeSeconds is the time from the first wake signal to a Ready Node. After
+	// it the Machine takes another host. The default is 600.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	WakeSeconds int32 `json:"wakeSeconds,omitempty"`
+
+	// shutdownSeconds is the time from the shutdown command to a host that no
+	// longer answers. After it the Machine goes, and the shutdown is tried
+	// again. The default is 180.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ShutdownSeconds int32 `json:"shutdownSeconds,omitempty"`
+
+	// idleSeconds is how long a host that the provider has claimed or woken
+	// before may run without a Machine, for example after a power cut. Then it
+	// is drained and put to sleep. 0 means for ever. The default is 600.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	IdleSeconds *int32 `json:"idleSeconds,omitempty"`
+}
+
+// HostMaintenance wakes a host that has slept for long.
+type HostMaintenance struct {
+	// afterSeconds is how long the host may sleep before it is woken for
+	// maintenance. 0 means for ever. The default is 2592000, which is 30 days.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	AfterSeconds *int32 `json:"afterSeconds,omitempty"`
+
+	// awakeSeconds is how long the host then stays awake. It takes no new pods
+	// unless a Machine claims it. The default is 1800.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	AwakeSeconds int32 `json:"awakeSeconds,omitempty"`
+}
+
+// PowerHostStatus is what was last observed of a host.
+type PowerHostStatus struct {
+	// conditions are Ready (the host is healthy, awake or asleep; the message
+	// says what it is doing or what is wrong), Claimable (a Machine could claim
+	// it now) and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// state is Unknown, Asleep, Waking, Awake, Draining or Stopping.
+	// +optional
+	State HostState `json:"state,omitempty"`
+
+	// stateSince is when the host entered its state.
+	// +optional
+	StateSince metav1.Time `json:"stateSince,omitempty,omitzero"`
+
+	// mode is the mode in force: the override annotation, or else spec.mode.
+	// +optional
+	Mode HostMode `json:"mode,omitempty"`
+
+	// machineName is the Machine that has claimed the host.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	MachineName string `json:"machineName,omitempty"`
+}
+
+// PowerHost is one physical machine that is already installed. A Machine that
+// claims it wakes it, and deleting that Machine drains it and puts it to sleep.
+// Creating or deleting a PowerHost switches nothing off.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=ph,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move-hierarchy="
+// +kubebuilder:validation:XValidation:rule="(has(self.spec.nodeName) ? self.spec.nodeName : self.metadata.name) == (has(oldSelf.spec.nodeName) ? oldSelf.spec.nodeName : oldSelf.metadata.name)",fieldPath=".spec.nodeName",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.status.mode`
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name="Since",type=date,JSONPath=`.status.stateSince`
+// +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.status.machineName`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.spec.address`,priority=1
+// +kubebuilder:printcolumn:name="Claimable",type=string,JSONPath=`.status.conditions[?(@.type=="Claimable")].status`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type PowerHost struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec describes the machine and how to switch it. The provider never writes it.
+	// +required
+	Spec PowerHostSpec `json:"spec,omitempty,omitzero"`
+
+	// status is what was last observed of the host.
+	// +optional
+	Status PowerHostStatus `json:"status,omitempty,omitzero"`
+}
+
+// GetConditions returns the conditions of the PowerHost.
+func (h *PowerHost) GetConditions() []metav1.Condition { return h.Status.Conditions }
+
+// SetConditions replaces the conditions of the PowerHost.
+func (h *PowerHost) SetConditions(conditions []metav1.Condition) { h.Status.Conditions = conditions }
+
+// PowerHostList is a list of PowerHosts.
+//
+// +kubebuilder:object:root=true
+type PowerHostList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PowerHost `json:"items"`
+}

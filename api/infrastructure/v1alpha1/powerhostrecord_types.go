@@ -1,0 +1,237 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// PowerHostRecordSpec is what the provider remembers of one host.
+type PowerHostRecordSpec struct {
+	// claim ties the host to a Machine.
+	// +optional
+	Claim *Claim `json:"claim,omitempty"`
+
+	// state is where the host is in its cycle.
+	// +optional
+	State HostState `json:"state,omitempty"`
+
+	// stateSince is when the host entered its state.
+	// +optional
+	StateSince metav1.MicroTime `json:"stateSince,omitempty,omitzero"`
+
+	// managedSince is when the provider first claimed or woke the host. Until
+	// then it leaves the host and its Node alone.
+	// +optional
+	ManagedSince metav1.MicroTime `json:"managedSince,omitempty,omitzero"`
+
+	// stay says why the host is awake without a Machine.
+	// +optional
+	Stay *Stay `json:"stay,omitempty"`
+
+	// shutdown is the shutdown that is under way, or that put the host to sleep.
+	// +optional
+	Shutdown *Shutdown `json:"shutdown,omitempty"`
+
+	// failure says why the host last failed to come up. It goes when its Node is Ready.
+	// +optional
+	Failure *Failure `json:"failure,omitempty"`
+
+	// node is the host's Node as it is put back after a sleep.
+	// +optional
+	Node *RememberedNode `json:"node,omitempty"`
+
+	// sshHostKey is the public key that the host showed at the last login.
+	// +optional
+	// +kubebuilder:validation:MaxLength=8192
+	SSHHostKey string `json:"sshHostKey,omitempty"`
+}
+
+// ClaimStage is how far a claim has come.
+//
+// +kubebuilder:validation:Enum=Pending;Provisioned;Returning;Returned
+type ClaimStage string
+
+const (
+	// ClaimPending waits for the kubelet. The Machine may still move to another host.
+	ClaimPending ClaimStage = "Pending"
+	// ClaimProvisioned has seen the kubelet alive and settled the provider ID.
+	ClaimProvisioned ClaimStage = "Provisioned"
+	// ClaimReturning has a deleted PowerMachine that waits for the host to sleep.
+	ClaimReturning ClaimStage = "Returning"
+	// ClaimReturned lets the PowerMachine go. The claim ends with the Machine.
+	ClaimReturned ClaimStage = "Returned"
+)
+
+// Claim ties a host to a Machine. It holds names, since clusterctl move changes UIDs.
+type Claim struct {
+	// machineName is the Machine that has the host.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	MachineName string `json:"machineName,omitempty"`
+
+	// powerMachineName is that Machine's PowerMachine.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	PowerMachineName string `json:"powerMachineName,omitempty"`
+
+	// stage is Pending, Provisioned, Returning or Returned.
+	// +required
+	Stage ClaimStage `json:"stage,omitempty"`
+
+	// since is when the claim reached its stage.
+	// +required
+	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
+
+	// providerID is the Node's provider ID. Once it is set, the Machine never
+	// moves to another host.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	ProviderID string `json:"providerID,omitempty"`
+}
+
+// StayReason is why a host is awake without a Machine.
+//
+// +kubebuilder:validation:Enum=Idle;Maintenance;Over
+type StayReason string
+
+const (
+	// StayIdle is a host that was found awake. It stays for idleSeconds.
+	StayIdle StayReason = "Idle"
+	// StayMaintenance is a host that slept for long. It stays for awakeSeconds.
+	StayMaintenance StayReason = "Maintenance"
+	// StayOver is a host that is to sleep as soon as it safely can.
+	StayOver StayReason = "Over"
+)
+
+// Stay is the time that a host spends awake without a Machine.
+type Stay struct {
+	// reason is Idle, Maintenance or Over.
+	// +required
+	Reason StayReason `json:"reason,omitempty"`
+
+	// since is when the kubelet was first seen alive during the stay.
+	// +optional
+	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
+}
+
+// Shutdown is a request to power a host off. It is written before it is sent.
+type Shutdown struct {
+	// bootID is the boot that is to end.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	BootID string `json:"bootID,omitempty"`
+
+	// attemptTime is when an attempt began whose outcome is not known yet.
+	// +optional
+	AttemptTime metav1.MicroTime `json:"attemptTime,omitempty,omitzero"`
+
+	// sentTime is when the request last reached the host, or may have.
+	// +optional
+	SentTime metav1.MicroTime `json:"sentTime,omitempty,omitzero"`
+
+	// warning says what went wrong without stopping the shutdown.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Warning string `json:"warning,omitempty"`
+}
+
+// Failure is a run of failures to come up.
+type Failure struct {
+	// reason is the reason of the host's Ready condition.
+	// +required
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
+
+	// message is the message of the host's Ready condition.
+	// +required
+	// +kubebuilder:validation:MaxLength=10240
+	Message string `json:"message,omitempty"`
+
+	// count is the number of failures in a row.
+	// +required
+	// +kubebuilder:validation:Minimum=1
+	Count int32 `json:"count,omitempty"`
+
+	// time is when the last one happened.
+	// +required
+	Time metav1.MicroTime `json:"time,omitempty,omitzero"`
+
+	// configuration stands for the versions of the host's spec and Secrets at
+	// that time. A change to either ends the host's rest.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Configuration string `json:"configuration,omitempty"`
+}
+
+// RememberedNode is what outlives a Node: all that people put on it.
+type RememberedNode struct {
+	// uid tells the Node that was remembered from one that registered later.
+	// +required
+	// +kubebuilder:validation:MaxLength=256
+	UID types.UID `json:"uid,omitempty"`
+
+	// labels are the Node's labels, without Cluster API's and the provider's.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// annotations are the Node's annotations, without Cluster API's and the provider's.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// taints are the Node's taints, without transient ones.
+	// +optional
+	// +listType=atomic
+	Taints []corev1.Taint `json:"taints,omitempty"`
+
+	// unschedulable is a cordon that someone set for a reason of their own.
+	// +optional
+	Unschedulable bool `json:"unschedulable,omitempty"`
+
+	// providerID is the Node's provider ID.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	ProviderID string `json:"providerID,omitempty"`
+
+	// addresses are the addresses that the kubelet last reported.
+	// +optional
+	// +listType=atomic
+	Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
+
+	// absentSince is when the Node of a managed host was found gone. A Node that
+	// registers afterwards is given all of the above.
+	// +optional
+	AbsentSince metav1.MicroTime `json:"absentSince,omitempty,omitzero"`
+}
+
+// PowerHostRecord is the provider's memory of the PowerHost of the same name.
+// It is not the host's status, which neither backups nor clusterctl move carry,
+// nor its spec, which GitOps overwrites. Back it up, and do not edit it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=phr,categories=cluster-api
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.spec.state`
+// +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machineName`
+// +kubebuilder:printcolumn:name="Stage",type=string,JSONPath=`.spec.claim.stage`
+// +kubebuilder:printcolumn:name="Failures",type=integer,JSONPath=`.spec.failure.count`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type PowerHostRecord struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is what the provider remembers.
+	// +optional
+	Spec PowerHostRecordSpec `json:"spec,omitempty,omitzero"`
+}
+
+// PowerHostRecordList is a list of PowerHostRecords.
+//
+// +kubebuilder:object:root=true
+type PowerHostRecordList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PowerHostRecord `json:"items"`
+}

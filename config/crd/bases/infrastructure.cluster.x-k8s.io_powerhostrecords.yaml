@@ -1,0 +1,296 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: powerhostrecords.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: PowerHostRecord
+    listKind: PowerHostRecordList
+    plural: powerhostrecords
+    shortNames:
+    - phr
+    singular: powerhostrecord
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.state
+      name: State
+      type: string
+    - jsonPath: .spec.claim.machineName
+      name: Machine
+      type: string
+    - jsonPath: .spec.claim.stage
+      name: Stage
+      type: string
+    - jsonPath: .spec.failure.count
+      name: Failures
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PowerHostRecord is the provider's memory of the PowerHost of the same name.
+          It is not the host's status, which neither backups nor clusterctl move carry,
+          nor its spec, which GitOps overwrites. Back it up, and do not edit it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is what the provider remembers.
+            properties:
+              claim:
+                description: claim ties the host to a Machine.
+                properties:
+                  machineName:
+                    description: machineName is the Machine that has the host.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  powerMachineName:
+                    description: powerMachineName is that Machine's PowerMachine.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  providerID:
+                    description: |-
+                      providerID is the Node's provider ID. Once it is set, the Machine never
+                      moves to another host.
+                    maxLength: 512
+                    type: string
+                  since:
+                    description: since is when the claim reached its stage.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: stage is Pending, Provisioned, Returning or Returned.
+                    enum:
+                    - Pending
+                    - Provisioned
+                    - Returning
+                    - Returned
+                    type: string
+                required:
+                - machineName
+                - powerMachineName
+                - since
+                - stage
+                type: object
+              failure:
+                description: failure says why the host last failed to come up. It
+                  goes when its Node is Ready.
+                properties:
+                  configuration:
+                    description: |-
+                      configuration stands for the versions of the host's spec and Secrets at
+                      that time. A change to either ends the host's rest.
+                    maxLength: 1024
+                    type: string
+                  count:
+                    description: count is the number of failures in a row.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  message:
+                    description: message is the message of the host's Ready condition.
+                    maxLength: 10240
+                    type: string
+                  reason:
+                    description: reason is the reason of the host's Ready condition.
+                    maxLength: 256
+                    type: string
+                  time:
+                    description: time is when the last one happened.
+                    format: date-time
+                    type: string
+                required:
+                - count
+                - message
+                - reason
+                - time
+                type: object
+              managedSince:
+                description: |-
+                  managedSince is when the provider first claimed or woke the host. Until
+                  then it leaves the host and its Node alone.
+                format: date-time
+                type: string
+              node:
+                description: node is the host's Node as it is put back after a sleep.
+                properties:
+                  absentSince:
+                    description: |-
+                      absentSince is when the Node of a managed host was found gone. A Node that
+                      registers afterwards is given all of the above.
+                    format: date-time
+                    type: string
+                  addresses:
+                    description: addresses are the addresses that the kubelet last
+                      reported.
+                    items:
+                      description: NodeAddress contains information for the node's
+                        address.
+                      properties:
+                        address:
+                          description: The node address.
+                          type: string
+                        type:
+                          description: Node address type, one of Hostname, ExternalIP
+                            or InternalIP.
+                          type: string
+                      required:
+                      - address
+                      - type
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are the Node's annotations, without Cluster
+                      API's and the provider's.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: labels are the Node's labels, without Cluster API's
+                      and the provider's.
+                    type: object
+                  providerID:
+                    description: providerID is the Node's provider ID.
+                    maxLength: 512
+                    type: string
+                  taints:
+                    description: taints are the Node's taints, without transient ones.
+                    items:
+                      description: |-
+                        The node this Taint is attached to has the "effect" on
+                        any pod that does not tolerate the Taint.
+                      properties:
+                        effect:
+                          description: |-
+                            Required. The effect of the taint on pods
+                            that do not tolerate the taint.
+                            Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: Required. The taint key to be applied to a
+                            node.
+                          type: string
+                        timeAdded:
+                          description: TimeAdded represents the time at which the
+                            taint was added.
+                          format: date-time
+                          type: string
+                        value:
+                          description: The taint value corresponding to the taint
+                            key.
+                          type: string
+                      required:
+                      - effect
+                      - key
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  uid:
+                    description: uid tells the Node that was remembered from one that
+                      registered later.
+                    type: string
+                  unschedulable:
+                    description: unschedulable is a cordon that someone set for a
+                      reason of their own.
+                    type: boolean
+                required:
+                - uid
+                type: object
+              shutdown:
+                description: shutdown is the shutdown that is under way, or that put
+                  the host to sleep.
+                properties:
+                  attemptTime:
+                    description: attemptTime is when an attempt began whose outcome
+                      is not known yet.
+                    format: date-time
+                    type: string
+                  bootID:
+                    description: bootID is the boot that is to end.
+                    maxLength: 256
+                    type: string
+                  sentTime:
+                    description: sentTime is when the request last reached the host,
+                      or may have.
+                    format: date-time
+                    type: string
+                  warning:
+                    description: warning says what went wrong without stopping the
+                      shutdown.
+                    maxLength: 4096
+                    type: string
+                type: object
+              sshHostKey:
+                description: sshHostKey is the public key that the host showed at
+                  the last login.
+                maxLength: 8192
+                type: string
+              state:
+                description: state is where the host is in its cycle.
+                enum:
+                - Unknown
+                - Asleep
+                - Waking
+                - Awake
+                - Draining
+                - Stopping
+                type: string
+              stateSince:
+                description: stateSince is when the host entered its state.
+                format: date-time
+                type: string
+              stay:
+                description: stay says why the host is awake without a Machine.
+                properties:
+                  reason:
+                    description: reason is Idle, Maintenance or Over.
+                    enum:
+                    - Idle
+                    - Maintenance
+                    - Over
+                    type: string
+                  since:
+                    description: since is when the kubelet was first seen alive during
+                      the stay.
+                    format: date-time
+                    type: string
+                required:
+                - reason
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources: {}

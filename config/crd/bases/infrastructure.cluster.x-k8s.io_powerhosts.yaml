@@ -1,0 +1,435 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+    clusterctl.cluster.x-k8s.io/move-hierarchy: ""
+  name: powerhosts.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: PowerHost
+    listKind: PowerHostList
+    plural: powerhosts
+    shortNames:
+    - ph
+    singular: powerhost
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .status.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.stateSince
+      name: Since
+      type: date
+    - jsonPath: .status.machineName
+      name: Machine
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.address
+      name: Address
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Claimable")].status
+      name: Claimable
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PowerHost is one physical machine that is already installed. A Machine that
+          claims it wakes it, and deleting that Machine drains it and puts it to sleep.
+          Creating or deleting a PowerHost switches nothing off.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec describes the machine and how to switch it. The provider
+              never writes it.
+            properties:
+              address:
+                description: |-
+                  address is the IP address or DNS name of the host's operating system,
+                  without a port. The provider logs in there, and connects to it to tell
+                  whether the host has power.
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: must be an IP address or a DNS name, without a port or
+                    prefix length
+                  rule: isIP(self) || (self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9.])?$')
+                    && !self.matches('^[0-9.]+$'))
+              clusterName:
+                description: |-
+                  clusterName is the Cluster, in this namespace, that the host is already a
+                  member of. It cannot be changed.
+                maxLength: 63
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed; delete the PowerHost and create it again,
+                    which switches nothing off
+                  rule: self == oldSelf
+              failureDomain:
+                description: |-
+                  failureDomain is the rack, room or circuit that the host is in. A Machine
+                  that names a failure domain claims only hosts in it.
+                maxLength: 63
+                minLength: 1
+                pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                type: string
+              maintenance:
+                description: |-
+                  maintenance wakes a host that has slept for long, so that its certificates
+                  rotate and its updates run.
+                properties:
+                  afterSeconds:
+                    description: |-
+                      afterSeconds is how long the host may sleep before it is woken for
+                      maintenance. 0 means for ever. The default is 2592000, which is 30 days.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  awakeSeconds:
+                    description: |-
+                      awakeSeconds is how long the host then stays awake. It takes no new pods
+                      unless a Machine claims it. The default is 1800.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+              mode:
+                description: |-
+                  mode says who decides whether the host is awake.
+                  Auto (the default): awake while a Machine claims it.
+                  AlwaysOn: woken and never put to sleep; takes no new pods while unclaimed.
+                  AlwaysOff: its Machine is replaced, then it is drained and put to sleep.
+                  Unmanaged: only observed.
+                  The annotation powerhost.cluster.x-k8s.io/override wins over this field,
+                  until the time in powerhost.cluster.x-k8s.io/override-until if that is set.
+                enum:
+                - Auto
+                - AlwaysOn
+                - AlwaysOff
+                - Unmanaged
+                type: string
+              nodeName:
+                description: |-
+                  nodeName is the name that the host's kubelet registers. It defaults to
+                  metadata.name and cannot be changed.
+                maxLength: 253
+                minLength: 1
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              nodePolicy:
+                description: |-
+                  nodePolicy says what happens to the Node while the host sleeps.
+                  Delete (the default): it is removed, and comes back with its labels, taints
+                  and annotations. Keep: the same object stays, NotReady, for storage systems
+                  and others that hang state on it.
+                enum:
+                - Delete
+                - Keep
+                type: string
+              power:
+                description: |-
+                  power lists the methods that switch the host: at least one that wakes it
+                  and one that puts it to sleep.
+                properties:
+                  ssh:
+                    description: ssh logs in to the host, arms Wake-on-LAN and shuts
+                      the host down.
+                    properties:
+                      credentialsRef:
+                        description: |-
+                          credentialsRef names a Secret with the keys "username", and
+                          "ssh-privatekey" or "password". A user other than root needs sudo without
+                          a password.
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      hostKey:
+                        description: |-
+                          hostKey is the host's public key, as in /etc/ssh/ssh_host_ed25519_key.pub
+                          or the output of ssh-keyscan. Without it, the key that the host shows at
+                          the first login is remembered and required from then on.
+                        maxLength: 8192
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a public key such as 'ssh-ed25519 AAAA...',
+                            not a fingerprint
+                          rule: self.matches('(ssh|ecdsa)-[-a-z0-9@.]+[ \t]+AAAA')
+                      port:
+                        description: port is the TCP port of the host's SSH server.
+                          The default is 22.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    required:
+                    - credentialsRef
+                    type: object
+                  wakeOnLAN:
+                    description: wakeOnLAN wakes the host with a magic packet.
+                    properties:
+                      broadcastAddress:
+                        description: |-
+                          broadcastAddress is the IP address that the packet is sent to. It defaults
+                          to the broadcast address of the manager's own subnet that holds the host's
+                          address.
+                        maxLength: 45
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an IP address, without a port or prefix
+                            length
+                          rule: isIP(self)
+                      interface:
+                        description: |-
+                          interface is the manager's network interface that the packet leaves from.
+                          It defaults to the one on the host's subnet.
+                        maxLength: 15
+                        minLength: 1
+                        pattern: ^[^/\s]+$
+                        type: string
+                      macAddress:
+                        description: |-
+                          macAddress is the address of the network card that listens while the host
+                          is off, in either case: 00:11:22:aa:bb:cc, 00-11-22-aa-bb-cc,
+                          0011.22aa.bbcc or 001122aabbcc. Quote it in YAML.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a MAC address of six bytes, such as 00:11:22:aa:bb:cc,
+                            00-11-22-AA-BB-CC, 0011.22aa.bbcc or 001122aabbcc
+                          rule: self.matches('^(?i)([0-9a-f]{2}(:[0-9a-f]{2}){5}|[0-9a-f]{2}(-[0-9a-f]{2}){5}|[0-9a-f]{4}([.][0-9a-f]{4}){2}|[0-9a-f]{12})$')
+                      port:
+                        description: port is the UDP port that the packet is sent
+                          to. The default is 9.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      secureOnRef:
+                        description: |-
+                          secureOnRef names a Secret whose key "password" holds the card's SecureOn
+                          password: 4 or 6 bytes in hexadecimal.
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - macAddress
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .wakeOnLAN
+                  message: the host needs a way to wake
+                  reason: FieldValueRequired
+                  rule: has(self.wakeOnLAN)
+                - fieldPath: .ssh
+                  message: the host needs a way to sleep
+                  reason: FieldValueRequired
+                  rule: has(self.ssh)
+              priority:
+                description: |-
+                  priority orders the hosts that a Machine could claim: higher goes first.
+                  A host that is already awake goes before any that sleeps. The default is 0.
+                format: int32
+                type: integer
+              timeouts:
+                description: timeouts say how long the host may take, and how long
+                  it may idle.
+                properties:
+                  idleSeconds:
+                    description: |-
+                      idleSeconds is how long a host that the provider has claimed or woken
+                      before may run without a Machine, for example after a power cut. Then it
+                      is drained and put to sleep. 0 means for ever. The default is 600.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  shutdownSeconds:
+                    description: |-
+                      shutdownSeconds is the time from the shutdown command to a host that no
+                      longer answers. After it the Machine goes, and the shutdown is tried
+                      again. The default is 180.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  wakeSeconds:
+                    description: |-
+                      wakeSeconds is the time from the first wake signal to a Ready Node. After
+                      it the Machine takes another host. The default is 600.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+            required:
+            - address
+            - clusterName
+            - power
+            type: object
+          status:
+            description: status is what was last observed of the host.
+            properties:
+              conditions:
+                description: |-
+                  conditions are Ready (the host is healthy, awake or asleep; the message
+                  says what it is doing or what is wrong), Claimable (a Machine could claim
+                  it now) and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              machineName:
+                description: machineName is the Machine that has claimed the host.
+                maxLength: 253
+                type: string
+              mode:
+                description: 'mode is the mode in force: the override annotation,
+                  or else spec.mode.'
+                enum:
+                - Auto
+                - AlwaysOn
+                - AlwaysOff
+                - Unmanaged
+                type: string
+              state:
+                description: state is Unknown, Asleep, Waking, Awake, Draining or
+                  Stopping.
+                enum:
+                - Unknown
+                - Asleep
+                - Waking
+                - Awake
+                - Draining
+                - Stopping
+                type: string
+              stateSince:
+                description: stateSince is when the host entered its state.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.nodeName
+          message: cannot be changed; delete the PowerHost and create it again, which
+            switches nothing off
+          rule: '(has(self.spec.nodeName) ? self.spec.nodeName : self.metadata.name)
+            == (has(oldSelf.spec.nodeName) ? oldSelf.spec.nodeName : oldSelf.metadata.name)'
+    served: true
+    storage: true
+    subresources:
+      status: {}

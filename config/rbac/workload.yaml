@@ -1,0 +1,64 @@
+# What Cluster API and this provider do in an adopted cluster. Source Local
+# hands out tokens of this ServiceAccount. The kubeconfig of source Secret needs
+# the same rights in its own cluster.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: workload
+  namespace: system
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: workload
+rules:
+# The health probe of the connection.
+- nonResourceURLs: [/]
+  verbs: [get]
+# Cordon, hold, delete and put back Nodes.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+# Tell whether a kubelet is alive.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch]
+# Drain.
+- apiGroups: [""]
+  resources: [pods, namespaces]
+  verbs: [get, list]
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
+- apiGroups: [apps]
+  resources: [daemonsets]
+  verbs: [get]
+# Wait for volumes to detach.
+- apiGroups: [""]
+  resources: [persistentvolumes]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [volumeattachments]
+  verbs: [list]
+# Keep a Node that Cluster API would delete with its Machine.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [powerhost-keep-node]
+  verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: workload
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: workload
+subjects:
+- kind: ServiceAccount
+  name: workload
+  namespace: system
