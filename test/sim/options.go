@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/kubernetes"
+)
+
+const rootUser = "root"
+
+// Options describes a host.
+type Options struct {
+	// Name is the name of the host's Node.
+	Name string
+	// Client is what the kubelet talks to. Without one the host has no kubelet.
+	// A client that many hosts share needs its rate limit lifted.
+	Client kubernetes.Interface
+	// BootTime passes between power-on and the start of sshd and the kubelet.
+	BootTime time.Duration
+	// ShutdownTime passes between the end of sshd and the kubelet, and power-off.
+	ShutdownTime time.Duration
+	// LeaseDuration is in whole seconds, 40 by default. The Lease is renewed
+	// every quarter of it.
+	LeaseDuration time.Duration
+
+	// Labels apply only if the kubelet itself creates the Node.
+	Labels map[string]string
+	// Taints apply only if the kubelet itself creates the Node.
+	Taints []corev1.Taint
+	// ProviderID applies only if the kubelet itself creates the Node.
+	ProviderID string
+	// Allocatable is also the capacity. Unless given, cpu is 4, memory 8Gi and pods 110.
+	Allocatable corev1.ResourceList
+
+	// User is who can log in, root by default. Any other user needs sudo -n.
+	User string
+	// Password is the user's password. If empty, no password is accepted.
+	Password string
+	// AuthorizedKey is the user's public key.
+	AuthorizedKey ssh.PublicKey
+	// KeyboardInteractiveOnly turns the plain password method off, as many PAM set-ups do.
+	KeyboardInteractiveOnly bool
+	// ForcedCommand is run in place of whatever a session asks for.
+	ForcedCommand string
+	// RSAHostKey adds an RSA host key, which is slow to make, to the Ed25519 and ECDSA ones.
+	RSAHostKey bool
+
+	// SecureOn is the password that magic packets must carry.
+	SecureOn []byte
+
+	// OnCommand is called synchronously before each SSH command is interpreted.
+	OnCommand func(command string)
+	// OnShutdown is called synchronously when a shutdown command is accepted,
+	// before anything stops.
+	OnShutdown func()
+}
+
+func (o Options) withDefaults() Options {
+	if o.User == "" {
+		o.User = rootUser
+	}
+	if o.LeaseDuration == 0 {
+		o.LeaseDuration = 40 * time.Second
+	}
+	allocatable := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("4"),
+		corev1.ResourceMemory: resource.MustParse("8Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
+	}
+	for name, quantity := range o.Allocatable {
+		allocatable[name] = quantity.DeepCopy()
+	}
+	o.Allocatable = allocatable
+	return o
+}
+
+// Faults are the ways in which a host can misbehave.
+type Faults struct {
+	// IgnoreWake is a dead host: magic packets do not start it.
+	IgnoreWake bool
+	// IgnoreShutdown lets the shutdown command succeed while nothing happens.
+	IgnoreShutdown bool
+	// RefuseShutdown lets the shutdown command fail, as an inhibitor lock does.
+	RefuseShutdown bool
+	// HangOnShutdown stops the kubelet, keeps sshd running and never powers off.
+	// Once it is cleared, another shutdown command finishes the job.
+	HangOnShutdown bool
+	// DropOnShutdown ends the SSH connection without an exit status.
+	DropOnShutdown bool
+	// NoKubelet takes effect at once, also on a running host. Clearing it starts
+	// the kubelet, which registers again as a restarted one does.
+	NoKubelet bool
+	// NodeNotReady makes the kubelet report Ready=False.
+	NodeNotReady bool
+	// SudoNeedsPassword makes sudo -n fail.
+	SudoNeedsPassword bool
+	// NoSudo is a host without sudo.
+	NoSudo bool
+	// NoEthtool is a host without ethtool.
+	NoEthtool bool
+	// SudoForbidsEthtool makes sudo refuse ethtool, and repeat the command line as it does so.
+	SudoForbidsEthtool bool
+	// NoSystemctl is a host without systemd.
+	NoSystemctl bool
+	// NoBootID is a host whose boot ID cannot be read over SSH.
+	NoBootID bool
+	// WakeDisarmsOnBoot ignores magic packets unless Wake-on-LAN was armed over
+	// SSH during the last boot.
+	WakeDisarmsOnBoot bool
+}
