@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Fails if a generated file is stale, missing or left over. It generates into a copy,
+# so it needs no git and leaves uncommitted work alone.
+set -euo pipefail
+
+root="$(cd "$(dirname "$0")/.." && pwd)"
+copy="$(mktemp -d)"
+trap 'rm -rf "$copy"' EXIT
+
+cd "$root"
+cp -R go.mod go.sum api cmd config controllers internal "$copy"
+
+cd "$copy"
+rm -rf config/crd/bases config/rbac/role.yaml
+find api -name 'zz_generated.*' -delete
+"$root/hack/generate.sh"
+
+if ! { diff -ru "$root/api" api && diff -ru "$root/config" config; }; then
+  echo "Generated files are out of date. Run 'make generate', and delete any that it no longer writes." >&2
+  exit 1
+fi
