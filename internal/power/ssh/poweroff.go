@@ -1,0 +1,71 @@
+package ssh
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+const (
+	findSystemctl  = "sh -c 'command -v systemctl'"
+	statusNotFound = 127
+)
+
+var (
+	// A shell reports death by SIGHUP, SIGKILL or SIGTERM like this as the host goes down.
+	killedStatuses = []uint32{129, 137, 143}
+	// systemctl loses its bus if the shutdown is quicker than the reply.
+	lostBus = regexp.MustCompile(`Connection reset by peer|Connection timed out|disconnected from message bus|Transport endpoint is not connected`)
+	// sudo prints these and carries on.
+	sudoWarning = regexp.MustCompile(`sudo: (unable to resolve host|unable to send audit|setrlimit).*`)
+	sudoRefusal = regexp.MustCompile(`(?m)^sudo(-rs)?:|is not allowed to|not in the sudoers`)
+)
+
+func (c *connection) powerOff(ctx context.Context) error {
+	command := c.privileged("systemctl poweroff")
+	o := c.run(ctx, command)
+	if o.progress == exited && !taken(o) && c.lacksSystemctl(ctx) {
+		command = c.privileged("poweroff")
+		o = c.run(ctx, command)
+	}
+	if taken(o) {
+		return nil
+	}
+	return c.explainPowerOff(command, o)
+}
+
+func taken(o outcome) bool {
+	return o.succeeded() || o.progress == cutOff || slices.Contains(killedStatuses, o.status)
+}
+
+// lacksSystemctl asks the host, since sudo hides a missing command behind a
+// password prompt, and a refusal by systemd must not be worked around.
+func (c *connection) lacksSystemctl(ctx context.Context) bool {
+	o := c.run(ctx, findSystemctl)
+	return o.progress == exited && o.status != 0 && !strings.Contains(o.stdout, "systemctl")
+}
+
+func (c *connection) explainPowerOff(command string, o outcome) *power.Fault {
+	target := c.config.target()
+	switch {
+	case o.progress == notSent:
+		return c.config.unreachable(o.err)
+	case o.progress == unconfirmed:
+		fault := power.Faultf(infrav1.HostUnreachableReason,
+			"No answer from %s to %q (%s). The host may be shutting down; if it stays up, check the network and its journal.", target, command, c.describe(o))
+		fault.MaybeDelivered = true
+		return fault
+	case !c.isRoot() && (o.status == statusNotFound || sudoRefusal.MatchString(sudoWarning.ReplaceAllString(o.stderr, ""))):
+		return power.Faultf(infrav1.SudoFailedReason,
+			"%q failed on %s (%s). Install sudo and allow the user of Secret %q this command with NOPASSWD in sudoers, or log in as root.",
+			command, target, c.describe(o), c.config.Credentials.secretName)
+	}
+	fault := power.Faultf(infrav1.ShutdownFailedReason,
+		"%q failed on %s (%s). Check the host's journal and inhibitor locks, and that the user may run commands.", command, target, c.describe(o))
+	fault.MaybeDelivered = lostBus.MatchString(o.stderr)
+	return fault
+}
