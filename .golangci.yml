@@ -53,11 +53,11 @@ linters:
       - path: _test\.go$
         linters: [revive]
         text: "^dot-imports:"
-      # Test code runs programs and opens files at paths that it chose itself,
+      # Test code writes and runs programs and opens files at paths that it chose itself,
       # holds made-up passwords, and wants seeded random numbers.
       - path: (_test\.go$|^test/)
         linters: [gosec]
-        text: "^G(101|204|304|404|702|703):"
+        text: "^G(101|204|304|306|404|702|703):"
 
 formatters:
   enable: [gofmt, goimports]

@@ -55,7 +55,7 @@ func (l *Lab) startProcess(c command) (*Process, error) {
 	}
 	p := &Process{name: c.name, logPath: logPath, cmd: cmd, exited: make(chan struct{})}
 	go func() {
-		<-wait
+		<-wait //nolint:errcheck // The outcome is in cmd.ProcessState.
 		close(p.exited)
 	}()
 	l.processes = append(l.processes, p)

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
+)
+
+const (
+	namespace   = "demo"
+	poolName    = "workers"
+	hostCount   = 6
+	stepTimeout = 3 * time.Minute
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// run plays the demo. It leaves nothing behind, except the logs of a failure.
+func run(ctx context.Context, out io.Writer, keep bool) error {
+	fmt.Fprintln(out, "Starting Kubernetes and Cluster API")
+	l, err := lab.Start(ctx, lab.Options{Progress: out})
+	if err != nil {
+		if ctx.Err() != nil {
+			return errInterrupted
+		}
+		return err
+	}
+
+	err = play(ctx, l, out, keep)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = errInterrupted
+	case err != nil:
+		l.KeepLogs()
+		err = fmt.Errorf("%w\nThe logs are in %s", err, l.Dir)
+	}
+	fmt.Fprintln(out, "\nCleaning up")
+	return errors.Join(err, l.Stop())
+}
+
+func play(ctx context.Context, l *lab.Lab, out io.Writer, keep bool) error {
+	fmt.Fprintf(out, "Starting this provider and %d simulated hosts, all powered off\n", hostCount)
+	manager, err := l.StartManager(ctx, lab.ManagerOptions{})
+	if err != nil {
+		return err
+	}
+	kubelet, err := kubernetes.NewForConfig(l.Config)
+	if err != nil {
+		return err
+	}
+	password := rand.Text()
+	hosts := make([]*sim.Host, 0, hostCount)
+	defer func() {
+		for _, host := range hosts {
+			host.Close()
+		}
+	}()
+	for i := range hostCount {
+		host, err := sim.New(sim.Options{
+			Name:     "host-" + strconv.Itoa(i+1),
+			Client:   kubelet,
+			Password: password,
+			// Real hosts do not boot in step.
+			BootTime:      2*time.Second + time.Duration(i)*300*time.Millisecond,
+			ShutdownTime:  2 * time.Second,
+			LeaseDuration: 4 * time.Second,
+		})
+		if err != nil {
+			return err
+		}
+		hosts = append(hosts, host)
+	}
+	w, err := newWatcher(l.Config, manager, hosts, out)
+	if err != nil {
+		return err
+	}
+
+	fmt.Fprintln(out, "\n== Apply a Cluster, a PowerHost for each host, and a MachineDeployment with 0 replicas")
+	manifests, err := renderManifests(hosts, password)
+	if err != nil {
+		return err
+	}
+	if err := l.Apply(ctx, manifests); err != nil {
+		return err
+	}
+	if err := w.await(ctx, 0, stepTimeout); err != nil {
+		return err
+	}
+
+	for _, replicas := range []int{4, 1, 0} {
+		scale := "--replicas=" + strconv.Itoa(replicas)
+		fmt.Fprintf(out, "\n== kubectl scale machinedeployment %s %s\n", poolName, scale)
+		if _, err := l.Kubectl(ctx, "", "--namespace="+namespace, "scale", "machinedeployment", poolName, scale); err != nil {
+			return err
+		}
+		if err := w.await(ctx, replicas, stepTimeout); err != nil {
+			return err
+		}
+	}
+
+	if !keep {
+		fmt.Fprintln(out, "\nDone. Run `make demo KEEP=1` to play with the cluster yourself.")
+		return nil
+	}
+	fmt.Fprintf(out, invitation, l.Kubeconfig, l.KubectlPath(), namespace, poolName, l.Dir)
+	return w.follow(ctx)
+}
+
+const invitation = `
+The cluster stays up until Ctrl-C, and changes show below. In another terminal:
+
+  export KUBECONFIG='%[1]s'
+  alias kubectl='"%[2]s"'
+
+  kubectl -n %[3]s scale machinedeployment %[4]s --replicas=3
+  kubectl -n %[3]s get powerhosts,machines,nodes
+  kubectl -n %[3]s annotate powerhost host-6 powerhost.cluster.x-k8s.io/override=AlwaysOn
+  kubectl -n %[3]s describe powerhost host-6
+  kubectl explain powerhost.spec
+
+The logs are in %[5]s.
+
+`

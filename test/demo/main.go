@@ -1,0 +1,36 @@
+// Command demo scales a MachineDeployment over six simulated hosts under the real Cluster API,
+// and shows each host waking and going to sleep. Run it with `make demo`.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// exitInterrupted is what shells report for a program that Ctrl-C ended.
+const exitInterrupted = 130
+
+func main() {
+	keep := flag.Bool("keep", false, "stay up afterwards, until Ctrl-C")
+	flag.Parse()
+
+	// Ctrl-C also ends whatever reads our output, and a write to it must not cut the clean-up short.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, os.Stdout, *keep)
+	stop()
+
+	switch {
+	case errors.Is(err, errInterrupted):
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(exitInterrupted)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "The demo failed:", err)
+		os.Exit(1)
+	}
+}
