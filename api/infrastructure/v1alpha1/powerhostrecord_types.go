@@ -20,6 +20,10 @@ type PowerHostRecordSpec struct {
 	// +optional
 	StateSince metav1.MicroTime `json:"stateSince,omitempty,omitzero"`
 
+	// asleepSince is when the host went to sleep. A wake that fails does not move it.
+	// +optional
+	AsleepSince metav1.MicroTime `json:"asleepSince,omitempty,omitzero"`
+
 	// managedSince is when the provider first claimed or woke the host. Until
 	// then it leaves the host and its Node alone.
 	// +optional
@@ -170,7 +174,6 @@ type Failure struct {
 type RememberedNode struct {
 	// uid tells the Node that was remembered from one that registered later.
 	// +required
-	// +kubebuilder:validation:MaxLength=256
 	UID types.UID `json:"uid,omitempty"`
 
 	// labels are the Node's labels, without Cluster API's and the provider's.

@@ -425,6 +425,7 @@ func (in *PowerHostRecordSpec) DeepCopyInto(out *PowerHostRecordSpec) {
 		(*in).DeepCopyInto(*out)
 	}
 	in.StateSince.DeepCopyInto(&out.StateSince)
+	in.AsleepSince.DeepCopyInto(&out.AsleepSince)
 	in.ManagedSince.DeepCopyInto(&out.ManagedSince)
 	if in.Stay != nil {
 		in, out := &in.Stay, &out.Stay

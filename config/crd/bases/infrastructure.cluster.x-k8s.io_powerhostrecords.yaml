@@ -64,6 +64,11 @@ spec:
           spec:
             description: spec is what the provider remembers.
             properties:
+              asleepSince:
+                description: asleepSince is when the host went to sleep. A wake that
+                  fails does not move it.
+                format: date-time
+                type: string
               claim:
                 description: claim ties the host to a Machine.
                 properties:

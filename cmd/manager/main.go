@@ -1,0 +1,151 @@
+// Command manager runs the controllers of the powerhost provider.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/component-base/logs"
+	logsv1 "k8s.io/component-base/logs/api/v1"
+	_ "k8s.io/component-base/logs/json/register"
+	"k8s.io/klog/v2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/flags"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version"
+)
+
+// The diagnostics endpoint checks who is asking.
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+type options struct {
+	controllers     controllers.Options
+	diagnostics     flags.ManagerOptions
+	logs            *logs.Options
+	namespace       string
+	leaderElect     bool
+	healthAddress   string
+	profilerAddress string
+	qps             float32
+	burst           int
+	showVersion     bool
+}
+
+func main() {
+	o := parseFlags()
+	if o.showVersion {
+		fmt.Println(version.Get())
+		return
+	}
+	if err := run(ctrl.SetupSignalHandler(), o); err != nil {
+		klog.Background().Error(err, "The manager has stopped")
+		klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+	}
+}
+
+func parseFlags() *options {
+	o := &options{logs: logs.NewOptions()}
+	fs := pflag.CommandLine
+	fs.AddGoFlagSet(flag.CommandLine)
+	logsv1.AddFlags(o.logs, fs)
+	flags.AddManagerOptions(fs, &o.diagnostics)
+	fs.StringVar(&o.namespace, "namespace", "", "Reconcile only objects in this namespace. The default is all namespaces.")
+	fs.StringVar(&o.controllers.WatchFilter, "watch-filter", "", "Reconcile only objects whose label "+clusterv1.WatchLabel+" has this value.")
+	fs.BoolVar(&o.leaderElect, "leader-elect", false, "Hold a lease, so that only one manager acts at a time.")
+	fs.StringVar(&o.healthAddress, "health-addr", ":19440", "The address of /healthz and /readyz.")
+	fs.StringVar(&o.profilerAddress, "profiler-address", "", "The address of pprof, such as localhost:6060. The default is none.")
+	fs.IntVar(&o.controllers.Concurrency, "concurrency", 10, "How many objects of each kind are reconciled at once.")
+	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests a second to each API server.")
+	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests in one burst to each API server.")
+	fs.BoolVar(&o.showVersion, "version", false, "Print the version and exit.")
+	pflag.Parse()
+
+	o.controllers.Namespace = cmp.Or(os.Getenv("POD_NAMESPACE"), "powerhost-system")
+	o.controllers.PodName = os.Getenv("POD_NAME")
+	o.controllers.PodUID = types.UID(os.Getenv("POD_UID"))
+	o.controllers.NodeName = os.Getenv("NODE_NAME")
+	return o
+}
+
+func run(ctx context.Context, o *options) error {
+	if err := logsv1.ValidateAndApply(o.logs, nil); err != nil {
+		return err
+	}
+	ctrl.SetLogger(klog.Background())
+
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), clusterv1.AddToScheme(scheme),
+		infrav1.AddToScheme(scheme), controlplanev1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the management cluster (outside one, pass --kubeconfig): %w", err)
+	}
+	config.QPS, config.Burst, config.UserAgent = o.qps, o.burst, "powerhost/"+version.Get()
+	_, metrics, err := flags.GetManagerOptions(o.diagnostics)
+	if err != nil {
+		return err
+	}
+
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                        scheme,
+		Cache:                         cacheOptions(o.namespace),
+		Client:                        client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
+		Metrics:                       *metrics,
+		HealthProbeBindAddress:        o.healthAddress,
+		PprofBindAddress:              o.profilerAddress,
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              "powerhost-manager",
+		LeaderElectionNamespace:       o.controllers.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
+		return err
+	}
+	if err := controllers.Setup(ctx, mgr, o.controllers); err != nil {
+		return err
+	}
+	klog.Background().Info("Starting", "version", version.Get())
+	return mgr.Start(ctx)
+}
+
+func cacheOptions(namespace string) cache.Options {
+	options := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		// Only the metadata of Secrets is cached, to learn when they change. An
+		// annotation of kubectl's can hold a copy of the data.
+		ByObject: map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: func(object any) (any, error) {
+			if secret, err := meta.Accessor(object); err == nil {
+				secret.SetAnnotations(nil)
+				secret.SetManagedFields(nil)
+			}
+			return object, nil
+		}}},
+	}
+	if namespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	return options
+}

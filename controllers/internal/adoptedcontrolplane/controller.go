@@ -1,0 +1,171 @@
+// Package adoptedcontrolplane reconciles AdoptedControlPlanes: it keeps the
+// kubeconfig Secret of a cluster that Cluster API did not build.
+package adoptedcontrolplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+)
+
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=adoptedcontrolplanes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=adoptedcontrolplanes/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=create;update;delete
+
+const (
+	// recheckInterval is how often a cluster that answers is asked again. It is
+	// far less than the life of a token.
+	recheckInterval = time.Minute
+	retryInterval   = 10 * time.Second
+)
+
+// Reconciler reconciles AdoptedControlPlanes.
+type Reconciler struct {
+	kit.Base
+	// LocalConfig leads to the cluster that the manager runs in.
+	LocalConfig *rest.Config
+	// ProviderNamespace holds the ServiceAccount whose tokens source Local hands out.
+	ProviderNamespace string
+}
+
+// unavailable is why a cluster cannot be adopted, in words for its condition.
+type unavailable struct{ reason, message string }
+
+func (u *unavailable) Error() string { return u.message }
+
+func because(reason, format string, args ...any) error {
+	return &unavailable{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	via := handler.EnqueueRequestsFromMapFunc
+	return ctrl.NewControllerManagedBy(mgr).
+		WithOptions(r.ControllerOptions()).
+		For(&controlplanev1.AdoptedControlPlane{}).
+		Watches(&clusterv1.Cluster{}, via(kit.PartOf(controlplanev1.AdoptedControlPlaneKind,
+			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
+				return spec.ControlPlaneRef
+			})),
+			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesMetadata(&corev1.Secret{}, via(r.readersOf)).
+		Watches(&corev1.Namespace{}, via(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			var requests []ctrl.Request
+			// A manager that watches one namespace cannot list another.
+			for _, request := range r.Requests(ctx, &controlplanev1.AdoptedControlPlaneList{}) {
+				if request.Namespace == namespace.GetName() {
+					requests = append(requests, request)
+				}
+			}
+			return requests
+		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Complete(r)
+}
+
+// readersOf maps a Secret to the control planes that read or write it.
+func (r *Reconciler) readersOf(ctx context.Context, secret client.Object) []ctrl.Request {
+	list := &controlplanev1.AdoptedControlPlaneList{}
+	if err := r.Client.List(ctx, list, client.InNamespace(secret.GetNamespace())); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not find the control planes that a Secret concerns")
+	}
+	var requests []ctrl.Request
+	for i := range list.Items {
+		controlPlane := &list.Items[i]
+		if name := secret.GetName(); name == controlPlane.Spec.KubeconfigRef.Name || name == secretName(controlPlane.Labels[clusterv1.ClusterNameLabel]) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(controlPlane)})
+		}
+	}
+	return requests
+}
+
+// Reconcile keeps the kubeconfig Secret current, and reports whether the cluster answers.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, request.Namespace, request.Name)
+	if controlPlane == nil || !r.Mine(controlPlane) {
+		return ctrl.Result{}, err
+	}
+	return r.ReconcilePart(ctx, kit.Part{
+		Object: controlPlane, Condition: clusterv1.AvailableCondition, EndsHosts: true,
+		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
+			controlPlane.Status.ExternalManagedControlPlane = ptr.To(true)
+			return r.report(ctx, controlPlane, r.adopt(ctx, controlPlane, cluster))
+		},
+	})
+}
+
+func (r *Reconciler) adopt(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, cluster *clusterv1.Cluster) error {
+	if cluster == nil {
+		return because(controlplanev1.WaitingForOwnerReason,
+			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this object as its controlPlaneRef.")
+	}
+	secret, err := kit.Find[corev1.Secret](ctx, r.Live, cluster.Namespace, secretName(cluster.Name))
+	if err != nil {
+		return err
+	}
+	source := r.fromSecret
+	if controlPlane.Spec.Source == controlplanev1.SourceLocal {
+		source = r.fromLocal
+	}
+	access, err := source(ctx, controlPlane, secret)
+	if err != nil {
+		return err
+	}
+	if err := sameCluster(controlPlane, access.clusterUID); err != nil {
+		return err
+	}
+	if err := r.writeSecret(ctx, controlPlane, cluster, secret, access); err != nil {
+		return err
+	}
+	// An annotation, since clusterctl move does not carry status.
+	metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, controlplanev1.ClusterUIDAnnotation, access.clusterUID)
+	controlPlane.Spec.ControlPlaneEndpoint = access.endpoint
+	controlPlane.Status.Initialization.ControlPlaneInitialized = ptr.To(true)
+	return nil
+}
+
+func sameCluster(controlPlane *controlplanev1.AdoptedControlPlane, uid string) error {
+	adopted := controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation]
+	if adopted == "" || adopted == uid {
+		return nil
+	}
+	return because(controlplanev1.WrongClusterReason,
+		"Source %s leads to a cluster whose kube-system namespace has the UID %s, but the adopted one had %s. "+
+			"Give the adopted cluster's kubeconfig with source Secret. If the cluster was rebuilt, remove the annotation %s.",
+		controlPlane.Spec.Source, uid, adopted, controlplanev1.ClusterUIDAnnotation)
+}
+
+// report turns the outcome of adopt into the Available condition.
+func (r *Reconciler) report(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, err error) (time.Duration, error) {
+	problem, explained := errors.AsType[*unavailable](err)
+	switch {
+	case err == nil:
+		if kit.SetCondition(controlPlane, clusterv1.AvailableCondition, true, clusterv1.AvailableReason, "") {
+			r.Notice(ctx, controlPlane, clusterv1.AvailableReason, "The cluster answers, and its kubeconfig Secret is current.")
+		}
+		return recheckInterval, nil
+	case explained:
+		news := kit.SetCondition(controlPlane, clusterv1.AvailableCondition, false, problem.reason, problem.message)
+		if news && problem.reason != controlplanev1.WaitingForOwnerReason {
+			r.Warn(ctx, controlPlane, problem.reason, problem.message)
+		}
+		return retryInterval, nil
+	case !kit.LostRace(err):
+		kit.SetCondition(controlPlane, clusterv1.AvailableCondition, false, clusterv1.InternalErrorReason, fmt.Sprintf("Trying again after an error in %.2000v", err))
+	}
+	return 0, err
+}

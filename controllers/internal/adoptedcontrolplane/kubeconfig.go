@@ -1,0 +1,121 @@
+package adoptedcontrolplane
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	capisecret "sigs.k8s.io/cluster-api/util/secret"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+)
+
+// dialTimeout bounds the question to a cluster of who it is.
+const dialTimeout = 10 * time.Second
+
+// access is a kubeconfig that has been seen to work.
+type access struct {
+	kubeconfig []byte
+	endpoint   clusterv1.APIEndpoint
+	clusterUID string
+	// renewAfter is when a token of source Local is to be replaced.
+	renewAfter time.Time
+}
+
+// fromSecret returns the access that the user's kubeconfig gives.
+func (r *Reconciler) fromSecret(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, _ *corev1.Secret) (access, error) {
+	name, key := controlPlane.Spec.KubeconfigRef.Name, cmp.Or(controlPlane.Spec.KubeconfigRef.Key, capisecret.KubeconfigDataName)
+	secret, err := kit.Find[corev1.Secret](ctx, r.Live, controlPlane.Namespace, name)
+	switch {
+	case err != nil:
+		return access{}, err
+	case secret == nil:
+		return access{}, because(controlplanev1.SecretNotFoundReason,
+			"Secret %s does not exist. Create it: kubectl -n %s create secret generic %s --from-file=%s=KUBECONFIG", name, controlPlane.Namespace, name, key)
+	case len(secret.Data[key]) == 0:
+		return access{}, because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
+	}
+	config, err := selfContained(secret.Data[key])
+	if err != nil {
+		return access{}, because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
+	}
+	return try(ctx, config)
+}
+
+// selfContained returns the current context of a kubeconfig, if that needs
+// nothing outside it. Anything else would run programs or read files as the
+// manager. The errors quote nothing, since any part may be a secret.
+func selfContained(kubeconfig []byte) (*clientcmdapi.Config, error) {
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, errors.New("is not valid YAML of kind Config; check that it was not encoded twice")
+	}
+	if config.CurrentContext == "" && len(config.Contexts) == 1 {
+		for config.CurrentContext = range config.Contexts {
+			break
+		}
+	}
+	if err := clientcmdapi.MinifyConfig(config); err != nil {
+		return nil, errors.New("has no current context with a cluster and a user; make one with kubectl config view --minify --flatten")
+	}
+	context := config.Contexts[config.CurrentContext]
+	cluster, user := config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo]
+	switch {
+	case cluster == nil || user == nil:
+		return nil, errors.New("has a current context without a cluster or a user")
+	case user.Exec != nil || user.AuthProvider != nil:
+		return nil, errors.New("uses an exec plugin or auth provider, which Cluster API refuses; use a client certificate or the token of a ServiceAccount")
+	case cmp.Or(cluster.CertificateAuthority, user.ClientCertificate, user.ClientKey, user.TokenFile) != "":
+		return nil, errors.New("refers to files; embed them with kubectl config view --minify --flatten")
+	}
+	return config, nil
+}
+
+// try asks the cluster of a self-contained kubeconfig who it is.
+func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
+	kubeconfig, err := clientcmd.Write(*config)
+	if err != nil {
+		return access{}, err
+	}
+	unusable := because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
+	restConfig, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return access{}, unusable
+	}
+	restConfig.Timeout = dialTimeout
+	endpoint, ok := endpointOf(restConfig.Host)
+	core, err := corev1client.NewForConfig(restConfig)
+	if !ok || err != nil {
+		return access{}, unusable
+	}
+	namespace, err := core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err != nil {
+		// The rest of a network error names a source port, and would differ each time.
+		if cause, ok := errors.AsType[*net.OpError](err); ok {
+			err = cause.Err
+		}
+		return access{}, because(controlplanev1.ClusterUnreachableReason,
+			"The API server at %s did not let the provider read the namespace kube-system: %.500v. Check the address, the credential and its rights.", endpoint.String(), err)
+	}
+	return access{kubeconfig: kubeconfig, endpoint: endpoint, clusterUID: string(namespace.UID)}, nil
+}
+
+func endpointOf(server string) (clusterv1.APIEndpoint, bool) {
+	address, err := url.Parse(server)
+	if err != nil || address.Hostname() == "" {
+		return clusterv1.APIEndpoint{}, false
+	}
+	port, err := strconv.ParseUint(cmp.Or(address.Port(), map[string]string{"https": "443", "http": "80"}[address.Scheme]), 10, 16)
+	return clusterv1.APIEndpoint{Host: address.Hostname(), Port: int32(port)}, err == nil
+}

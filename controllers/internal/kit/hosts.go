@@ -1,0 +1,33 @@
+package kit
+
+import (
+	"context"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// Hosts returns the hosts of a namespace with their records. They share memory
+// with the cache, and must be copied before they are changed.
+func (b Base) Hosts(ctx context.Context, namespace string) ([]fleet.Host, error) {
+	hostList, recordList := &infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}
+	for _, list := range []client.ObjectList{hostList, recordList} {
+		if err := b.Client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("listing hosts: %w", err)
+		}
+	}
+	records := make(map[string]*infrav1.PowerHostRecord, len(recordList.Items))
+	for i := range recordList.Items {
+		records[recordList.Items[i].Name] = &recordList.Items[i]
+	}
+	hosts := make([]fleet.Host, 0, len(hostList.Items))
+	for i := range hostList.Items {
+		if host := &hostList.Items[i]; b.Mine(host) {
+			hosts = append(hosts, fleet.Host{PowerHost: host, Record: records[host.Name]})
+		}
+	}
+	return hosts, nil
+}

@@ -1,0 +1,112 @@
+// Package powercluster reconciles PowerClusters.
+package powercluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters/status,verbs=patch
+
+// maxFailureDomains is the most that a Cluster's status holds.
+const maxFailureDomains = 100
+
+// Reconciler reconciles PowerClusters.
+type Reconciler struct{ kit.Base }
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	sameNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		return r.Requests(ctx, &infrav1.PowerClusterList{}, client.InNamespace(object.GetNamespace()))
+	})
+	return ctrl.NewControllerManagedBy(mgr).
+		WithOptions(r.ControllerOptions()).
+		For(&infrav1.PowerCluster{}).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(kit.PartOf("PowerCluster",
+			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
+				return spec.InfrastructureRef
+			}))).
+		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&controlplanev1.AdoptedControlPlane{}, sameNamespace).
+		Complete(r)
+}
+
+// Reconcile reports a PowerCluster provisioned, with the failure domains of its hosts.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	powerCluster, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, request.Namespace, request.Name)
+	if powerCluster == nil || !r.Mine(powerCluster) || annotations.IsExternallyManaged(powerCluster) {
+		return ctrl.Result{}, err
+	}
+	return r.ReconcilePart(ctx, kit.Part{
+		Object: powerCluster, Condition: clusterv1.ReadyCondition,
+		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
+			return 0, r.reconcileNormal(ctx, powerCluster, cluster)
+		},
+	})
+}
+
+func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.PowerCluster, cluster *clusterv1.Cluster) (err error) {
+	if cluster == nil {
+		kit.SetCondition(powerCluster, clusterv1.ReadyCondition, false, infrav1.WaitingForOwnerReason,
+			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this PowerCluster as its infrastructureRef.")
+		return nil
+	}
+	if powerCluster.Status.FailureDomains, err = r.failureDomains(ctx, cluster); err != nil {
+		return err
+	}
+
+	// Cluster API connects as soon as the infrastructure is provisioned, and if it
+	// finds no kubeconfig it does not try again for half a minute.
+	ref := cluster.Spec.ControlPlaneRef
+	if ref.Kind == controlplanev1.AdoptedControlPlaneKind && powerCluster.Status.Initialization.Provisioned == nil {
+		controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, cluster.Namespace, ref.Name)
+		if err != nil {
+			return err
+		}
+		if controlPlane == nil || !ptr.Deref(controlPlane.Status.Initialization.ControlPlaneInitialized, false) {
+			kit.SetCondition(powerCluster, clusterv1.ReadyCondition, false, infrav1.WaitingForKubeconfigReason,
+				fmt.Sprintf("Waiting for AdoptedControlPlane %s to reach the cluster. Look at its Available condition.", ref.Name))
+			return nil
+		}
+	}
+
+	powerCluster.Status.Initialization.Provisioned = ptr.To(true)
+	if kit.SetCondition(powerCluster, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "") {
+		r.Notice(ctx, powerCluster, clusterv1.ProvisionedReason, "Machines may claim hosts.")
+	}
+	return nil
+}
+
+func (r *Reconciler) failureDomains(ctx context.Context, cluster *clusterv1.Cluster) ([]clusterv1.FailureDomain, error) {
+	hosts := &infrav1.PowerHostList{}
+	if err := r.Client.List(ctx, hosts, kit.In(cluster.Namespace, kit.HostsByCluster, cluster.Name), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	names := sets.New[string]()
+	for i := range hosts.Items {
+		names.Insert(hosts.Items[i].Spec.FailureDomain)
+	}
+	var domains []clusterv1.FailureDomain
+	for _, name := range sets.List(names.Delete("")) {
+		if len(domains) < maxFailureDomains {
+			domains = append(domains, clusterv1.FailureDomain{Name: name, ControlPlane: ptr.To(true)})
+		}
+	}
+	return domains, nil
+}

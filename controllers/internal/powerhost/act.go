@@ -1,0 +1,111 @@
+package powerhost
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+// act takes a step, and adds to its verdict what could not be done.
+func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) error {
+	runner, methods, lifetime := v.tracker.runner, v.methods(step.Record), r.trackers.lifetime
+	if step.AbortSleep {
+		runner.AbortSleep()
+	}
+	if step.Probe {
+		runner.Probe(lifetime, methods.Prober)
+	}
+	if v.observed.Scope.Kind == lifecycle.Paused {
+		return nil
+	}
+
+	fail := func(reason string, err error) error {
+		step.Ready = failed(reason, err)
+		return err
+	}
+	if err := r.writeRecord(ctx, v, step.Record); err != nil {
+		step.Record = v.observed.Record
+		return fail(clusterv1.InternalErrorReason, err)
+	}
+	if err := r.writeNode(ctx, v, step); err != nil {
+		return fail(infrav1.NodeUpdateFailedReason, err)
+	}
+	if err := r.deleteMachine(ctx, v, step.Machine); err != nil {
+		return fail(clusterv1.InternalErrorReason, err)
+	}
+	if step.Evict && v.drain != nil {
+		refusal, err := v.drain.Evict()
+		if err != nil {
+			return fail(infrav1.NodeUpdateFailedReason, err)
+		}
+		if refusal != "" && step.Ready.Reason == infrav1.DrainingReason {
+			step.Ready.Message += " " + refusal
+		}
+	}
+
+	if step.Check {
+		runner.Check(lifetime, methods.Checker)
+	}
+	if step.Wake {
+		runner.Wake(lifetime, methods.Waker)
+	}
+	if step.Sleep {
+		runner.Sleep(lifetime, methods.Sleeper, power.SleepRequest{BootID: step.Record.Shutdown.BootID})
+	}
+	return nil
+}
+
+func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Step) error {
+	writer := node.Writer{Client: v.workload, Host: v.host, Remembered: step.Record.Node, Now: v.now}
+	switch step.Node.Action {
+	case lifecycle.MarkNode:
+		// The event of its deletion is on its way.
+		if err := writer.Mark(ctx, v.node, step.Node); !apierrors.IsNotFound(err) {
+			return err
+		}
+		step.Wake, step.Sleep = false, false
+	case lifecycle.RestoreNode:
+		if err := writer.Restore(ctx, step.Node.Marks); err != nil {
+			return err
+		}
+		r.Notice(ctx, v.host, "NodeRestored", fmt.Sprintf("Put Node %s back with its labels, taints and annotations.", v.host.NodeName()))
+	case lifecycle.DeleteNode:
+		if err := writer.Delete(ctx, v.node); err != nil {
+			return err
+		}
+		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s until the host wakes.", v.host.NodeName()))
+	case lifecycle.LeaveNode:
+	}
+	return nil
+}
+
+func (r *Reconciler) deleteMachine(ctx context.Context, v *view, action lifecycle.MachineAction) error {
+	if action == lifecycle.LeaveMachine || kit.Deleting(v.machine) {
+		return nil
+	}
+	why := "the host's mode is AlwaysOff"
+	if action == lifecycle.DeleteMachineUndrained {
+		why = "its host is being deleted; its pods keep running"
+		before := v.machine.DeepCopy()
+		metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "true")
+		metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
+		if err := r.Client.Patch(ctx, v.machine, client.MergeFrom(before)); err != nil {
+			return fmt.Errorf("excluding Machine %s from draining: %w", v.machine.Name, err)
+		}
+	}
+	if err := r.Client.Delete(ctx, v.machine, client.Preconditions{UID: &v.machine.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting Machine %s: %w", v.machine.Name, err)
+	}
+	r.Notice(ctx, v.host, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, because %s.", v.machine.Name, why))
+	return nil
+}

@@ -1,0 +1,138 @@
+// Package powerhost reconciles PowerHosts. It alone touches hardware and Nodes,
+// and it alone ends a claim.
+package powerhost
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhostrecords,verbs=get;list;watch;create;update;patch;delete
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedrainrules,verbs=list
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=*,verbs=get
+// +kubebuilder:rbac:groups="",resources=namespaces;secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=powermachines.infrastructure.cluster.x-k8s.io;machines.cluster.x-k8s.io
+
+// unreachablePoll is how often a host is looked at while its cluster does not
+// answer: ClusterCache announces a new connection, but not an old one that recovers.
+const unreachablePoll = 2 * time.Second
+
+// Reconciler reconciles PowerHosts.
+type Reconciler struct {
+	kit.Base
+	Workloads clustercache.ClusterCache
+	Self      Self
+
+	controller controller.Controller
+	// secrets reads the cached metadata of Secrets.
+	secrets     client.Reader
+	bootID      string
+	trackers    trackers
+	maintenance fleet.MaintenanceSlots
+}
+
+// Reconcile observes a host, decides on one step, takes it and reports.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	host, err := kit.Find[infrav1.PowerHost](ctx, r.Client, request.Namespace, request.Name)
+	switch {
+	case err != nil:
+		return ctrl.Result{}, err
+	case host == nil:
+		r.trackers.forget(request.NamespacedName)
+		r.maintenance.Free(request.NamespacedName)
+		return kit.Result(0, r.releaseOrphanedRecord(ctx, request.NamespacedName))
+	case !r.Mine(host):
+		return ctrl.Result{}, nil
+	}
+
+	v, step, err := r.decide(ctx, host, r.trackers.of(host, r.Clock))
+	if errors.Is(err, errTooEarly) {
+		return ctrl.Result{RequeueAfter: unreachablePoll}, nil
+	}
+	if err != nil {
+		return ctrl.Result{}, errors.Join(err, r.reportError(ctx, host, err))
+	}
+
+	actErr := r.act(ctx, v, &step)
+	if kit.LostRace(actErr) {
+		return kit.Result(0, actErr)
+	}
+	if err := errors.Join(actErr, r.report(ctx, v, step)); err != nil {
+		return ctrl.Result{}, err
+	}
+	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
+}
+
+// decide decides on cached objects, and again on live ones if the step asks for that.
+func (r *Reconciler) decide(ctx context.Context, host *infrav1.PowerHost, t *tracker) (*view, lifecycle.Step, error) {
+	v, err := r.observe(ctx, host, t, false)
+	if err != nil {
+		return nil, lifecycle.Step{}, err
+	}
+	step := r.next(ctx, v)
+	if !step.LookLive && !v.doubtful {
+		return v, step, nil
+	}
+	if v, err = r.observe(ctx, host, t, true); err != nil {
+		return nil, lifecycle.Step{}, err
+	}
+	return v, r.next(ctx, v), nil
+}
+
+// next decides as if a maintenance slot were free, and takes one only if that matters.
+func (r *Reconciler) next(ctx context.Context, v *view) lifecycle.Step {
+	observed := v.observed
+	observed.MaintenanceSlot = true
+	step := lifecycle.Next(observed, v.now)
+	key := client.ObjectKeyFromObject(v.host)
+	switch {
+	case !inMaintenance(step.Record):
+		r.maintenance.Free(key)
+	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.host.Spec.ClusterName, r.hostsInMaintenance(ctx, v.host)):
+		return lifecycle.Next(v.observed, v.now)
+	}
+	return step
+}
+
+func inMaintenance(record infrav1.PowerHostRecordSpec) bool {
+	return record.Stay != nil && record.Stay.Reason == infrav1.StayMaintenance
+}
+
+func (r *Reconciler) hostsInMaintenance(ctx context.Context, host *infrav1.PowerHost) []string {
+	var names []string
+	for _, request := range r.Requests(ctx, &infrav1.PowerHostRecordList{},
+		kit.In(host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), clusterLabel(host)) {
+		names = append(names, request.Name)
+	}
+	return names
+}
+
+// nextLook returns how long the host can do without a reconcile, or 0 for no limit.
+func (r *Reconciler) nextLook(v *view, step lifecycle.Step) time.Duration {
+	var soonest time.Duration
+	consider := func(t time.Time) {
+		if wait := max(t.Sub(r.Clock.Now()), time.Millisecond); !t.IsZero() && (soonest == 0 || wait < soonest) {
+			soonest = wait
+		}
+	}
+	consider(step.Again)
+	consider(v.overrideEnd)
+	if v.cluster != nil && v.workload == nil {
+		consider(v.now.Add(unreachablePoll))
+	}
+	return soonest
+}

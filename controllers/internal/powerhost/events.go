@@ -1,0 +1,78 @@
+package powerhost
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+// reported is what Events have already said of a host.
+type reported struct {
+	state   infrav1.HostState
+	machine string
+	// fault is the reason of a Ready condition that is false.
+	fault string
+}
+
+func reportedIn(host *infrav1.PowerHost) reported {
+	said := reported{state: cmp.Or(host.Status.State, infrav1.StateUnknown), machine: host.Status.MachineName}
+	if ready := conditions.Get(host, clusterv1.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
+		said.fault = ready.Reason
+	}
+	return said
+}
+
+var stateNotes = map[infrav1.HostState]string{
+	infrav1.StateUnknown:  "The host's state is no longer known.",
+	infrav1.StateAsleep:   "The host is asleep.",
+	infrav1.StateWaking:   "Waking the host.",
+	infrav1.StateAwake:    "The host is awake.",
+	infrav1.StateDraining: "Draining the Node.",
+	infrav1.StateStopping: "The Node is drained. Shutting the host down.",
+}
+
+// announce records an Event for each transition between the last status and the new one.
+func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step) {
+	before, now := v.tracker.reported, reportedIn(v.host)
+	v.tracker.reported = now
+
+	if now.machine != before.machine && before.machine != "" {
+		r.Notice(ctx, v.host, "Unclaimed", fmt.Sprintf("Machine %s no longer has the host.", before.machine))
+	}
+	if now.machine != before.machine && now.machine != "" {
+		r.Notice(ctx, v.host, infrav1.ClaimedReason, fmt.Sprintf("Machine %s has claimed the host.", now.machine))
+	}
+	if now.state != before.state {
+		r.Notice(ctx, v.host, string(now.state), stateNotes[now.state])
+	}
+	if now.fault != before.fault && now.fault != "" {
+		tell := r.Warn
+		if now.fault == infrav1.ReleasingReason || now.fault == infrav1.ReleasedReason {
+			tell = r.Notice
+		}
+		tell(ctx, v.host, now.fault, step.Ready.Message)
+	}
+	if v.observed.Scope.Kind == lifecycle.Paused {
+		return
+	}
+	if v.observed.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && v.host.Spec.Power.SSH.HostKey == "" {
+		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
+	}
+	if warning := shutdownWarning(step.Record); warning != "" && warning != shutdownWarning(v.observed.Record) {
+		r.Warn(ctx, v.host, "WakeNotArmed", warning)
+	}
+}
+
+func shutdownWarning(record infrav1.PowerHostRecordSpec) string {
+	if record.Shutdown == nil {
+		return ""
+	}
+	return record.Shutdown.Warning
+}

@@ -1,0 +1,58 @@
+package powerhost
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
+)
+
+// credentials are a host's Secrets, read once for each configuration.
+type credentials struct {
+	configuration string
+	methods       *methods.Set
+}
+
+// observeCredentials reads the host's Secrets again if they, or its spec, have changed.
+func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
+	names := v.host.Spec.Power.SecretNames()
+	versions := []string{strconv.FormatInt(v.host.Generation, 10)}
+	for _, name := range names {
+		secret := kit.SecretMetadata()
+		if err := r.secrets.Get(ctx, client.ObjectKey{Namespace: v.host.Namespace, Name: name}, secret); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		versions = append(versions, secret.ResourceVersion)
+	}
+
+	t := v.tracker
+	if configuration := strings.Join(versions, "/"); configuration != t.credentials.configuration {
+		secrets := methods.Secrets{}
+		for _, name := range names {
+			secret, err := kit.Find[corev1.Secret](ctx, r.Live, v.host.Namespace, name)
+			if err != nil {
+				return err
+			}
+			if secret != nil {
+				secrets[name] = secret
+			}
+		}
+		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host.Spec, secrets)}
+		t.runner.ForgetFaults()
+		v.observed.Calls = t.runner.Calls()
+	}
+	v.observed.Configuration, v.observed.ConfigurationFault = t.credentials.configuration, t.credentials.methods.Fault()
+	return nil
+}
+
+// methods returns the host's power methods, with what its record has learned.
+func (v *view) methods(record infrav1.PowerHostRecordSpec) power.Methods {
+	return v.tracker.credentials.methods.With(record)
+}

@@ -1,0 +1,94 @@
+package powerhost
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+)
+
+// observePods finds what must still leave a cordoned Node. Cluster API's word
+// is not taken for it, since there are cases in which it skips its drain.
+func (r *Reconciler) observePods(ctx context.Context, v *view) error {
+	o := &v.observed
+	if !v.live || !o.Node.Unschedulable || !o.Node.Marks.Held || o.Scope.Kind != lifecycle.Active {
+		return nil
+	}
+	var machineLabels map[string]string
+	machine := v.machine
+	if o.Claim == lifecycle.GivenBack {
+		machineLabels = machine.Labels
+		if hook := hookOf(machine, clusterv1.PreDrainDeleteHookAnnotationPrefix); hook != "" {
+			o.Pods = &lifecycle.Pods{Blocking: hook}
+			return nil
+		}
+	}
+
+	o.Pods = &lifecycle.Pods{}
+	if o.Claim != lifecycle.GivenBack || !drainWaived(machine, o.Record.Claim, v.now) {
+		if err := r.planDrain(ctx, v, machineLabels); err != nil {
+			return err
+		}
+		o.Pods.Blocking = v.drain.Blocking()
+	}
+	if o.Claim == lifecycle.GivenBack && o.Pods.Blocking == "" {
+		o.Pods.Blocking = hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix)
+	}
+	return nil
+}
+
+func (r *Reconciler) planDrain(ctx context.Context, v *view, machineLabels map[string]string) error {
+	rules := &clusterv1.MachineDrainRuleList{}
+	if err := r.Live.List(ctx, rules, client.InNamespace(v.host.Namespace)); err != nil {
+		return fmt.Errorf("listing MachineDrainRules: %w", err)
+	}
+	config, err := r.Workloads.GetRESTConfig(ctx, client.ObjectKeyFromObject(v.cluster))
+	if err != nil {
+		return err
+	}
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	v.drain, err = node.PlanDrain(ctx, clientset, v.node.Name, node.RulesFor(rules.Items, v.cluster.Labels, machineLabels))
+	return err
+}
+
+// hookOf names a deletion hook that is still on the Machine. Cluster API waits
+// for these before it deletes a PowerMachine, but a person does not.
+func hookOf(machine *clusterv1.Machine, prefix string) string {
+	for _, key := range slices.Sorted(maps.Keys(machine.Annotations)) {
+		if strings.HasPrefix(key, prefix) {
+			return fmt.Sprintf("the hook %s of Machine %s", key, machine.Name)
+		}
+	}
+	return ""
+}
+
+// drainWaived reports whether the user has excluded the Machine from draining,
+// or set a timeout for it that has passed.
+func drainWaived(machine *clusterv1.Machine, claim *infrav1.Claim, now time.Time) bool {
+	if metav1.HasAnnotation(machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation) {
+		return true
+	}
+	timeout := time.Duration(ptr.Deref(machine.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second
+	if timeout <= 0 {
+		return false
+	}
+	if deletion := machine.Status.Deletion; deletion != nil && !deletion.NodeDrainStartTime.IsZero() {
+		return now.Sub(deletion.NodeDrainStartTime.Time) >= timeout
+	}
+	return claim.Stage == infrav1.ClaimReturning && now.Sub(claim.Since.Time) >= timeout
+}

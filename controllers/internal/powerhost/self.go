@@ -1,0 +1,48 @@
+package powerhost
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+)
+
+// Self is the manager's own pod. It is empty outside a cluster.
+type Self struct {
+	Pod      types.NamespacedName
+	PodUID   types.UID
+	NodeName string
+}
+
+// ownBootID returns the boot ID of the kernel that the manager runs on, if it has one.
+func ownBootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
+
+// observeSelf finds out whether the manager runs on the host, in a pod or beside the kubelet.
+func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
+	if v.node == nil {
+		return nil
+	}
+	if r.bootID != "" && r.bootID == v.observed.Node.BootID {
+		v.observed.RunsManager = true
+		return nil
+	}
+	if r.Self.NodeName != v.node.Name {
+		return nil
+	}
+	// A Node of another cluster may have the name of ours.
+	workload, err := r.Workloads.GetUncachedClient(ctx, client.ObjectKeyFromObject(v.cluster))
+	if err != nil {
+		return err
+	}
+	pod, err := kit.Find[corev1.Pod](ctx, workload, r.Self.Pod.Namespace, r.Self.Pod.Name)
+	v.observed.RunsManager = pod != nil && pod.UID == r.Self.PodUID
+	return err
+}

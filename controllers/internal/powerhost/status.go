@@ -1,0 +1,66 @@
+package powerhost
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+// report writes the host's status, and an Event for what has changed.
+func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) error {
+	host := v.host
+	before := host.DeepCopy()
+	status := &host.Status
+
+	// The record of a paused host, or of one without a Cluster, is not written.
+	if state := cmp.Or(step.Record.State, infrav1.StateUnknown); state != status.State {
+		status.State, status.StateSince = state, metav1.NewTime(step.Record.StateSince.Time).Rfc3339Copy()
+	}
+	status.Mode = v.observed.Mode
+	status.MachineName = ""
+	if step.Record.Claim != nil {
+		status.MachineName = step.Record.Claim.MachineName
+	}
+	setVerdict(host, clusterv1.ReadyCondition, step.Ready)
+	setVerdict(host, infrav1.ClaimableCondition, step.Claimable)
+	if scope := v.observed.Scope; scope.Kind == lifecycle.Paused {
+		kit.SetCondition(host, clusterv1.PausedCondition, true, clusterv1.PausedReason, scope.Message)
+	} else {
+		kit.SetCondition(host, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
+	}
+
+	r.announce(ctx, v, step)
+	return r.writeStatus(ctx, before, host)
+}
+
+// reportError says on the host why it could not even be observed.
+func (r *Reconciler) reportError(ctx context.Context, host *infrav1.PowerHost, err error) error {
+	before := host.DeepCopy()
+	setVerdict(host, clusterv1.ReadyCondition, failed(clusterv1.InternalErrorReason, err))
+	return r.writeStatus(ctx, before, host)
+}
+
+func failed(reason string, err error) lifecycle.Verdict {
+	return lifecycle.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: fmt.Sprintf("Trying again after an error in %.2000v", err)}
+}
+
+func setVerdict(host *infrav1.PowerHost, conditionType string, verdict lifecycle.Verdict) {
+	conditions.Set(host, metav1.Condition{Type: conditionType, Status: verdict.Status, Reason: verdict.Reason, Message: verdict.Message})
+}
+
+func (r *Reconciler) writeStatus(ctx context.Context, before, host *infrav1.PowerHost) error {
+	if equality.Semantic.DeepEqual(before.Status, host.Status) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, host, client.MergeFrom(before)))
+}

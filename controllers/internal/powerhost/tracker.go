@@ -1,0 +1,81 @@
+package powerhost
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+// tracker is what this process has seen of one host. All of it may be lost at
+// any moment: losing it makes the provider wait longer, never act sooner. Only
+// the host's own reconcile touches it.
+type tracker struct {
+	uid    types.UID
+	runner *power.Runner
+	pulse  node.Pulse
+	// watchedSince is when the unbroken view of the cluster began, and lostSince
+	// when the connection went away.
+	watchedSince, lostSince time.Time
+	// protectingSince is when the Node was first found marked Kept and deletable.
+	protectingSince time.Time
+	// written is the record as we last wrote it, to tell when the cache is behind.
+	written *infrav1.PowerHostRecord
+	// paused is set while the last view had the host paused, and ending while the
+	// last live view had it let go of.
+	paused, ending bool
+	credentials    credentials
+	reported       reported
+}
+
+// interrupt forgets the heartbeats, and has every deadline start again.
+func (t *tracker) interrupt() { t.watchedSince, t.pulse = time.Time{}, node.Pulse{} }
+
+// trackers holds the tracker of each host.
+type trackers struct {
+	mu     sync.Mutex
+	byHost map[types.NamespacedName]*tracker
+	queue  workqueue.TypedInterface[ctrl.Request]
+	// lifetime ends when the controller does. Device calls outlive a reconcile.
+	lifetime context.Context //nolint:containedctx // See above.
+}
+
+func (ts *trackers) start(ctx context.Context, queue workqueue.TypedInterface[ctrl.Request]) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.lifetime, ts.queue, ts.byHost = ctx, queue, map[types.NamespacedName]*tracker{}
+}
+
+func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *tracker {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	key := client.ObjectKeyFromObject(host)
+	t := ts.byHost[key]
+	if t == nil || t.uid != host.UID {
+		t = &tracker{
+			uid:      host.UID,
+			runner:   power.NewRunner(clock, func() { ts.queue.Add(ctrl.Request{NamespacedName: key}) }),
+			reported: reportedIn(host),
+		}
+		ts.byHost[key] = t
+	}
+	return t
+}
+
+func (ts *trackers) forget(key types.NamespacedName) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if t := ts.byHost[key]; t != nil {
+		t.runner.AbortSleep()
+	}
+	delete(ts.byHost, key)
+}

@@ -1,0 +1,104 @@
+package powerhost
+
+import (
+	"context"
+	"errors"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/util/workqueue"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
+	r.secrets, r.bootID = mgr.GetCache(), ownBootID()
+	via := handler.EnqueueRequestsFromMapFunc
+	hostsOfNamespace := func(ctx context.Context, namespace string) []ctrl.Request {
+		return r.Requests(ctx, &infrav1.PowerHostList{}, client.InNamespace(namespace))
+	}
+	r.controller, err = ctrl.NewControllerManagedBy(mgr).
+		WithOptions(r.ControllerOptions()).
+		For(&infrav1.PowerHost{}).
+		Watches(&infrav1.PowerHostRecord{}, &handler.EnqueueRequestForObject{}).
+		Watches(&infrav1.PowerHost{}, via(r.twins), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByMachine))).
+		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
+		WatchesMetadata(&corev1.Secret{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret))).
+		Watches(&clusterv1.Cluster{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster)), scopeChanges).
+		Watches(&controlplanev1.AdoptedControlPlane{}, via(func(ctx context.Context, controlPlane client.Object) []ctrl.Request {
+			return hostsOfNamespace(ctx, controlPlane.GetNamespace())
+		}), scopeChanges).
+		Watches(&corev1.Namespace{}, via(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			if !kit.Deleting(namespace) {
+				return nil
+			}
+			return hostsOfNamespace(ctx, namespace.GetName())
+		}), scopeChanges).
+		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster),
+			clustercache.WatchForProbeFailure(probeFailureNotice))).
+		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+			r.trackers.start(ctx, queue)
+			return nil
+		})).
+		Build(r)
+	return err
+}
+
+// scopeChanges drops the many status updates of an object that all hosts watch.
+var scopeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
+		annotations.HasPaused(e.ObjectOld) != annotations.HasPaused(e.ObjectNew) ||
+		!equality.Semantic.DeepEqual(e.ObjectOld.GetDeletionTimestamp(), e.ObjectNew.GetDeletionTimestamp())
+}})
+
+// hostsBy maps an object to the hosts that an index has under its name. A
+// record has the name of its host, so list may be of either kind.
+func (r *Reconciler) hostsBy(list client.ObjectList, index string) handler.MapFunc {
+	return func(ctx context.Context, object client.Object) []ctrl.Request {
+		empty, _ := list.DeepCopyObject().(client.ObjectList)
+		return r.Requests(ctx, empty, kit.In(object.GetNamespace(), index, object.GetName()))
+	}
+}
+
+// twins maps a host to those that share an identity with it.
+func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Request {
+	host, ok := object.(*infrav1.PowerHost)
+	if !ok {
+		return nil
+	}
+	var requests []ctrl.Request
+	for _, identity := range fleet.Identities(host) {
+		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{}, client.MatchingFields{kit.HostsByIdentity: identity.Key})...)
+	}
+	return requests
+}
+
+// watchWorkload watches the Nodes and leases of a cluster, once per connection.
+func (r *Reconciler) watchWorkload(ctx context.Context, cluster client.ObjectKey) error {
+	toHost := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		return r.Requests(ctx, &infrav1.PowerHostList{},
+			client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(cluster.Namespace, cluster.Name, object.GetName())})
+	})
+	watch := func(name string, kind client.Object) error {
+		return r.Workloads.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
+			Name: name, Watcher: r.controller, Kind: kind, EventHandler: toHost,
+		}))
+	}
+	return errors.Join(watch("powerhost-nodes", &corev1.Node{}), watch("powerhost-leases", &coordinationv1.Lease{}))
+}

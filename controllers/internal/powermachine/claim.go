@@ -1,0 +1,156 @@
+package powermachine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// findClaim finds the host that the PowerMachine has.
+func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
+	powerMachine := s.powerMachine
+	chosen := powerMachine.Annotations[infrav1.HostAnnotation]
+	// A claim that is past Pending stands even if someone has changed the annotation.
+	records := &infrav1.PowerHostRecordList{}
+	if err := r.Client.List(ctx, records, kit.In(powerMachine.Namespace, kit.RecordsByPowerMachine, powerMachine.Name)); err != nil {
+		return err
+	}
+	for _, record := range records.Items {
+		if record.Spec.Claim.Stage != infrav1.ClaimPending {
+			chosen = record.Name
+		}
+	}
+	if chosen == "" {
+		return nil
+	}
+
+	// The cache may not have the claim yet, and a second one would wake a second host.
+	for _, reader := range []client.Reader{r.Client, r.Live} {
+		record, err := kit.Find[infrav1.PowerHostRecord](ctx, reader, powerMachine.Namespace, chosen)
+		if err != nil {
+			return err
+		}
+		if record == nil || !claims(s, record.Spec.Claim) {
+			continue
+		}
+		host, err := kit.Find[infrav1.PowerHost](ctx, reader, powerMachine.Namespace, chosen)
+		if host != nil {
+			s.claimed = &fleet.Host{PowerHost: host, Record: record}
+		}
+		return err
+	}
+	return nil
+}
+
+// claims reports whether claim is this PowerMachine's, and not that of an earlier one of its name.
+func claims(s *scope, claim *infrav1.Claim) bool {
+	if claim == nil || claim.PowerMachineName != s.powerMachine.Name {
+		return false
+	}
+	return kit.Deleting(s.powerMachine) || claim.Stage == infrav1.ClaimPending || claim.Stage == infrav1.ClaimProvisioned
+}
+
+// claim takes the best free host. The choice is written on the PowerMachine
+// first and the claim second, so that no claim exists that its PowerMachine
+// does not know of.
+func (r *Reconciler) claim(ctx context.Context, s *scope) error {
+	powerMachine := s.powerMachine
+	need := fleet.Need{
+		ClusterName: s.cluster.Name, Selector: labels.Everything(), FailureDomain: s.machine.Spec.FailureDomain,
+		ProviderID: powerMachine.Spec.ProviderID, Since: powerMachine.CreationTimestamp.Time,
+	}
+	if powerMachine.Spec.HostSelector != nil {
+		var err error
+		if need.Selector, err = metav1.LabelSelectorAsSelector(powerMachine.Spec.HostSelector); err != nil {
+			s.notReady(infrav1.InvalidHostSelectorReason, fmt.Sprintf("spec.hostSelector cannot be read: %v. Correct it in the template.", err))
+			return nil
+		}
+	}
+	hosts, err := r.Hosts(ctx, powerMachine.Namespace)
+	if err != nil {
+		return err
+	}
+
+	now := r.Clock.Now()
+	choice := r.reservations.choose(hosts, need, now)
+	if len(choice.Hosts) == 0 {
+		s.notReady(infrav1.NoHostAvailableReason, choice.Why)
+		if need.ProviderID != "" {
+			s.reason = infrav1.HostLostReason
+		}
+		if !choice.Again.IsZero() {
+			s.again = choice.Again.Sub(now)
+		}
+		return r.patch(ctx, powerMachine, func() { delete(powerMachine.Annotations, infrav1.HostAnnotation) })
+	}
+
+	host := fleet.Host{PowerHost: choice.Hosts[0].DeepCopy(), Record: choice.Hosts[0].Record.DeepCopy()}
+	host.Record.Spec.Claim = &infrav1.Claim{
+		MachineName: s.machine.Name, PowerMachineName: powerMachine.Name,
+		Stage: infrav1.ClaimPending, Since: metav1.NewMicroTime(now), ProviderID: need.ProviderID,
+	}
+	err = r.patch(ctx, powerMachine, func() {
+		controllerutil.AddFinalizer(powerMachine, infrav1.Finalizer)
+		metav1.SetMetaDataAnnotation(&powerMachine.ObjectMeta, infrav1.HostAnnotation, host.Name)
+	})
+	if err == nil {
+		err = r.Client.Update(ctx, host.Record)
+	}
+	if err != nil {
+		r.reservations.cancel(host.Record)
+		return fmt.Errorf("claiming host %s: %w", host.Name, err)
+	}
+	r.Notice(ctx, powerMachine, infrav1.ClaimedReason, fmt.Sprintf("Claimed host %s.", host.Name))
+	s.claimed = &host
+	return r.publish(ctx, s)
+}
+
+// reservations keep Machines that arrive together from all trying the same
+// host. They only save requests: the optimistic lock decides.
+type reservations struct {
+	mu sync.Mutex
+	// versions holds, for each reserved record, the version that was free.
+	versions map[types.UID]string
+}
+
+// choose is fleet.Choose without the reserved hosts. It reserves the first of the choice.
+func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, now time.Time) fleet.Choice {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, host := range hosts {
+		if host.Record == nil {
+			continue
+		}
+		if r.versions[host.Record.UID] != host.Record.ResourceVersion {
+			delete(r.versions, host.Record.UID)
+			continue
+		}
+		hosts[i].Record = host.Record.DeepCopy()
+		hosts[i].Record.Spec.Claim = &infrav1.Claim{}
+	}
+	choice := fleet.Choose(hosts, need, now)
+	if len(choice.Hosts) > 0 {
+		if r.versions == nil {
+			r.versions = map[types.UID]string{}
+		}
+		r.versions[choice.Hosts[0].Record.UID] = choice.Hosts[0].Record.ResourceVersion
+	}
+	return choice
+}
+
+func (r *reservations) cancel(record *infrav1.PowerHostRecord) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.versions, record.UID)
+}

@@ -1,0 +1,160 @@
+// Package powermachine reconciles PowerMachines. It claims hosts and reports on
+// them, and leaves everything else to the PowerHost reconciler.
+package powermachine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/paused"
+	"sigs.k8s.io/cluster-api/util/predicates"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powermachines,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powermachines/status,verbs=patch
+
+// Reconciler reconciles PowerMachines.
+type Reconciler struct {
+	kit.Base
+
+	reservations reservations
+}
+
+// scope is a PowerMachine and the objects around it, each nil if it does not exist.
+type scope struct {
+	powerMachine *infrav1.PowerMachine
+	machine      *clusterv1.Machine
+	cluster      *clusterv1.Cluster
+	// claimed is the host whose record names the PowerMachine.
+	claimed *fleet.Host
+
+	// reason and message say why the PowerMachine is not Ready. No reason is Ready.
+	reason, message string
+	again           time.Duration
+}
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	via := handler.EnqueueRequestsFromMapFunc
+	// A record has the name of its host.
+	chooserOrWaiting := via(func(ctx context.Context, host client.Object) []ctrl.Request {
+		return append(
+			r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, host.GetName())),
+			r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, ""))...)
+	})
+	return ctrl.NewControllerManagedBy(mgr).
+		WithOptions(r.ControllerOptions()).
+		For(&infrav1.PowerMachine{}).
+		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
+		Watches(&infrav1.PowerHost{}, chooserOrWaiting).
+		Watches(&infrav1.PowerHostRecord{}, chooserOrWaiting).
+		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
+			return r.Requests(ctx, &infrav1.PowerMachineList{},
+				client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()})
+		}), builder.WithPredicates(predicates.ClusterPausedTransitionsOrInfrastructureProvisioned(mgr.GetScheme(), mgr.GetLogger()))).
+		Complete(r)
+}
+
+// Reconcile finds a PowerMachine a host, or sees it off.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, request.Namespace, request.Name)
+	if powerMachine == nil || !r.Mine(powerMachine) {
+		return ctrl.Result{}, err
+	}
+	s := &scope{powerMachine: powerMachine}
+	if err := r.findOwners(ctx, s); err != nil {
+		return ctrl.Result{}, err
+	}
+	if isPaused, _, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerMachine); err != nil || isPaused {
+		return kit.Result(0, kit.IgnoreGone(err))
+	}
+	if err := r.findClaim(ctx, s); err != nil {
+		return ctrl.Result{}, err
+	}
+
+	if kit.Deleting(powerMachine) {
+		err = r.reconcileDelete(ctx, s)
+	} else {
+		err = r.reconcileNormal(ctx, s)
+	}
+	switch {
+	case kit.LostRace(err):
+		return kit.Result(0, err)
+	case err != nil:
+		s.notReady(clusterv1.InternalErrorReason, fmt.Sprintf("Trying again after an error in %.2000v", err))
+		return ctrl.Result{}, errors.Join(err, r.report(ctx, s))
+	}
+	return kit.Result(s.again, r.report(ctx, s))
+}
+
+func (s *scope) notReady(reason, message string) { s.reason, s.message = reason, message }
+
+func (r *Reconciler) findOwners(ctx context.Context, s *scope) (err error) {
+	namespace, clusterName := s.powerMachine.Namespace, s.powerMachine.Labels[clusterv1.ClusterNameLabel]
+	if s.machine, err = util.GetOwnerMachine(ctx, r.Client, s.powerMachine.ObjectMeta); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if s.machine != nil {
+		clusterName = s.machine.Spec.ClusterName
+	}
+	s.cluster, err = kit.Find[clusterv1.Cluster](ctx, r.Client, namespace, clusterName)
+	return err
+}
+
+func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) error {
+	switch {
+	case s.machine == nil:
+		s.notReady(infrav1.WaitingForOwnerReason, "Waiting for Cluster API to make a Machine the owner. Check that a Machine refers to this PowerMachine.")
+		return nil
+	case s.claimed != nil:
+		return r.publish(ctx, s)
+	case kit.Deleting(s.machine):
+		s.notReady(clusterv1.DeletingReason, "The Machine is being deleted.")
+		return nil
+	case s.cluster == nil || kit.Deleting(s.cluster) || !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
+		s.notReady(infrav1.WaitingForClusterReason, fmt.Sprintf("Waiting for the infrastructure of Cluster %s. Look at its conditions.", s.machine.Spec.ClusterName))
+		return nil
+	}
+	return r.claim(ctx, s)
+}
+
+// reconcileDelete waits until the host sleeps, or is known not to.
+func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
+	// A Machine cannot live on without its infrastructure.
+	if s.machine != nil && !kit.Deleting(s.machine) {
+		err := r.Client.Delete(ctx, s.machine, client.Preconditions{UID: &s.machine.UID})
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting Machine %s: %w", s.machine.Name, err)
+		}
+	}
+	if s.claimed != nil && s.claimed.Record.Spec.Claim.Stage != infrav1.ClaimReturned {
+		s.notReady(clusterv1.DeletingReason, hostSays(s.claimed.PowerHost))
+		return nil
+	}
+	s.notReady(clusterv1.DeletingReason, "")
+	return r.RemoveFinalizer(ctx, s.powerMachine)
+}
+
+// patch writes a change to the PowerMachine's metadata or spec, under an optimistic lock.
+func (r *Reconciler) patch(ctx context.Context, powerMachine *infrav1.PowerMachine, change func()) error {
+	before := powerMachine.DeepCopy()
+	change()
+	if equality.Semantic.DeepEqual(before, powerMachine) {
+		return nil
+	}
+	return r.Client.Patch(ctx, powerMachine, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}

@@ -1,0 +1,112 @@
+package powermachine
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// downReasons are the faults of a host that its Machine's pods suffer from. A
+// wrong SSH password, say, is none: it must not stall a rollout.
+var downReasons = []string{infrav1.WentDarkReason, infrav1.WakeTimedOutReason, infrav1.WakeFailedReason, infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason}
+
+// publish passes on what the claimed host has come to. The provider ID is not
+// published before the host is provisioned, since Cluster API drains and deletes
+// whichever Node has it.
+func (r *Reconciler) publish(ctx context.Context, s *scope) error {
+	host, claim := s.claimed.PowerHost, s.claimed.Record.Spec.Claim
+	ready := conditions.Get(host, clusterv1.ReadyCondition)
+	// Until the status names this Machine, it speaks of the time before the claim.
+	current := ready != nil && host.Status.MachineName == claim.MachineName
+	switch provisioned := claim.Stage == infrav1.ClaimProvisioned; {
+	case !provisioned && !current:
+		s.notReady(infrav1.WakingReason, fmt.Sprintf("Host %s is claimed.", host.Name))
+	case !provisioned && ready.Status != metav1.ConditionFalse:
+		s.notReady(infrav1.WakingReason, hostSays(host))
+	case !provisioned, current && slices.Contains(downReasons, ready.Reason):
+		s.notReady(ready.Reason, hostSays(host))
+	}
+	return r.patch(ctx, s.powerMachine, func() {
+		controllerutil.AddFinalizer(s.powerMachine, infrav1.Finalizer)
+		metav1.SetMetaDataAnnotation(&s.powerMachine.ObjectMeta, infrav1.HostAnnotation, host.Name)
+		if claim.Stage == infrav1.ClaimProvisioned {
+			s.powerMachine.Spec.ProviderID = claim.ProviderID
+		}
+	})
+}
+
+// hostSays returns what a host is waiting for, in its own words.
+func hostSays(host *infrav1.PowerHost) string {
+	conditionType := clusterv1.ReadyCondition
+	if conditions.IsTrue(host, clusterv1.PausedCondition) {
+		conditionType = clusterv1.PausedCondition
+	}
+	return fmt.Sprintf("Host %s: %s", host.Name, conditions.GetMessage(host, conditionType))
+}
+
+// report writes the PowerMachine's status.
+func (r *Reconciler) report(ctx context.Context, s *scope) error {
+	powerMachine := s.powerMachine
+	before := powerMachine.DeepCopy()
+	status := &powerMachine.Status
+
+	status.HostName = ""
+	if s.claimed != nil {
+		status.HostName = s.claimed.Name
+		if claim := s.claimed.Record.Spec.Claim; claim.Stage == infrav1.ClaimProvisioned && powerMachine.Spec.ProviderID == claim.ProviderID {
+			status.Initialization.Provisioned = ptr.To(true)
+			status.Addresses, status.FailureDomain = addresses(*s.claimed), s.claimed.Spec.FailureDomain
+		}
+	}
+	var news bool
+	if s.reason == "" {
+		kit.SetCondition(powerMachine, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
+	} else {
+		news = kit.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
+	}
+	if equality.Semantic.DeepEqual(before.Status, *status) {
+		return nil
+	}
+	if err := r.Client.Status().Patch(ctx, powerMachine, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+
+	if before.Status.Initialization.Provisioned == nil && status.Initialization.Provisioned != nil {
+		r.Notice(ctx, powerMachine, clusterv1.ProvisionedReason, fmt.Sprintf("Host %s is awake and its kubelet is alive.", status.HostName))
+	}
+	if news && slices.Contains([]string{infrav1.NoHostAvailableReason, infrav1.HostLostReason, infrav1.InvalidHostSelectorReason}, s.reason) {
+		r.Warn(ctx, powerMachine, s.reason, s.message)
+	}
+	return nil
+}
+
+// addresses returns those that the kubelet reports, and the one in the host's spec.
+func addresses(host fleet.Host) clusterv1.MachineAddresses {
+	var all clusterv1.MachineAddresses
+	if node := host.Record.Spec.Node; node != nil {
+		for _, address := range node.Addresses {
+			all = append(all, clusterv1.MachineAddress{Type: clusterv1.MachineAddressType(address.Type), Address: address.Address})
+		}
+	}
+	if slices.ContainsFunc(all, func(a clusterv1.MachineAddress) bool { return a.Address == host.Spec.Address }) {
+		return all
+	}
+	declared := clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: host.Spec.Address}
+	if _, err := netip.ParseAddr(declared.Address); err == nil {
+		declared.Type = clusterv1.MachineInternalIP
+	}
+	return append(all, declared)
+}

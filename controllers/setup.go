@@ -1,0 +1,99 @@
+// Package controllers adds the provider's reconcilers to a manager.
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/adoptedcontrolplane"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powercluster"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerhost"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
+)
+
+// reconnectInterval replaces the half minute for which ClusterCache leaves a
+// cluster alone after a failed connection.
+const reconnectInterval = 5 * time.Second
+
+// Options configure the reconcilers.
+type Options struct {
+	// WatchFilter limits them to objects with this value of Cluster API's watch-filter label.
+	WatchFilter string
+	// Concurrency is how many objects of each kind are reconciled at once.
+	Concurrency int
+	// Namespace is where the provider is installed.
+	Namespace string
+	// PodName, PodUID and NodeName say where the manager runs, if it runs in a
+	// pod. It never puts that host to sleep.
+	PodName  string
+	PodUID   types.UID
+	NodeName string
+}
+
+// Setup adds every reconciler to mgr, whose scheme must know the kinds of
+// Kubernetes, Cluster API and this provider.
+func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	cluster := clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind)
+	if _, err := mgr.GetRESTMapper().RESTMapping(cluster.GroupKind(), cluster.Version); meta.IsNoMatchError(err) {
+		return fmt.Errorf("the cluster does not serve %s; install Cluster API v1.11 or later first, with clusterctl init", clusterv1.GroupVersion)
+	}
+	workloads, err := setupClusterCache(ctx, mgr, options)
+	if err != nil {
+		return fmt.Errorf("setting up connections to workload clusters: %w", err)
+	}
+	if err := kit.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("adding indexes (are the provider's CRDs installed?): %w", err)
+	}
+	base := kit.Base{
+		Client:      mgr.GetClient(),
+		Live:        mgr.GetAPIReader(),
+		Recorder:    mgr.GetEventRecorder("powerhost"),
+		Clock:       clock.RealClock{},
+		WatchFilter: options.WatchFilter,
+		Concurrency: options.Concurrency,
+	}
+	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName}
+	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
+		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self},
+		&powermachine.Reconciler{Base: base},
+		&powercluster.Reconciler{Base: base},
+		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace},
+	} {
+		if err := reconciler.SetupWithManager(mgr); err != nil {
+			return fmt.Errorf("setting up %T: %w", reconciler, err)
+		}
+	}
+	return nil
+}
+
+func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (clustercache.ClusterCache, error) {
+	workloads, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+		SecretClient:     mgr.GetAPIReader(),
+		WatchFilterValue: options.WatchFilter,
+		Cache: clustercache.CacheOptions{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}},
+			},
+		},
+		Client: clustercache.ClientOptions{UserAgent: mgr.GetConfig().UserAgent, QPS: mgr.GetConfig().QPS, Burst: mgr.GetConfig().Burst},
+	}, controller.Options{MaxConcurrentReconciles: options.Concurrency})
+	if tunable, ok := workloads.(interface{ SetConnectionCreationRetryInterval(time.Duration) }); ok {
+		tunable.SetConnectionCreationRetryInterval(reconnectInterval)
+	}
+	return workloads, err
+}

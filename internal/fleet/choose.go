@@ -1,0 +1,190 @@
+// Package fleet makes the decisions that look at more than one host. It does no I/O.
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+const (
+	// observationGrace is how long a Machine waits to learn whether a new host is
+	// running, before it wakes another.
+	observationGrace = time.Minute
+	// hostsNamed is how many hosts a message names for each reason.
+	hostsNamed = 3
+)
+
+// Host is a PowerHost and its record, which is nil until the host has been taken up.
+type Host struct {
+	*infrav1.PowerHost
+	Record *infrav1.PowerHostRecord
+}
+
+// Need is what a Machine asks of a host.
+type Need struct {
+	ClusterName   string
+	Selector      labels.Selector
+	FailureDomain string
+	// ProviderID, once published, allows only the host whose Node has it.
+	ProviderID string
+	// Since is when the Machine began to look.
+	Since time.Time
+}
+
+// Choice is the hosts that a Machine may claim, or why there are none.
+type Choice struct {
+	// Hosts are in the order in which to try them.
+	Hosts []Host
+	// Why explains an empty choice.
+	Why string
+	// Again is when an empty choice may change although no host has.
+	Again time.Time
+}
+
+// Choose returns the hosts that a Machine may claim.
+func Choose(hosts []Host, need Need, now time.Time) Choice {
+	var choice Choice
+	passedOver := map[string][]string{}
+	for _, host := range hosts {
+		if !need.selects(host) {
+			continue
+		}
+		reason := obstacle(host, need, now)
+		if reason == "" {
+			choice.Hosts = append(choice.Hosts, host)
+			continue
+		}
+		passedOver[reason] = append(passedOver[reason], host.Name)
+		for _, start := range []time.Time{host.CreationTimestamp.Time, need.Since} {
+			if patience := start.Add(observationGrace); stillSettling(reason) && patience.After(now) {
+				choice.Again = patience
+			}
+		}
+	}
+	slices.SortFunc(choice.Hosts, func(a, b Host) int { return compare(a, b, need) })
+
+	// Hosts and Machines are often applied together. A host that is still being
+	// observed may be running pods, and then it is the one to take.
+	if !choice.Again.IsZero() {
+		choice.Hosts = slices.DeleteFunc(choice.Hosts, func(host Host) bool { return distance(host) > running })
+	}
+	if len(choice.Hosts) == 0 {
+		choice.Why = explain(passedOver, need)
+	}
+	return choice
+}
+
+func (n Need) selects(host Host) bool {
+	if n.ProviderID != "" {
+		return host.Record != nil && host.Record.Spec.Node != nil && host.Record.Spec.Node.ProviderID == n.ProviderID
+	}
+	return n.Selector.Matches(labels.Set(host.Labels))
+}
+
+// obstacle returns why a selected host cannot be claimed, or nothing.
+func obstacle(host Host, need Need, now time.Time) string {
+	// The condition lags behind the spec and the annotations.
+	mode, _, _ := host.Mode(now)
+	claimable := meta.FindStatusCondition(host.Status.Conditions, infrav1.ClaimableCondition)
+	switch {
+	case host.Spec.ClusterName != need.ClusterName:
+		return "in another cluster"
+	case need.FailureDomain != "" && host.Spec.FailureDomain != need.FailureDomain:
+		return "outside failure domain " + need.FailureDomain
+	case !host.DeletionTimestamp.IsZero():
+		return clusterv1.DeletingReason
+	case host.Record != nil && host.Record.Spec.Claim != nil:
+		return infrav1.ClaimedReason
+	case annotations.HasPaused(host):
+		return clusterv1.PausedReason
+	case mode != infrav1.ModeAuto && mode != infrav1.ModeAlwaysOn:
+		return string(mode)
+	case claimable == nil:
+		return infrav1.ObservingReason
+	case claimable.Status != metav1.ConditionTrue:
+		return claimable.Reason
+	case host.Record == nil || !host.Record.DeletionTimestamp.IsZero():
+		return infrav1.ObservingReason
+	}
+	return ""
+}
+
+// stillSettling reports whether a reason is one that every new host passes through.
+func stillSettling(reason string) bool {
+	return reason == infrav1.ObservingReason || reason == infrav1.ClusterNotFoundReason || reason == infrav1.ClusterUnreachableReason
+}
+
+// How far a host is from running pods.
+const (
+	running = iota
+	booting
+	asleep
+	stopping
+)
+
+func distance(host Host) int {
+	switch host.Record.Spec.State {
+	case infrav1.StateAwake, infrav1.StateDraining:
+		return running
+	case infrav1.StateWaking:
+		return booting
+	case infrav1.StateStopping:
+		return stopping
+	default:
+		return asleep
+	}
+}
+
+func compare(a, b Host, need Need) int {
+	// A rest can be shorter than a wake. Without this, a Machine could go back and
+	// forth between two dead hosts and never reach a third.
+	failedAt := func(host Host) time.Time {
+		if failure := host.Record.Spec.Failure; failure != nil && failure.Time.After(need.Since) {
+			return failure.Time.Time
+		}
+		return time.Time{}
+	}
+	return cmp.Or(
+		failedAt(a).Compare(failedAt(b)),
+		cmp.Compare(distance(a), distance(b)),
+		cmp.Compare(ptr.Deref(b.Spec.Priority, 0), ptr.Deref(a.Spec.Priority, 0)),
+		a.Record.Spec.AsleepSince.Compare(b.Record.Spec.AsleepSince.Time),
+		cmp.Compare(a.Name, b.Name),
+	)
+}
+
+func explain(passedOver map[string][]string, need Need) string {
+	if len(passedOver) == 0 {
+		if need.ProviderID != "" {
+			return fmt.Sprintf("No PowerHost has a Node with the provider ID %s. Create it again, or delete the Machine.", need.ProviderID)
+		}
+		if need.Selector.Empty() {
+			return "There is no PowerHost in this namespace. Add one."
+		}
+		return fmt.Sprintf("No PowerHost in this namespace has the labels %s. Add or label one.", need.Selector)
+	}
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(passedOver)) {
+		names := slices.Sorted(slices.Values(passedOver[reason]))
+		list := strings.Join(names[:min(len(names), hostsNamed)], ", ")
+		if len(names) > hostsNamed {
+			list += ", ..."
+		}
+		parts = append(parts, fmt.Sprintf("%d %s (%s)", len(names), reason, list))
+	}
+	return fmt.Sprintf("No matching host can be claimed: %s. Each host's Claimable condition says more. "+
+		"The first that becomes free is taken.", strings.Join(parts, "; "))
+}

@@ -1,0 +1,140 @@
+package lifecycle
+
+import (
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// protectionPoll is how soon a new admission policy is tried again. The API
+// server takes up to a second to enforce one, and tells nobody.
+const protectionPoll = 500 * time.Millisecond
+
+func (d *decision) claimAt(stage infrav1.ClaimStage) bool {
+	return d.record.Claim != nil && d.record.Claim.Stage == stage
+}
+
+func (d *decision) advanceClaim(stage infrav1.ClaimStage) {
+	d.record.Claim.Stage, d.record.Claim.Since = stage, d.stamp()
+}
+
+// wanted reports whether a Machine wants the host.
+func (d *decision) wanted() bool { return d.record.Claim != nil && d.Claim == Wanted }
+
+// machineGoing reports whether the claim's Machine is being deleted, or is gone.
+func (d *decision) machineGoing() bool { return d.record.Claim != nil && d.Claim != Wanted }
+
+// followClaim moves the claim to where its Machine has gone, and has a Machine
+// deleted that may not keep its host.
+func (d *decision) followClaim() {
+	claim := d.record.Claim
+	if claim == nil || d.Scope.Kind == Paused {
+		return
+	}
+	if d.inCharge() && d.Claim != Void {
+		d.manage()
+	}
+	switch d.Claim {
+	case Void:
+		// Once the claim is gone, an unmarked cordon would pass for a person's.
+		if !d.strayCordon() && d.confirmed() {
+			d.release()
+		}
+	case GivenBack:
+		if (d.claimAt(infrav1.ClaimPending) || d.claimAt(infrav1.ClaimProvisioned)) && d.confirmed() {
+			d.advanceClaim(infrav1.ClaimReturning)
+			d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+			d.noteDarkness()
+		}
+	case Wanted:
+		mayStay := d.inCharge() && d.Mode != infrav1.ModeAlwaysOff
+		switch {
+		case d.claimAt(infrav1.ClaimPending):
+			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere()) {
+				d.release()
+			}
+		case d.Scope.HostDeleted:
+			if d.confirmed() {
+				d.step.Machine = DeleteMachineUndrained
+			}
+		case d.inCharge() && !mayStay:
+			if d.confirmed() {
+				d.step.Machine = DeleteMachine
+			}
+		}
+	default:
+	}
+}
+
+// release ends the claim. A host that was woken for it alone goes back to sleep.
+func (d *decision) release() {
+	if d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateWaking) {
+		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+	}
+	d.record.Claim = nil
+}
+
+// noteDarkness rests a host that died under its Machine, so that the Machine's
+// replacement does not wait for the same one.
+func (d *decision) noteDarkness() {
+	if d.record.Claim.ProviderID == "" || !d.off() {
+		return
+	}
+	d.enter(infrav1.StateAsleep)
+	d.fail(infrav1.WentDarkReason, "The host stopped answering while it had a Machine, without being told to. "+
+		"Check its power and network. This clears when its Node is next Ready.")
+}
+
+// provision tells a pending claim of its host, once the kubelet has been seen
+// alive since the claim and the Node is open for pods.
+func (d *decision) provision() {
+	if !d.wanted() || !d.claimAt(infrav1.ClaimPending) || !d.in(infrav1.StateAwake) {
+		return
+	}
+	if !d.aliveSince(d.record.Claim.Since) || !d.Node.Ready || d.Node.AwaitsCloudController {
+		return
+	}
+	d.provisioning = true
+	if d.Node.Marks == (Marks{}) && !d.Node.Bare && d.Node.ProviderID != "" {
+		d.advanceClaim(infrav1.ClaimProvisioned)
+		d.record.Claim.ProviderID = d.Node.ProviderID
+	}
+}
+
+// returnHost lets a deleted PowerMachine go, when its host sleeps or will not.
+// Cluster API deletes the Node next, so a Node that must stay is protected first.
+func (d *decision) returnHost() {
+	if d.Scope.Kind == Paused || !d.machineGoing() || d.Claim == Void {
+		return
+	}
+	// Cluster API finds a Node only by a provider ID that was published.
+	atRisk := d.record.Claim.ProviderID != "" && !d.Scope.SparesNodes
+	mustStay := atRisk && d.Node.Exists && (d.NodePolicy == infrav1.NodePolicyKeep || !d.in(infrav1.StateAsleep))
+	if d.claimAt(infrav1.ClaimReturned) {
+		d.protecting = mustStay
+		return
+	}
+	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable() && d.Scope.Kind != Ending) {
+		return
+	}
+	if atRisk && d.wantAsleep() && !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
+		d.protecting = mustStay && d.NodePolicy == infrav1.NodePolicyKeep
+		return
+	}
+	d.protecting = mustStay
+	if (mustStay && !d.Node.Marks.Kept) || !d.confirmed() {
+		return
+	}
+	// A Node that would be deleted anyway is not worth a Machine that never
+	// goes: it is put back when it is found missing.
+	expendable := d.NodePolicy != infrav1.NodePolicyKeep || d.Scope.Kind == Ending
+	if mustStay && d.Node.Protection != Protected && (d.Node.Protection != Unprotectable || !expendable) {
+		if d.Node.Protection == Unprotectable {
+			d.reached(d.now.Add(probeAtRest))
+		} else {
+			d.reached(d.now.Add(protectionPoll))
+		}
+		return
+	}
+	d.advanceClaim(infrav1.ClaimReturned)
+}

@@ -1,0 +1,100 @@
+package lifecycle
+
+import (
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// cordonedByOthers reports whether the Node has a cordon that is not ours to lift.
+func (d *decision) cordonedByOthers() bool {
+	return d.record.Node != nil && d.record.Node.Unschedulable
+}
+
+// strayCordon reports whether the Node has a scale-down's cordon that is not marked as such yet.
+func (d *decision) strayCordon() bool {
+	return d.Node.Unschedulable && !d.Node.Marks.Cordoned && !d.cordonedByOthers()
+}
+
+// unmarked reports whether there is no mark of this host's left to take off.
+func (d *decision) unmarked() bool {
+	if !d.reachable() && d.managed() {
+		// Without a Cluster there is no way to the Node, now or later.
+		return d.Scope.Reason == infrav1.ClusterNotFoundReason
+	}
+	return d.Scope.ForeignNode || d.Node.Marks == (Marks{})
+}
+
+// planNode decides on the Node's existence and marks.
+func (d *decision) planNode() {
+	if !d.reachable() || d.Scope.Kind == Paused || (d.Scope.ForeignNode && d.record.Claim == nil) {
+		return
+	}
+	node := &d.step.Node
+	node.Marks = d.marks()
+	node.SetProviderID = d.provisioning
+	node.Refill = d.Node.Bare && d.inCharge()
+	node.ClearMachine = !d.Record.ManagedSince.IsZero() && d.Mode != infrav1.ModeUnmanaged &&
+		(d.record.Claim == nil || (d.claimAt(infrav1.ClaimPending) && d.Node.Marks.Held))
+	switch {
+	case !d.Node.Exists:
+		if d.needsNodeBack() {
+			node.Action = RestoreNode
+		}
+	case d.mayDeleteNode() && d.confirmed():
+		node.Action = DeleteNode
+	case d.inCharge(), d.Scope.Kind != Active, node.Marks != d.Node.Marks:
+		node.Action = MarkNode
+	}
+}
+
+func (d *decision) marks() Marks {
+	scaleDownCordon := d.machineGoing() && d.Node.Unschedulable
+	switch {
+	case d.Scope.Kind == Active && !d.inCharge():
+		// Unmanaged: the Node is as it was, but for what its Machine's end requires.
+		marks := d.Node.Marks
+		marks.Kept = d.protecting
+		marks.Cordoned = marks.Cordoned || (scaleDownCordon && !d.cordonedByOthers())
+		return marks
+	case !d.inCharge():
+		return Marks{Kept: d.protecting, Cordoned: scaleDownCordon && !d.cordonedByOthers()}
+	}
+
+	marks := Marks{Kept: d.protecting}
+	switch {
+	case d.provisioning, d.claimAt(infrav1.ClaimProvisioned):
+	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):
+		// Claiming a host that runs pods takes nothing away from them.
+		marks.Held = d.Node.Marks.Held
+	default:
+		marks.Held = d.managed()
+	}
+	if d.in(infrav1.StateAsleep) || d.in(infrav1.StateWaking) {
+		marks.Asleep = marks.Held && (d.NodePolicy == infrav1.NodePolicyKeep || d.Node.Marks.Asleep)
+	} else {
+		marks.Asleep = marks.Held && (d.dead() || (d.Node.Marks.Asleep && !d.alive()))
+	}
+	ownDrain := d.in(infrav1.StateStopping) || (d.in(infrav1.StateDraining) && d.wantAsleep())
+	marks.Cordoned = (ownDrain || scaleDownCordon) && !d.cordonedByOthers()
+	return marks
+}
+
+// needsNodeBack reports whether a kubelet is about to look for its Node, or may
+// be running without one: it registers only once.
+func (d *decision) needsNodeBack() bool {
+	if !d.inCharge() || !d.managed() || d.record.Node == nil {
+		return false
+	}
+	// Cluster API is about to delete the Node by name.
+	if d.machineGoing() && d.record.Claim.ProviderID != "" && !d.claimAt(infrav1.ClaimReturning) {
+		return false
+	}
+	return !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateUnknown)
+}
+
+func (d *decision) mayDeleteNode() bool {
+	if !d.inCharge() || !d.managed() || d.NodePolicy == infrav1.NodePolicyKeep || d.record.Claim != nil {
+		return false
+	}
+	// Asleep may be an old finding, so the evidence must still stand.
+	return d.in(infrav1.StateAsleep) && d.off()
+}

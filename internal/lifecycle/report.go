@@ -1,0 +1,239 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+// Messages hold times and not countdowns, so that a host at rest writes nothing.
+
+func yes(reason, message string) Verdict { return Verdict{metav1.ConditionTrue, reason, message} }
+func no(reason, message string) Verdict  { return Verdict{metav1.ConditionFalse, reason, message} }
+
+var (
+	unreachable = no(infrav1.ClusterUnreachableReason, "The cluster's API server cannot be reached, so nothing is put to sleep. "+
+		"Look at the conditions of the Cluster and its control plane.")
+	elsewhere = no(infrav1.InUseElsewhereReason, "The host has power, but no kubelet reports from it. It may be booting, "+
+		"running another system or updating its firmware, so it is left alone. Start its kubelet, or switch it off.")
+	notReady  = no(infrav1.NodeNotReadyReason, "The kubelet runs, but its Node is not Ready. Look at the Node's conditions.")
+	observing = Verdict{metav1.ConditionUnknown, infrav1.ObservingReason, "Waiting for a heartbeat of the kubelet, or for its lease to run out."}
+)
+
+func (d *decision) report() {
+	if fault, found := d.fault(); found {
+		d.step.Ready = fault
+	} else {
+		d.step.Ready = d.activity()
+	}
+	d.step.Claimable = d.claimable()
+}
+
+// standing is what keeps the provider from the host altogether.
+func (d *decision) standing() (Verdict, bool) {
+	switch {
+	case d.Scope.Kind == Ending && d.Scope.Reason == infrav1.ReleasingReason:
+		if d.record.Claim != nil {
+			return no(infrav1.ReleasingReason, fmt.Sprintf("%s Waiting for Machine %s to go.", d.Scope.Message, d.record.Claim.MachineName)), true
+		}
+		if !d.reachable() && d.managed() {
+			return no(infrav1.ReleasingReason, d.Scope.Message+" Waiting for the cluster to answer, to take the provider's marks off the Node."), true
+		}
+		if !d.unmarked() || d.managed() {
+			return no(infrav1.ReleasingReason, d.Scope.Message+" Taking the provider's marks off the Node."), true
+		}
+		return no(infrav1.ReleasedReason, d.Scope.Message+" The host is left as it is."), true
+	case d.Scope.Kind != Paused && d.Scope.Reason != "":
+		return no(d.Scope.Reason, d.Scope.Message), true
+	}
+	return Verdict{}, false
+}
+
+// fault returns the most pressing thing that is wrong with the host.
+func (d *decision) fault() (Verdict, bool) {
+	if verdict, found := d.standing(); found {
+		return verdict, true
+	}
+	failure, call := d.record.Failure, d.callFault()
+	switch {
+	case !d.reachable():
+		return unreachable, true
+	case d.claimAt(infrav1.ClaimReturning) && d.Node.Protection == Unprotectable:
+		return no(infrav1.NodeNotProtectedReason, "Cluster API would delete the Node with its Machine, and the cluster does not take or enforce "+
+			"the ValidatingAdmissionPolicy that prevents it. Let the cluster's kubeconfig create it, or set spec.nodePolicy to Delete."), true
+	case d.shutdownTimedOut():
+		return no(infrav1.ShutdownTimedOutReason, d.describeShutdownTimeout(call)), true
+	case call != nil:
+		return no(call.Reason, call.Message), true
+	case d.in(infrav1.StateWaking) && d.claimAt(infrav1.ClaimProvisioned):
+		if d.overdue(d.record.StateSince.Time, d.Timeouts.Wake()) {
+			return no(infrav1.WakeTimedOutReason, d.describeTimeout()), true
+		}
+		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. It may be rebooting; the wake signal is sent until it is back."), true
+	case failure != nil && !d.in(infrav1.StateWaking) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
+		return no(failure.Reason, failure.Message), true
+	case d.in(infrav1.StateAwake) && d.inUseElsewhere():
+		return elsewhere, true
+	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
+		return notReady, true
+	}
+	return Verdict{}, false
+}
+
+// callFault returns the failure of a power method that still matters.
+func (d *decision) callFault() *power.Fault {
+	current := func(call power.Call) bool {
+		return call.Fault != nil && !call.Started.Before(d.record.StateSince.Time)
+	}
+	switch {
+	case d.ConfigurationFault != nil:
+		return d.ConfigurationFault
+	case d.in(infrav1.StateStopping) && current(d.Calls.Sleep):
+		return d.Calls.Sleep.Fault
+	case d.in(infrav1.StateWaking) && current(d.Calls.Wake):
+		return d.Calls.Wake.Fault
+	case d.in(infrav1.StateAwake) && d.alive() && current(d.Calls.Check):
+		return d.Calls.Check.Fault
+	case !d.alive() && d.Calls.Probe.Fault != nil:
+		return d.Calls.Probe.Fault
+	}
+	return nil
+}
+
+func (d *decision) describeShutdownTimeout(cause *power.Fault) string {
+	message := fmt.Sprintf("The host is not off %s after its shutdown began. ", span(d.Timeouts.Shutdown()))
+	switch {
+	case cause != nil:
+		return message + cause.Message
+	case d.dead():
+		return message + "Its kubelet has stopped, so it is left alone: it may hang, or be installing updates. Look at its console."
+	}
+	return message + "The shutdown is sent again. Look for what holds it up on the host, or raise spec.timeouts.shutdownSeconds."
+}
+
+// activity says what a healthy host is doing, or waiting for.
+func (d *decision) activity() Verdict {
+	switch {
+	case d.in(infrav1.StateUnknown):
+		return observing
+	case d.Mode == infrav1.ModeUnmanaged:
+		return yes(infrav1.UnmanagedReason, "The mode is Unmanaged, so the host is only observed.")
+	case d.in(infrav1.StateAsleep):
+		return yes(infrav1.AsleepReason, "The host is asleep.")
+	case d.in(infrav1.StateWaking):
+		return d.describeWake()
+	case d.in(infrav1.StateStopping):
+		return yes(infrav1.StoppingReason, "Waiting for the host to finish its shutdown.")
+	case d.in(infrav1.StateDraining):
+		return yes(infrav1.DrainingReason, d.describeDrain())
+	case d.claimAt(infrav1.ClaimPending) && d.Node.AwaitsCloudController:
+		return yes(infrav1.WakingReason, "Waiting for a cloud controller to give the Node its provider ID.")
+	case d.claimAt(infrav1.ClaimPending):
+		return yes(infrav1.WakingReason, "The host is awake. Waiting for the next heartbeat of its kubelet.")
+	case d.claimAt(infrav1.ClaimProvisioned):
+		return yes(infrav1.AwakeReason, fmt.Sprintf("The host is awake for Machine %s.", d.record.Claim.MachineName))
+	}
+	return d.describeStay()
+}
+
+func (d *decision) describeWake() Verdict {
+	message := "Waiting for the host to boot and its Node to be Ready."
+	if d.staying(infrav1.StayMaintenance) {
+		return yes(infrav1.MaintenanceReason, "Woken for maintenance. "+message)
+	}
+	if !d.wantAwake() {
+		message += " Its Machine has gone meanwhile."
+	}
+	return yes(infrav1.WakingReason, message)
+}
+
+func (d *decision) describeDrain() string {
+	switch {
+	case d.Pods != nil && d.Pods.Blocking != "":
+		return "The shutdown waits for " + d.Pods.Blocking + "."
+	case d.claimAt(infrav1.ClaimProvisioned):
+		return fmt.Sprintf("Cluster API is draining the Node. The Deleting condition of Machine %s says what it waits for.", d.record.Claim.MachineName)
+	case !d.alive():
+		return "The shutdown waits for a heartbeat of the kubelet."
+	}
+	return "Draining the Node before the shutdown."
+}
+
+func (d *decision) describeStay() Verdict {
+	end, ends := d.stayEnd()
+	switch {
+	case d.Mode == infrav1.ModeAlwaysOn:
+		return yes(infrav1.AwakeReason, "The mode is AlwaysOn. The Node takes no new pods until a Machine claims the host.")
+	case d.dueToSleep() && d.RunsManager:
+		return yes(infrav1.ManagerRunsHereReason, "The host stays awake because the provider's manager runs on it. Move the manager to a node that never sleeps.")
+	case d.dueToSleep():
+		return yes(infrav1.AwakeReason, "The host is due to sleep. Waiting for a heartbeat of its kubelet.")
+	case !d.managed():
+		return yes(infrav1.NeverClaimedReason, "The host was running when it was enrolled, and is left as it is until a Machine claims it.")
+	case !ends:
+		return yes(infrav1.IdleReason, "No Machine has claimed the host. Its Node takes no new pods.")
+	case d.rebootPending():
+		return yes(d.stayReason(), fmt.Sprintf("A reboot daemon may be at work on the Node. The host sleeps after it has finished, or at %s.", moment(end)))
+	}
+	return yes(d.stayReason(), fmt.Sprintf("The Node takes no new pods. Unless a Machine claims the host, it is drained and put to sleep at %s.", moment(end)))
+}
+
+func (d *decision) stayReason() string {
+	if d.staying(infrav1.StayMaintenance) {
+		return infrav1.MaintenanceReason
+	}
+	return infrav1.IdleReason
+}
+
+func (d *decision) claimable() Verdict {
+	if verdict, found := d.standing(); found {
+		return verdict
+	}
+	switch {
+	case d.Scope.Kind == Paused:
+		return no(clusterv1.PausedReason, d.Scope.Message)
+	case d.claimAt(infrav1.ClaimReturned) && d.protecting:
+		return no(infrav1.ClaimedReason, fmt.Sprintf("Machine %s goes once Cluster API has stopped trying to delete the Node, "+
+			"after its nodeDeletionTimeoutSeconds. That must not be 0.", d.record.Claim.MachineName))
+	case d.record.Claim != nil:
+		return no(infrav1.ClaimedReason, fmt.Sprintf("Machine %s has the host.", d.record.Claim.MachineName))
+	case d.Mode == infrav1.ModeUnmanaged:
+		return no(infrav1.UnmanagedReason, "The mode is Unmanaged.")
+	case d.Mode == infrav1.ModeAlwaysOff:
+		return no(infrav1.AlwaysOffReason, "The mode is AlwaysOff.")
+	case d.cordonedByOthers() && d.reachable() && !d.Node.Exists:
+		return no(infrav1.CordonedReason, fmt.Sprintf("The Node was cordoned when the host went to sleep. "+
+			"Wake the host with the annotation %s=AlwaysOn, uncordon the Node, and remove the annotation.", infrav1.OverrideAnnotation))
+	case d.cordonedByOthers():
+		return no(infrav1.CordonedReason, "Someone has cordoned the Node. Uncordon it to let Machines claim the host.")
+	case d.in(infrav1.StateAwake) && d.inUseElsewhere():
+		return elsewhere
+	case d.resting():
+		return no(infrav1.RestingReason, fmt.Sprintf("After %s, the host is passed over until %s, or until its spec or Secrets change.",
+			d.record.Failure.Reason, moment(d.restEnd())))
+	case d.in(infrav1.StateUnknown) && d.step.Ready.Status == metav1.ConditionFalse:
+		return d.step.Ready
+	case d.in(infrav1.StateUnknown):
+		return no(observing.Reason, observing.Message)
+	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
+		return notReady
+	}
+	return yes(infrav1.ClaimableReason, "")
+}
+
+func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// span writes a duration as people do: 10m, not 10m0s.
+func span(duration time.Duration) string {
+	text := duration.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	return text
+}

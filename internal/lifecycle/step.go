@@ -1,0 +1,74 @@
+package lifecycle
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// Step is what a host needs now. Carry it out in the order of its fields, and
+// stop at a failure: nothing may happen that the record does not know of.
+type Step struct {
+	// LookLive is set when something was held back that must not be done on a
+	// cached view. Discard the step, and decide again on a live one.
+	LookLive bool
+	// AbortSleep stops a shutdown request that is still on its way.
+	AbortSleep bool
+
+	Record  infrav1.PowerHostRecordSpec
+	Node    NodeStep
+	Machine MachineAction
+	// Evict asks the remaining pods to leave.
+	Evict                     bool
+	Probe, Check, Wake, Sleep bool
+
+	Ready, Claimable Verdict
+	// Again is when to decide again if nothing happens. Zero means not before it does.
+	Again time.Time
+}
+
+// NodeAction is what is done to a Node.
+type NodeAction int
+
+const (
+	// LeaveNode does nothing.
+	LeaveNode NodeAction = iota
+	// MarkNode gives the Node exactly the step's marks.
+	MarkNode
+	// RestoreNode creates the Node from the record, with the step's marks.
+	RestoreNode
+	// DeleteNode removes the Node of a host that is confirmed off.
+	DeleteNode
+)
+
+// NodeStep is what a host's Node needs.
+type NodeStep struct {
+	Action NodeAction
+	Marks  Marks
+	// Refill gives a bare Node what is remembered of the one before.
+	Refill bool
+	// ClearMachine removes what Cluster API and the autoscaler left of the last Machine.
+	ClearMachine bool
+	// SetProviderID gives a Node without a provider ID ours.
+	SetProviderID bool
+}
+
+// MachineAction is what is done to the Machine of a claim.
+type MachineAction int
+
+const (
+	// LeaveMachine does nothing.
+	LeaveMachine MachineAction = iota
+	// DeleteMachine has Cluster API drain the Node and give the host back.
+	DeleteMachine
+	// DeleteMachineUndrained deletes the Machine and leaves its pods running.
+	DeleteMachineUndrained
+)
+
+// Verdict is the content of a condition.
+type Verdict struct {
+	Status          metav1.ConditionStatus
+	Reason, Message string
+}

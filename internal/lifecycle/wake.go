@@ -1,0 +1,177 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+const (
+	// A packet that arrives during shutdown is lost, so the signal is repeated:
+	// briskly at first, then for as long as it takes.
+	resendAtFirst = 2 * time.Second
+	resendLater   = 10 * time.Second
+	briskFor      = time.Minute
+
+	// unsendableFor is how long a Machine waits for a host whose signal cannot even be sent.
+	unsendableFor = 10 * time.Second
+
+	firstRest   = time.Minute
+	longestRest = 30 * time.Minute
+)
+
+// wantAwake reports whether the host should be running.
+func (d *decision) wantAwake() bool {
+	switch {
+	case !d.inCharge() || d.Mode == infrav1.ModeAlwaysOff:
+		return false
+	case d.wanted():
+		return true
+	case d.Mode == infrav1.ModeAlwaysOn:
+		return !d.in(infrav1.StateAsleep) || !d.resting()
+	}
+	return d.staying(infrav1.StayMaintenance) && !d.stayEnded()
+}
+
+// wake starts a host that should run, and gives up on one that does not come.
+func (d *decision) wake() {
+	if !d.wantAwake() {
+		if d.in(infrav1.StateWaking) {
+			d.giveUpQuietly()
+		}
+		return
+	}
+	d.manage()
+	switch {
+	case d.in(infrav1.StateAsleep):
+		d.enter(infrav1.StateWaking)
+	case d.in(infrav1.StateStopping):
+		d.callOffShutdown()
+	}
+
+	// A Machine whose provider ID is published has no other host to go to.
+	if !d.claimAt(infrav1.ClaimProvisioned) {
+		if reason, message := d.wakeFailure(); reason != "" {
+			d.giveUp(reason, message)
+			return
+		}
+	}
+	// Without the cluster there is no telling a sleeping host from a cut-off one,
+	// and the signal harms neither.
+	if (d.in(infrav1.StateWaking) && !d.alive()) || (!d.reachable() && d.stoppedAnswering(time.Time{})) {
+		d.signal()
+	}
+}
+
+func (d *decision) signal() {
+	last := d.Calls.Wake
+	interval := resendLater
+	if d.now.Sub(d.wakeStart()) < briskFor {
+		interval = resendAtFirst
+	}
+	d.step.Wake = !last.Running && (last.Started.Before(d.record.StateSince.Time) || d.reached(last.Finished.Add(interval)))
+}
+
+// wakeStart is when the wait for the kubelet began.
+func (d *decision) wakeStart() time.Time {
+	start := d.record.StateSince.Time
+	if d.in(infrav1.StateStopping) {
+		start = start.Add(d.Timeouts.Shutdown())
+	}
+	if d.claimAt(infrav1.ClaimPending) {
+		start = latest(start, d.record.Claim.Since.Time)
+	}
+	return start
+}
+
+// wakeFailure says why the wait for the kubelet has failed, if it has.
+func (d *decision) wakeFailure() (reason, message string) {
+	if !d.in(infrav1.StateWaking) && !d.claimAt(infrav1.ClaimPending) {
+		return "", ""
+	}
+	signal := d.Calls.Wake
+	if d.in(infrav1.StateWaking) && signal.Fault != nil && signal.Succeeded.Before(d.record.StateSince.Time) &&
+		d.off() && d.overdue(d.wakeStart(), unsendableFor) {
+		return signal.Fault.Reason, signal.Fault.Message
+	}
+	if !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
+		return "", ""
+	}
+	return infrav1.WakeTimedOutReason, d.describeTimeout()
+}
+
+func (d *decision) describeTimeout() string {
+	const orWait = "or raise spec.timeouts.wakeSeconds."
+	limit := span(d.Timeouts.Wake())
+	switch {
+	case d.in(infrav1.StateStopping):
+		return fmt.Sprintf("The host neither finished its shutdown nor came back within %s. Look at its console.", limit)
+	case d.alive() && d.Node.AwaitsCloudController:
+		return fmt.Sprintf("No cloud controller gave the Node a provider ID within %s. Check that one runs, %s", limit, orWait)
+	case d.alive():
+		return fmt.Sprintf("The kubelet runs, but its Node was not Ready within %s. Look at the Node's conditions, %s", limit, orWait)
+	case d.answers():
+		return fmt.Sprintf("The host answers, but its kubelet did not report within %s. "+
+			"Check that it starts at boot and registers under spec.nodeName, %s", limit, orWait)
+	}
+	message := fmt.Sprintf("No answer %s after the first wake signal", limit)
+	if detail := d.Calls.Wake.Report.Detail; detail != "" {
+		message += ", sent to " + detail
+	}
+	message += ". Check that the host has power and that Wake-on-LAN is enabled in its firmware, " + orWait
+	if d.record.Shutdown != nil && d.record.Shutdown.Warning != "" {
+		message += " At the last shutdown: " + d.record.Shutdown.Warning
+	}
+	return message
+}
+
+// giveUp rests the host, and frees its Machine to take another.
+func (d *decision) giveUp(reason, message string) {
+	d.fail(reason, message)
+	if d.claimAt(infrav1.ClaimPending) {
+		d.release()
+	} else if d.record.Stay != nil {
+		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+	}
+	if d.in(infrav1.StateWaking) {
+		d.stopWaiting()
+	}
+}
+
+// giveUpQuietly ends a wake that nobody wants any more. The host may well be
+// booting, so it has its full time, and no failure is held against it.
+func (d *decision) giveUpQuietly() {
+	if d.overdue(d.record.StateSince.Time, d.Timeouts.Wake()) {
+		d.stopWaiting()
+	}
+}
+
+func (d *decision) stopWaiting() {
+	switch {
+	case d.alive(), d.answers():
+		d.enter(infrav1.StateAwake)
+	case d.off():
+		d.enter(infrav1.StateAsleep)
+	default:
+		d.enter(infrav1.StateUnknown)
+	}
+}
+
+func (d *decision) fail(reason, message string) {
+	failure := &infrav1.Failure{Reason: reason, Message: message, Count: 1, Time: d.stamp(), Configuration: d.Configuration}
+	if d.record.Failure != nil {
+		failure.Count += d.record.Failure.Count
+	}
+	d.record.Failure = failure
+}
+
+func (d *decision) restEnd() time.Time {
+	return d.record.Failure.Time.Add(doubled(firstRest, int(d.record.Failure.Count), longestRest))
+}
+
+// resting reports whether the host is passed over because it failed. Whoever
+// changes its spec or Secrets has probably mended it.
+func (d *decision) resting() bool {
+	return d.record.Failure != nil && d.record.Failure.Configuration == d.Configuration && !d.reached(d.restEnd())
+}

@@ -1,0 +1,144 @@
+// Package node reads and writes the Nodes of hosts. Nothing else writes them.
+package node
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+const (
+	// Without this label, Kubernetes takes a zone of sleeping Nodes for an outage
+	// and stops evicting from Nodes that have really failed.
+	excludeDisruptionLabel = "node.kubernetes.io/exclude-disruption"
+	// ours is the value that tells our use of that label from a person's.
+	ours = "powerhost"
+
+	// The autoscaler halts when many Nodes are not Ready, unless they have this
+	// taint or, from 1.36, this condition.
+	toBeDeletedTaint   = "ToBeDeletedByClusterAutoscaler"
+	suspendedCondition = corev1.NodeConditionType("Suspended")
+	suspendedReason    = "PowerHostAsleep"
+
+	deletionCandidateTaint = "DeletionCandidateOfClusterAutoscaler"
+	cloudControllerTaint   = "node.cloudprovider.kubernetes.io/uninitialized"
+	rebootAnnotation       = "weave.works/kured-reboot-in-progress"
+)
+
+// machineAnnotations are how Cluster API ties a Node to its Machine.
+var machineAnnotations = []string{
+	clusterv1.ClusterNameAnnotation, clusterv1.ClusterNamespaceAnnotation,
+	clusterv1.MachineAnnotation, clusterv1.OwnerKindAnnotation, clusterv1.OwnerNameAnnotation,
+}
+
+// ledgerAnnotations list what Cluster API has copied from a Machine to its Node.
+var ledgerAnnotations = []string{
+	clusterv1.LabelsFromMachineAnnotation, clusterv1.AnnotationsFromMachineAnnotation, clusterv1.TaintsFromMachineAnnotation,
+}
+
+func marksOf(node *corev1.Node) lifecycle.Marks {
+	return lifecycle.Marks{
+		Held:     hasTaint(node, infrav1.UnclaimedTaint),
+		Asleep:   node.Labels[excludeDisruptionLabel] == ours || suspended(node),
+		Cordoned: metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
+		Kept:     metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
+	}
+}
+
+// setMarks gives node exactly these marks, but for the condition in its status.
+func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
+	had := marksOf(node)
+
+	if want.Held {
+		addTaint(node, corev1.Taint{Key: infrav1.UnclaimedTaint, Effect: corev1.TaintEffectNoSchedule})
+	} else {
+		removeTaints(node, infrav1.UnclaimedTaint)
+	}
+
+	switch {
+	case want.Asleep:
+		addTaint(node, corev1.Taint{Key: toBeDeletedTaint, Value: strconv.FormatInt(now.Unix(), 10), Effect: corev1.TaintEffectNoSchedule})
+		if !metav1.HasLabel(node.ObjectMeta, excludeDisruptionLabel) {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, excludeDisruptionLabel, ours)
+		}
+	case had.Asleep:
+		removeTaints(node, toBeDeletedTaint)
+		maps.DeleteFunc(node.Labels, func(key, value string) bool { return key == excludeDisruptionLabel && value == ours })
+	}
+
+	switch {
+	case want.Cordoned:
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, infrav1.CordonAnnotation, "true")
+	case had.Cordoned:
+		node.Spec.Unschedulable = false
+		delete(node.Annotations, infrav1.CordonAnnotation)
+	}
+
+	if want.Kept {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, infrav1.KeepLabel, "true")
+	} else {
+		delete(node.Labels, infrav1.KeepLabel)
+	}
+}
+
+// clearMachine removes what would tie node to a Machine that is gone. What was
+// copied from the Machine stays, with its ledger, for the next one to correct.
+func clearMachine(node *corev1.Node, asleep bool) {
+	maps.DeleteFunc(node.Annotations, func(key, value string) bool {
+		return slices.Contains(machineAnnotations, key) || (slices.Contains(ledgerAnnotations, key) && value == "")
+	})
+	removeTaints(node, deletionCandidateTaint, clusterv1.NodeOutdatedRevisionTaint.Key)
+	if !asleep {
+		removeTaints(node, toBeDeletedTaint)
+	}
+}
+
+func suspended(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, isOurCondition)
+}
+
+func isOurCondition(condition corev1.NodeCondition) bool {
+	return condition.Type == suspendedCondition && condition.Reason == suspendedReason
+}
+
+func setSuspended(node *corev1.Node, asleep bool, now time.Time) {
+	if !asleep {
+		node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, isOurCondition)
+		return
+	}
+	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == suspendedCondition }) {
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
+			Type: suspendedCondition, Status: corev1.ConditionTrue, Reason: suspendedReason,
+			Message:           "The host is asleep until a Machine claims it.",
+			LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
+		})
+	}
+}
+
+func hasTaint(node *corev1.Node, keys ...string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(keys, taint.Key) })
+}
+
+func addTaint(node *corev1.Node, taint corev1.Taint) {
+	if !slices.ContainsFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) }) {
+		node.Spec.Taints = append(node.Spec.Taints, taint)
+	}
+}
+
+func removeTaints(node *corev1.Node, keys ...string) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(keys, taint.Key) })
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}

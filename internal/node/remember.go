@@ -1,0 +1,138 @@
+package node
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// Remember returns what is to be remembered of a host's Node, which is nil if
+// there is none. It also reports whether the Node is bare: registered anew
+// after a sleep, and still without what was remembered. machineGoing says that
+// the host's Machine is being deleted.
+func Remember(node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoing bool, now time.Time) (remembered *infrav1.RememberedNode, bare bool) {
+	before, managed := record.Node, !record.ManagedSince.IsZero()
+	if node == nil {
+		remembered = before.DeepCopy()
+		if remembered != nil && managed && remembered.AbsentSince.IsZero() {
+			remembered.AbsentSince = metav1.NewMicroTime(now)
+		}
+		return remembered, false
+	}
+	if before != nil && before.UID != node.UID && (managed || !before.AbsentSince.IsZero()) {
+		filled := node.DeepCopy()
+		refill(filled, before)
+		if !equality.Semantic.DeepEqual(filled, node) {
+			return before.DeepCopy(), true
+		}
+	}
+
+	fromMachine := func(ledger string) []string { return strings.Split(node.Annotations[ledger], ",") }
+	remembered = &infrav1.RememberedNode{
+		UID:           node.UID,
+		Labels:        maps.Clone(node.Labels),
+		Annotations:   maps.Clone(node.Annotations),
+		Taints:        slices.Clone(node.Spec.Taints),
+		Unschedulable: cordonedByPerson(node, before, machineGoing),
+		ProviderID:    node.Spec.ProviderID,
+		Addresses:     slices.Clone(node.Status.Addresses),
+	}
+	labels := fromMachine(clusterv1.LabelsFromMachineAnnotation)
+	maps.DeleteFunc(remembered.Labels, func(key, value string) bool {
+		return key == infrav1.KeepLabel || (key == excludeDisruptionLabel && value == ours) || slices.Contains(labels, key)
+	})
+	annotations := slices.Concat(fromMachine(clusterv1.AnnotationsFromMachineAnnotation),
+		machineAnnotations, ledgerAnnotations, []string{infrav1.CordonAnnotation, rebootAnnotation})
+	maps.DeleteFunc(remembered.Annotations, func(key, _ string) bool { return slices.Contains(annotations, key) })
+	taints := fromMachine(clusterv1.TaintsFromMachineAnnotation)
+	remembered.Taints = slices.DeleteFunc(remembered.Taints, func(taint corev1.Taint) bool {
+		// A cloud controller still has its work to do on a Node without a provider ID.
+		if taint.Key == cloudControllerTaint {
+			return node.Spec.ProviderID != ""
+		}
+		return transient(taint.Key) || slices.Contains(taints, taint.Key+":"+string(taint.Effect))
+	})
+	// A Node that was put back has none until its kubelet reports.
+	if len(remembered.Addresses) == 0 && before != nil {
+		remembered.Addresses = slices.Clone(before.Addresses)
+	}
+	return remembered, false
+}
+
+// transient reports whether a taint describes one boot or one Machine, not the host.
+func transient(key string) bool {
+	if slices.Contains([]string{infrav1.UnclaimedTaint, toBeDeletedTaint, deletionCandidateTaint}, key) {
+		return true
+	}
+	// CNI and CSI agents name their start-up taints like node.cilium.io/agent-not-ready.
+	return strings.HasSuffix(key, "/agent-not-ready") || hasAnyPrefix(key,
+		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/",
+		"startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/")
+}
+
+// UnexplainedCordon reports whether node has a cordon that is known neither as
+// ours nor as a person's. Telling which takes a live view of Node and Machine.
+func UnexplainedCordon(node *corev1.Node, remembered *infrav1.RememberedNode) bool {
+	return node != nil && node.Spec.Unschedulable && !marksOf(node).Cordoned && (remembered == nil || !remembered.Unschedulable)
+}
+
+// cordonedByPerson reports whether node has a cordon that is no part of a scale-down.
+func cordonedByPerson(node *corev1.Node, before *infrav1.RememberedNode, machineGoing bool) bool {
+	marks := marksOf(node)
+	switch {
+	case !node.Spec.Unschedulable || marks.Cordoned:
+		return false
+	case before != nil && before.Unschedulable:
+		return true
+	// "kubectl cordon && kubectl scale" can be quicker than we are.
+	case slices.ContainsFunc(node.ManagedFields, isKubectlCordon):
+		return true
+	}
+	// On a held Node the autoscaler's taint is ours.
+	return !machineGoing && (marks.Held || !hasTaint(node, toBeDeletedTaint))
+}
+
+func isKubectlCordon(entry metav1.ManagedFieldsEntry) bool {
+	return strings.HasPrefix(entry.Manager, "kubectl") && entry.FieldsV1 != nil &&
+		bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:unschedulable"`))
+}
+
+// refill puts what was remembered on a new Node. A person's label wins over one
+// that the kubelet registers with, as it would have on the old Node; what the
+// kubelet and agents find out about this boot stays.
+func refill(node *corev1.Node, remembered *infrav1.RememberedNode) {
+	for key, value := range remembered.Labels {
+		if !metav1.HasLabel(node.ObjectMeta, key) || !hasAnyPrefix(key, "kubernetes.io/", "beta.kubernetes.io/") {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
+		}
+	}
+	for key, value := range remembered.Annotations {
+		if !metav1.HasAnnotation(node.ObjectMeta, key) {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
+		}
+	}
+	for _, taint := range remembered.Taints {
+		if taint.Key == cloudControllerTaint && node.Spec.ProviderID != "" {
+			continue
+		}
+		addTaint(node, taint)
+		for i := range node.Spec.Taints {
+			if node.Spec.Taints[i].MatchTaint(&taint) {
+				node.Spec.Taints[i].Value = taint.Value
+			}
+		}
+	}
+	node.Spec.Unschedulable = node.Spec.Unschedulable || remembered.Unschedulable
+	if node.Spec.ProviderID == "" {
+		node.Spec.ProviderID = remembered.ProviderID
+	}
+}

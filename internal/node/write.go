@@ -1,0 +1,75 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+// Writer changes the Node of one host.
+type Writer struct {
+	Client     client.Client
+	Host       *infrav1.PowerHost
+	Remembered *infrav1.RememberedNode
+	Now        time.Time
+}
+
+// Restore creates the Node as it is remembered.
+func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Host.NodeName()}}
+	refill(node, w.Remembered)
+	setMarks(node, marks, w.Now)
+	if err := w.Client.Create(ctx, node); err != nil {
+		return fmt.Errorf("putting Node %s back: %w", node.Name, err)
+	}
+	return nil
+}
+
+// Mark brings the Node in line with step. It fails with a conflict if the Node
+// has changed since it was read.
+func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.NodeStep) error {
+	// The condition goes first, so that one that is left over is never the only mark.
+	node := observed.DeepCopy()
+	setSuspended(node, step.Marks.Asleep, w.Now)
+	if !equality.Semantic.DeepEqual(node, observed) {
+		if err := w.Client.Status().Patch(ctx, node, client.StrategicMergeFrom(observed, client.MergeFromWithOptimisticLock{})); err != nil {
+			return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
+		}
+	}
+
+	before := node.DeepCopy()
+	if step.Refill {
+		refill(node, w.Remembered)
+	}
+	if step.ClearMachine {
+		clearMachine(node, step.Marks.Asleep)
+	}
+	setMarks(node, step.Marks, w.Now)
+	if step.SetProviderID && node.Spec.ProviderID == "" {
+		node.Spec.ProviderID = infrav1.ProviderIDScheme + w.Host.Namespace + "/" + w.Host.Name
+	}
+	if equality.Semantic.DeepEqual(node, before) {
+		return nil
+	}
+	if err := w.Client.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("updating Node %s: %w", node.Name, err)
+	}
+	return nil
+}
+
+// Delete removes the Node, unless it has changed since it was remembered.
+func (w Writer) Delete(ctx context.Context, node *corev1.Node) error {
+	err := w.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID, ResourceVersion: &node.ResourceVersion})
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting Node %s: %w", node.Name, err)
+	}
+	return nil
+}
