@@ -12,8 +12,14 @@ RUN ?=## Run only the tests that match this regular expression.
 TEST_FLAGS ?=## More flags for go test, such as -v.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
 KUBE_BIN_DIR ?=## Take kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from here.
-MICROMAMBA ?= micromamba## Installs Kubernetes from conda-forge, if present. Empty: use the official download.
+MICROMAMBA ?= micromamba## Installs Kubernetes and Helm from conda-forge, if present. Empty: download the one and build the other.
 KUBE_DOWNLOAD_URL ?= https://dl.k8s.io/release## The official download, or a mirror of it.
+VERSION ?= v0.1.0## The version of the release, the image and the chart.
+IMAGE ?= ghcr.io/powerhost-dev/cluster-api-provider-powerhost## The manager's image, without a tag.
+ARCH ?= $(shell go env GOHOSTARCH)## The architecture of make image: amd64 or arm64.
+PUSH_ARCHS ?= amd64 arm64## The architectures of make image-push.
+RELEASE_BUILD_FLAGS ?= -trimpath## More flags for the build of the image's manager. Empty: share the build cache of the tests.
+OUT ?= out## Where the release, the image and the chart are written.
 
 # Tests run in their package's directory, where a relative path would point elsewhere.
 override KUBE_BIN_DIR := $(if $(filter /%,$(KUBE_BIN_DIR)),$(KUBE_BIN_DIR),$(abspath $(KUBE_BIN_DIR)))
@@ -24,8 +30,9 @@ export TEST_PATTERN := $(value RUN)
 unexport RUN
 GO_TEST = go test -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
-GO_MODULES := . hack/tools hack/tools/lint
+GO_MODULES := . hack/image hack/tools hack/tools/lint
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
+HELM_VERSION := 4.2.0
 
 ##@ Try it
 
@@ -36,16 +43,21 @@ demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Clus
 ##@ Test
 
 .PHONY: test
-test: test-unit test-lab test-integration ## Run every test, after fetching and building what they need.
+test: test-unit test-lab test-release test-integration ## Run every test, after fetching and building what they need.
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster.
-	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|integration(/.*)?)$$')
+	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|(e2e|integration)(/.*)?)$$')
+	cd hack/image && $(GO_TEST) ./...
 
 # -count=1 below: go test cannot tell that a program which the tests start has changed.
 .PHONY: test-lab
 test-lab: lab ## Test the lab and the demo themselves.
 	$(GO_TEST) -count=1 -timeout 15m -p 1 ./test/lab ./test/demo
+
+.PHONY: test-release
+test-release: lab bin/clusterctl bin/helm ## Test the release files, the templates, the chart and the image.
+	$(GO_TEST) -count=1 -timeout 20m ./test/release
 
 # These tests mostly wait, so more of them run at once than there are cores.
 .PHONY: test-integration
@@ -56,6 +68,8 @@ test-integration: lab ## Test the built manager against real Kubernetes and Clus
 lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
 	go vet ./...
 	bin/golangci-lint run ./...
+	go -C hack/image vet ./...
+	cd hack/image && ../../bin/golangci-lint run ./...
 
 .PHONY: verify
 verify: bin/controller-gen ## Check that generated files are current and every go.mod is tidy.
@@ -71,7 +85,7 @@ build: need-go ## Build bin/manager.
 	go build -o bin/manager ./cmd/manager
 
 .PHONY: generate
-generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code.
+generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code, and the chart's copy of them.
 	hack/generate.sh
 
 .PHONY: lab
@@ -82,13 +96,47 @@ kubernetes: need-linux need-go ## Fetch the Kubernetes programs, unless they are
 	@go run ./hack/fetch-kubernetes -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)'
 
 .PHONY: clean
-clean: ## Remove bin. Downloads stay in the user's cache directory, under powerhost.
-	rm -rf bin
+clean: ## Remove bin and out. Downloads stay in the user's cache directory, under powerhost.
+	rm -rf bin out
 
 .PHONY: help
 help: ## List the targets and variables.
 	@awk '/^##@/ { printf "\n%s\n", substr($$0, 5) } \
-		/^[A-Za-z_-]+(:| \?=).*## / { name = $$1; sub(/:$$/, "", name); sub(/^.*## /, ""); printf "  %-19s %s\n", name, $$0 }' $(MAKEFILE_LIST)
+		/^[A-Za-z0-9_-]+(:| \?=).*## / { name = $$1; sub(/:$$/, "", name); sub(/^.*## /, ""); printf "  %-23s %s\n", name, $$0 }' $(MAKEFILE_LIST)
+
+##@ Release
+
+.PHONY: release
+release: need-go ## Write the manifests, templates and checksums as a local clusterctl repository.
+	@go run ./hack/manifests release -version '$(VERSION)' -image '$(IMAGE)' -output '$(OUT)'
+
+IMAGE_FLAGS = -tag '$(IMAGE):$(VERSION)' -path /manager \
+	-label org.opencontainers.image.source=https://github.com/powerhost-dev/cluster-api-provider-powerhost \
+	-label org.opencontainers.image.licenses=Apache-2.0 \
+	-label 'org.opencontainers.image.version=$(VERSION)'
+
+.PHONY: image
+image: bin/image $(OUT)/linux-$(ARCH)/manager ## Write the image as a tar file, without a container engine.
+	@bin/image $(IMAGE_FLAGS) -output '$(OUT)/image-$(ARCH).tar' '$(OUT)/linux-$(ARCH)/manager'
+	@echo "Wrote $(OUT)/image-$(ARCH).tar"
+
+.PHONY: image-push
+image-push: bin/image $(PUSH_ARCHS:%=$(OUT)/linux-%/manager) ## Push the image of every architecture under one tag.
+	@bin/image $(IMAGE_FLAGS) -push $(PUSH_ARCHS:%='$(OUT)/linux-%/manager')
+
+.PHONY: chart
+chart: bin/helm ## Package the Helm chart.
+	@bin/helm package charts/powerhost --version '$(VERSION:v%=%)' --app-version '$(VERSION)' --destination '$(OUT)'
+
+# need-go is phony, so this always runs, and Go decides what is stale.
+$(OUT)/linux-%/manager: need-go
+	GOOS=linux GOARCH=$* go build $(RELEASE_BUILD_FLAGS) -buildvcs=false \
+		-ldflags '-s -w -X github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version.version=$(VERSION)' \
+		-o '$@' ./cmd/manager
+
+.PHONY: bin/image
+bin/image: need-go
+	@go -C hack/image build -o "$(CURDIR)/$@" .
 
 .PHONY: bin/demo
 bin/demo: need-go
@@ -104,6 +152,15 @@ bin/etcd: $(TOOL_PINS) | need-go
 
 bin/cluster-api-manager: $(TOOL_PINS) | need-go
 	$(call build-tool,sigs.k8s.io/cluster-api/core)
+
+bin/clusterctl: $(TOOL_PINS) | need-go
+	$(call build-tool,sigs.k8s.io/cluster-api/cmd/clusterctl)
+
+bin/helm: bin/helm-$(HELM_VERSION)/bin/helm
+	@ln -sf helm-$(HELM_VERSION)/bin/helm $@
+
+bin/helm-$(HELM_VERSION)/bin/helm: | need-go
+	@hack/install-helm.sh $(HELM_VERSION) "$(CURDIR)/bin/helm-$(HELM_VERSION)" '$(MICROMAMBA)'
 
 bin/controller-gen: $(TOOL_PINS) | need-go
 	$(call build-tool,sigs.k8s.io/controller-tools/cmd/controller-gen)
@@ -124,3 +181,5 @@ need-go:
 .PHONY: need-linux
 need-linux:
 	@[ "$$(uname -s)" = Linux ] || { echo "This needs Linux: Kubernetes publishes its servers for no other system. make test-unit and make lint work here." >&2; exit 1; }
+
+-include test/e2e/e2e.mk

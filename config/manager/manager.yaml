@@ -24,6 +24,8 @@ spec:
       dnsPolicy: ClusterFirstWithHostNet
       priorityClassName: system-cluster-critical
       terminationGracePeriodSeconds: 10
+      nodeSelector:
+        kubernetes.io/os: linux
       tolerations:
       - key: node-role.kubernetes.io/control-plane
         effect: NoSchedule
@@ -37,6 +39,12 @@ spec:
               matchExpressions:
               - key: node-role.kubernetes.io/control-plane
                 operator: Exists
+          # The host that the manager runs on cannot be put to sleep.
+          - weight: 50
+            preference:
+              matchExpressions:
+              - key: powerhost.cluster.x-k8s.io/host
+                operator: DoesNotExist
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -61,6 +69,7 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.uid}}
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+        # Clear of the usual node daemons, the NodePort range and the ephemeral range.
         ports:
         - {name: healthz, containerPort: 19440, protocol: TCP}
         - {name: metrics, containerPort: 19443, protocol: TCP}

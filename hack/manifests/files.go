@@ -1,0 +1,22 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// files holds contents by file name.
+type files map[string][]byte
+
+//nolint:gosec // Manifests are for everyone to read.
+func writeFiles(dir string, contents files) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for name, content := range contents {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

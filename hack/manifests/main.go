@@ -1,0 +1,46 @@
+// Command manifests derives what people install from config/ and templates/.
+//
+//	manifests release -version v0.1.0 -image example.com/manager -output out
+//	manifests chart
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	if len(args) == 0 {
+		return errors.New("name a command: release or chart")
+	}
+	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
+	source := flags.String("source", ".", "the root of the source tree")
+	switch args[0] {
+	case "release":
+		var r release
+		flags.StringVar(&r.version, "version", "", "the version, such as v0.1.0")
+		flags.StringVar(&r.image, "image", "", "the manager's image, without a tag")
+		output := flags.String("output", "out", "the root of the clusterctl repository")
+		if err := flags.Parse(args[1:]); err != nil {
+			return err
+		}
+		r.source = *source
+		return r.write(*output)
+	case "chart":
+		if err := flags.Parse(args[1:]); err != nil {
+			return err
+		}
+		return writeChart(*source)
+	default:
+		return fmt.Errorf("unknown command %q: want release or chart", args[0])
+	}
+}

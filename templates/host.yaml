@@ -1,0 +1,17 @@
+# One host, for clusterctl generate yaml. HOST_NAME is the name of its Node.
+# Every value is quoted, because YAML would read a MAC address such as 001122334455 as a number.
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: PowerHost
+metadata:
+  name: "${HOST_NAME}"
+  labels:
+    pool: "${POOL_NAME:=workers}"
+spec:
+  clusterName: "${CLUSTER_NAME}"
+  address: "${HOST_ADDRESS}"
+  power:
+    wakeOnLAN:
+      macAddress: "${HOST_MAC}"
+    ssh:
+      credentialsRef:
+        name: "${SSH_SECRET:=ssh}"
