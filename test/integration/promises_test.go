@@ -1,0 +1,158 @@
+package integration
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// checkDrained runs as a host takes a shutdown command.
+func (h *host) checkDrained() {
+	s := h.site
+	node := &corev1.Node{}
+	if err := admin.Get(s.ctx, client.ObjectKey{Name: h.Name()}, node); err != nil || !node.Spec.Unschedulable {
+		s.t.Errorf("broken promise: %s was shut down without a cordon (%v)", h.Name(), err)
+	}
+	if !h.KubeletRunning() {
+		s.t.Errorf("broken promise: %s was shut down while it had no kubelet", h.Name())
+	}
+	pods := &corev1.PodList{}
+	if err := admin.List(s.ctx, pods, client.MatchingFields{"spec.nodeName": h.Name()}); err != nil {
+		s.t.Errorf("listing the pods of %s: %v", h.Name(), err)
+	}
+	for _, pod := range pods.Items {
+		owner := metav1.GetControllerOf(&pod)
+		if (owner == nil || owner.Kind != "DaemonSet") && pod.Status.Phase != corev1.PodSucceeded && !h.drainWaived.Load() {
+			s.t.Errorf("broken promise: %s was shut down under pod %s", h.Name(), pod.Name)
+		}
+	}
+}
+
+// watchPromises checks, on every event until it is stopped, the promises that hold at each moment.
+func (s *site) watchPromises() (stop func()) {
+	stopNodes := s.watch(&corev1.Node{}, toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
+		node, ok := object.(*corev1.Node)
+		if h := s.hostOfNode(node); ok && h != nil && h.KubeletRunning() && !h.nodeMayGo.Load() {
+			s.t.Errorf("broken promise: Node %s was deleted under a running kubelet", node.Name)
+		}
+	}})
+	stopMachines := s.watch(&infrav1.PowerMachine{}, toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(old, updated any) {
+		before, _ := old.(*infrav1.PowerMachine)
+		after, _ := updated.(*infrav1.PowerMachine)
+		if after.Namespace == s.name && before.Spec.ProviderID != after.Spec.ProviderID {
+			s.checkProvisioned(before, after)
+		}
+	}})
+	return func() { stopNodes(); stopMachines() }
+}
+
+func (s *site) checkProvisioned(before, after *infrav1.PowerMachine) {
+	if before.Spec.ProviderID != "" {
+		s.t.Errorf("broken promise: %s moved from %s to %q", after.Name, before.Spec.ProviderID, after.Spec.ProviderID)
+	}
+	for _, h := range s.allHosts() {
+		if h.object.Name == after.Annotations[infrav1.HostAnnotation] && !h.KubeletRunning() {
+			s.t.Errorf("broken promise: %s was provisioned while %s had no kubelet", after.Name, h.Name())
+		}
+	}
+	others := &infrav1.PowerMachineList{}
+	if err := admin.List(s.ctx, others, client.InNamespace(s.name)); err != nil {
+		s.t.Errorf("listing PowerMachines: %v", err)
+	}
+	for _, other := range others.Items {
+		if other.Name != after.Name && other.Spec.ProviderID == after.Spec.ProviderID {
+			s.t.Errorf("broken promise: %s and %s share a host", after.Name, other.Name)
+		}
+	}
+}
+
+func (s *site) watch(kind client.Object, events toolscache.ResourceEventHandler) (stop func()) {
+	informer, err := cached.GetInformer(s.ctx, kind)
+	s.Expect(err).NotTo(HaveOccurred())
+	registration, err := informer.AddEventHandler(events)
+	s.Expect(err).NotTo(HaveOccurred())
+	return func() { _ = informer.RemoveEventHandler(registration) }
+}
+
+func (s *site) hostOfNode(node *corev1.Node) *host {
+	for _, h := range s.allHosts() {
+		if node != nil && h.Name() == node.Name {
+			return h
+		}
+	}
+	return nil
+}
+
+// end checks the promises that hold of a whole history, and then that deleting
+// the namespace switches nothing off, whatever state the test left it in.
+func (s *site) end() {
+	defer s.dismantle()
+	if s.t.Failed() {
+		s.logState()
+		return
+	}
+	defer func() {
+		if s.t.Failed() {
+			s.logState()
+		}
+	}()
+
+	everything := s.kubectl("get", "cluster-api,events", "--output=yaml") + s.manager.Log()
+	s.Expect(strings.Contains(everything, password)).To(BeFalse(), "a password is in a log, an Event or a status")
+	s.Expect(regexp.MustCompile(`.*(Observed a panic|powerhost-manager\\?" cannot).*`).FindString(everything)).To(BeEmpty())
+	s.Expect(s.manager.Exited()).To(BeFalse(), "the manager has ended")
+
+	shutdowns := map[*host]int{}
+	for _, h := range s.allHosts() {
+		shutdowns[h] = h.shutdowns()
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
+	s.Expect(client.IgnoreNotFound(admin.Delete(s.ctx, namespace))).To(Succeed())
+	// Kubernetes takes its time over the namespace itself.
+	s.Eventually(s.leftovers).Should(BeEmpty())
+	for h, before := range shutdowns {
+		s.Expect(h.shutdowns()).To(Equal(before), "deleting the namespace shut %s down", h.Name())
+		s.Eventually(h.marks).Should(Or(BeEmpty(), Equal([]string{"cordon"})), "marks were left on %s", h.Name())
+	}
+}
+
+// leftovers names the site's objects that have finalizers, ours or Cluster API's.
+func (s *site) leftovers() []string {
+	var names []string
+	for _, list := range []client.ObjectList{
+		&infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}, &infrav1.PowerMachineList{}, &infrav1.PowerClusterList{},
+		&controlplanev1.AdoptedControlPlaneList{}, &clusterv1.MachineList{}, &clusterv1.ClusterList{},
+	} {
+		s.Expect(cached.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
+		if n := meta.LenList(list); n > 0 {
+			names = append(names, fmt.Sprintf("%d in %T", n, list))
+		}
+	}
+	return names
+}
+
+func (s *site) dismantle() {
+	s.manager.Kill()
+	for _, h := range s.allHosts() {
+		h.Close()
+		_ = admin.Delete(s.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})
+	}
+	_ = admin.Delete(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.apps()}})
+}
+
+func (s *site) logState() {
+	out, err := theLab.Kubectl(s.ctx, "", "--namespace", s.name, "get", "powerhosts,powerhostrecords,powermachines,machines,adoptedcontrolplanes", "--output=wide")
+	lines := strings.Split(s.manager.Log(), "\n")
+	s.t.Logf("%s (%v); hardware with power: %v\n%s\n%s", s.name, err, s.powered(), out, strings.Join(lines[max(len(lines)-15, 0):], "\n"))
+}

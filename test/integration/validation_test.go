@@ -1,0 +1,77 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
+	t.Parallel()
+	const (
+		infra = "apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1\nmetadata: {name: bad, namespace: default}\n"
+		wake  = `wakeOnLAN: {macAddress: "00:11:22:33:44:55"}`
+		login = `ssh: {credentialsRef: {name: ssh}}`
+	)
+	powerHost := func(spec, power string) string {
+		return fmt.Sprintf("%skind: PowerHost\nspec: {clusterName: home, %s power: {%s}}", infra, spec, power)
+	}
+	withPower := func(power string) string { return powerHost("address: 192.0.2.1,", power) }
+	withMAC := func(mac string) string { return withPower(fmt.Sprintf("wakeOnLAN: {macAddress: %q}, %s", mac, login)) }
+	adopted := func(spec string) string {
+		return "apiVersion: controlplane.cluster.x-k8s.io/v1alpha1\nkind: AdoptedControlPlane\nmetadata: {name: bad, namespace: default}\nspec: " + spec
+	}
+	const macField = "spec.power.wakeOnLAN.macAddress"
+
+	for name, test := range map[string]struct{ manifest, field string }{
+		"nothing wrong":          {withPower(wake + "," + login), ""},
+		"an IPv6 address":        {powerHost(`address: "2001:db8::1",`, wake+","+login), ""},
+		"a DNS name":             {powerHost(`address: gpu-1.example.com,`, wake+","+login), ""},
+		"a short MAC":            {withMAC("00:11:22:33:44"), macField},
+		"a long MAC":             {withMAC("00:11:22:33:44:55:66:77"), macField},
+		"a MAC that is not hex":  {withMAC("00:11:22:33:44:gg"), macField},
+		"mixed separators":       {withMAC("00:11-22:33-44:55"), macField},
+		"an empty MAC":           {withMAC(""), macField},
+		"a MAC with a line end":  {withMAC("001122334455\n"), macField},
+		"port 0":                 {withPower(`wakeOnLAN: {macAddress: "001122334455", port: 0},` + login), "spec.power.wakeOnLAN.port"},
+		"port 65536":             {withPower(wake + `, ssh: {port: 65536, credentialsRef: {name: ssh}}`), "spec.power.ssh.port"},
+		"a broadcast prefix":     {withPower(`wakeOnLAN: {macAddress: "001122334455", broadcastAddress: 192.0.2.0/24},` + login), "spec.power.wakeOnLAN.broadcastAddress"},
+		"no way to wake":         {withPower(login), "spec.power.wakeOnLAN: Required value: the host needs a way to wake"},
+		"no way to sleep":        {withPower(wake), "spec.power.ssh: Required value: the host needs a way to sleep"},
+		"no credentials":         {withPower(wake + ", ssh: {}"), "spec.power.ssh.credentialsRef"},
+		"a fingerprint as key":   {withPower(wake + `, ssh: {credentialsRef: {name: ssh}, hostKey: "SHA256:abc"}`), "spec.power.ssh.hostKey"},
+		"an address with a port": {powerHost(`address: "192.0.2.1:22",`, wake+","+login), "spec.address"},
+		"an impossible address":  {powerHost(`address: 192.0.2.300,`, wake+","+login), "spec.address"},
+		"an unknown mode":        {powerHost(`address: a, mode: Sometimes,`, wake+","+login), "spec.mode"},
+		"a negative timeout":     {powerHost(`address: a, timeouts: {idleSeconds: -1},`, wake+","+login), "spec.timeouts.idleSeconds"},
+		"a template for one ID":  {infra + "kind: PowerMachineTemplate\nspec: {template: {spec: {providerID: x}}}", "spec.template.spec.providerID"},
+		"half an endpoint":       {infra + "kind: PowerCluster\nspec: {controlPlaneEndpoint: {host: a}}", "spec.controlPlaneEndpoint"},
+		"a cluster template":     {infra + "kind: PowerClusterTemplate\nspec: {template: {spec: {}}}", ""},
+		"Secret without a ref":   {adopted("{source: Secret}"), "spec.kubeconfigRef"},
+		"Local with a ref":       {adopted("{source: Local, kubeconfigRef: {name: a}}"), "spec.kubeconfigRef"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := theLab.Kubectl(t.Context(), test.manifest, "create", "--dry-run=server", "--filename=-")
+			if g := NewWithT(t); test.field == "" {
+				g.Expect(err).NotTo(HaveOccurred())
+			} else {
+				g.Expect(err).To(MatchError(ContainSubstring(test.field)))
+			}
+		})
+	}
+}
+
+func TestAHostCannotBecomeAnotherNodeOrChangeClusters(t *testing.T) {
+	s := newBareSite(t)
+	h := s.sleepingHost("a")
+	patch := func(spec string) error {
+		return admin.Patch(s.ctx, h.ref(), client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`)))
+	}
+	s.Expect(patch(`{"nodeName":"other"}`)).To(MatchError(ContainSubstring("spec.nodeName")))
+	s.Expect(patch(`{"clusterName":"other"}`)).To(MatchError(ContainSubstring("spec.clusterName")))
+	s.Expect(patch(`{"nodeName":"` + h.Name() + `"}`)).To(Succeed())
+	s.Eventually(h.ready).Should(says("False/ClusterNotFound", clusterName))
+}
