@@ -23,6 +23,8 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powercluster"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachinetemplate"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
 )
 
 // reconnectInterval replaces the half minute for which ClusterCache leaves a
@@ -70,6 +72,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self},
 		&powermachine.Reconciler{Base: base},
+		&powermachinetemplate.Reconciler{Base: base},
+		&powerpool.Reconciler{Base: base},
 		&powercluster.Reconciler{Base: base},
 		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace},
 	} {

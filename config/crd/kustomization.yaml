@@ -8,3 +8,4 @@ resources:
 - bases/infrastructure.cluster.x-k8s.io_powerhosts.yaml
 - bases/infrastructure.cluster.x-k8s.io_powermachines.yaml
 - bases/infrastructure.cluster.x-k8s.io_powermachinetemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_powerpools.yaml

@@ -33,6 +33,34 @@ type Host struct {
 	Record *infrav1.PowerHostRecord
 }
 
+// Claim returns the host's claim, or nil.
+func (h Host) Claim() *infrav1.Claim {
+	if h.Record == nil {
+		return nil
+	}
+	return h.Record.Spec.Claim
+}
+
+// Node returns the host's remembered Node, or nil.
+func (h Host) Node() *infrav1.RememberedNode {
+	if h.Record == nil {
+		return nil
+	}
+	return h.Record.Spec.Node
+}
+
+// Selector returns the selector of a PowerMachine or its template. None selects every host.
+func Selector(spec infrav1.PowerMachineSpec) (labels.Selector, error) {
+	if spec.HostSelector == nil {
+		return labels.Everything(), nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(spec.HostSelector)
+	if err != nil {
+		return nil, fmt.Errorf("hostSelector cannot be read: %w", err)
+	}
+	return selector, nil
+}
+
 // Need is what a Machine asks of a host.
 type Need struct {
 	ClusterName   string
@@ -62,14 +90,14 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 		if !need.selects(host) {
 			continue
 		}
-		reason := obstacle(host, need, now)
+		reason := Obstacle(host, need, now)
 		if reason == "" {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
 		}
 		passedOver[reason] = append(passedOver[reason], host.Name)
 		for _, start := range []time.Time{host.CreationTimestamp.Time, need.Since} {
-			if patience := start.Add(observationGrace); stillSettling(reason) && patience.After(now) {
+			if patience := start.Add(observationGrace); StillSettling(reason) && patience.After(now) {
 				choice.Again = patience
 			}
 		}
@@ -87,26 +115,37 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 	return choice
 }
 
+// Selects reports whether a host is one that the need asks for, whether or not it is free.
+func (n Need) Selects(host Host) bool { return n.selects(host) && n.misplaced(host) == "" }
+
+func (n Need) misplaced(host Host) string {
+	switch {
+	case n.ClusterName != "" && host.Spec.ClusterName != n.ClusterName:
+		return "in another cluster"
+	case n.FailureDomain != "" && host.Spec.FailureDomain != n.FailureDomain:
+		return "outside failure domain " + n.FailureDomain
+	}
+	return ""
+}
+
 func (n Need) selects(host Host) bool {
 	if n.ProviderID != "" {
-		return host.Record != nil && host.Record.Spec.Node != nil && host.Record.Spec.Node.ProviderID == n.ProviderID
+		return host.Node() != nil && host.Node().ProviderID == n.ProviderID
 	}
 	return n.Selector.Matches(labels.Set(host.Labels))
 }
 
-// obstacle returns why a selected host cannot be claimed, or nothing.
-func obstacle(host Host, need Need, now time.Time) string {
+// Obstacle returns why a selected host cannot be claimed, or nothing.
+func Obstacle(host Host, need Need, now time.Time) string {
 	// The condition lags behind the spec and the annotations.
 	mode, _, _ := host.Mode(now)
 	claimable := meta.FindStatusCondition(host.Status.Conditions, infrav1.ClaimableCondition)
 	switch {
-	case host.Spec.ClusterName != need.ClusterName:
-		return "in another cluster"
-	case need.FailureDomain != "" && host.Spec.FailureDomain != need.FailureDomain:
-		return "outside failure domain " + need.FailureDomain
+	case need.misplaced(host) != "":
+		return need.misplaced(host)
 	case !host.DeletionTimestamp.IsZero():
 		return clusterv1.DeletingReason
-	case host.Record != nil && host.Record.Spec.Claim != nil:
+	case host.Claim() != nil:
 		return infrav1.ClaimedReason
 	case annotations.HasPaused(host):
 		return clusterv1.PausedReason
@@ -122,8 +161,8 @@ func obstacle(host Host, need Need, now time.Time) string {
 	return ""
 }
 
-// stillSettling reports whether a reason is one that every new host passes through.
-func stillSettling(reason string) bool {
+// StillSettling reports whether a reason is one that every new host passes through.
+func StillSettling(reason string) bool {
 	return reason == infrav1.ObservingReason || reason == infrav1.ClusterNotFoundReason || reason == infrav1.ClusterUnreachableReason
 }
 

@@ -41,7 +41,7 @@ func Identities(host *infrav1.PowerHost) []Identity {
 // Precedes reports whether a keeps an identity that it shares with b. The older
 // does, unless the other has a Machine: clusterctl move makes all hosts new.
 func Precedes(a, b Host) bool {
-	claimed := func(host Host) bool { return host.Record != nil && host.Record.Spec.Claim != nil }
+	claimed := func(host Host) bool { return host.Claim() != nil }
 	if claimed(a) != claimed(b) {
 		return claimed(a)
 	}

@@ -95,7 +95,7 @@ func (d *decision) provision() {
 		return
 	}
 	d.provisioning = true
-	if d.Node.Marks == (Marks{}) && !d.Node.Bare && d.Node.ProviderID != "" {
+	if d.Node.Marks == (Marks{Labelled: true}) && !d.Node.Bare && d.Node.ProviderID != "" {
 		d.advanceClaim(infrav1.ClaimProvisioned)
 		d.record.Claim.ProviderID = d.Node.ProviderID
 	}

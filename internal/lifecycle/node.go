@@ -59,7 +59,7 @@ func (d *decision) marks() Marks {
 		return Marks{Kept: d.protecting, Cordoned: scaleDownCordon && !d.cordonedByOthers()}
 	}
 
-	marks := Marks{Kept: d.protecting}
+	marks := Marks{Labelled: d.managed(), Kept: d.protecting}
 	switch {
 	case d.provisioning, d.claimAt(infrav1.ClaimProvisioned):
 	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):

@@ -91,6 +91,8 @@ const (
 
 // Marks are what the provider puts on a Node.
 type Marks struct {
+	// Labelled is the labels that say which host it is, and where.
+	Labelled bool
 	// Held keeps new pods away.
 	Held bool
 	// Asleep excuses a Node that is not Ready.

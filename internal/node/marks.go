@@ -47,6 +47,7 @@ var ledgerAnnotations = []string{
 
 func marksOf(node *corev1.Node) lifecycle.Marks {
 	return lifecycle.Marks{
+		Labelled: metav1.HasAnnotation(node.ObjectMeta, infrav1.LabelsAnnotation),
 		Held:     hasTaint(node, infrav1.UnclaimedTaint),
 		Asleep:   node.Labels[excludeDisruptionLabel] == ours || suspended(node),
 		Cordoned: metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
@@ -54,7 +55,7 @@ func marksOf(node *corev1.Node) lifecycle.Marks {
 	}
 }
 
-// setMarks gives node exactly these marks, but for the condition in its status.
+// setMarks gives node exactly these marks, but for the labels of setLabels and the condition in its status.
 func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 	had := marksOf(node)
 

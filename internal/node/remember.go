@@ -19,7 +19,7 @@ import (
 // there is none. It also reports whether the Node is bare: registered anew
 // after a sleep, and still without what was remembered. machineGoing says that
 // the host's Machine is being deleted.
-func Remember(node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoing bool, now time.Time) (remembered *infrav1.RememberedNode, bare bool) {
+func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoing bool, now time.Time) (remembered *infrav1.RememberedNode, bare bool) {
 	before, managed := record.Node, !record.ManagedSince.IsZero()
 	if node == nil {
 		remembered = before.DeepCopy()
@@ -44,14 +44,13 @@ func Remember(node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoi
 		Taints:        slices.Clone(node.Spec.Taints),
 		Unschedulable: cordonedByPerson(node, before, machineGoing),
 		ProviderID:    node.Spec.ProviderID,
-		Addresses:     slices.Clone(node.Status.Addresses),
 	}
-	labels := fromMachine(clusterv1.LabelsFromMachineAnnotation)
+	labels := append(fromMachine(clusterv1.LabelsFromMachineAnnotation), labelsWeSet(node)...)
 	maps.DeleteFunc(remembered.Labels, func(key, value string) bool {
 		return key == infrav1.KeepLabel || (key == excludeDisruptionLabel && value == ours) || slices.Contains(labels, key)
 	})
 	annotations := slices.Concat(fromMachine(clusterv1.AnnotationsFromMachineAnnotation),
-		machineAnnotations, ledgerAnnotations, []string{infrav1.CordonAnnotation, rebootAnnotation})
+		machineAnnotations, ledgerAnnotations, []string{infrav1.CordonAnnotation, infrav1.LabelsAnnotation, rebootAnnotation})
 	maps.DeleteFunc(remembered.Annotations, func(key, _ string) bool { return slices.Contains(annotations, key) })
 	taints := fromMachine(clusterv1.TaintsFromMachineAnnotation)
 	remembered.Taints = slices.DeleteFunc(remembered.Taints, func(taint corev1.Taint) bool {
@@ -59,17 +58,14 @@ func Remember(node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoi
 		if taint.Key == cloudControllerTaint {
 			return node.Spec.ProviderID != ""
 		}
-		return transient(taint.Key) || slices.Contains(taints, taint.Key+":"+string(taint.Effect))
+		return Transient(taint.Key) || slices.Contains(taints, taint.Key+":"+string(taint.Effect))
 	})
-	// A Node that was put back has none until its kubelet reports.
-	if len(remembered.Addresses) == 0 && before != nil {
-		remembered.Addresses = slices.Clone(before.Addresses)
-	}
+	rememberStatus(remembered, node, before, host.Spec.Allocatable, now)
 	return remembered, false
 }
 
-// transient reports whether a taint describes one boot or one Machine, not the host.
-func transient(key string) bool {
+// Transient reports whether a taint describes one boot or one Machine, not the host.
+func Transient(key string) bool {
 	if slices.Contains([]string{infrav1.UnclaimedTaint, toBeDeletedTaint, deletionCandidateTaint}, key) {
 		return true
 	}

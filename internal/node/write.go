@@ -26,7 +26,7 @@ type Writer struct {
 func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Host.NodeName()}}
 	refill(node, w.Remembered)
-	setMarks(node, marks, w.Now)
+	w.setMarks(node, marks)
 	if err := w.Client.Create(ctx, node); err != nil {
 		return fmt.Errorf("putting Node %s back: %w", node.Name, err)
 	}
@@ -52,7 +52,7 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.
 	if step.ClearMachine {
 		clearMachine(node, step.Marks.Asleep)
 	}
-	setMarks(node, step.Marks, w.Now)
+	w.setMarks(node, step.Marks)
 	if step.SetProviderID && node.Spec.ProviderID == "" {
 		node.Spec.ProviderID = infrav1.ProviderIDScheme + w.Host.Namespace + "/" + w.Host.Name
 	}
@@ -63,6 +63,15 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.
 		return fmt.Errorf("updating Node %s: %w", node.Name, err)
 	}
 	return nil
+}
+
+func (w Writer) setMarks(node *corev1.Node, marks lifecycle.Marks) {
+	setMarks(node, marks, w.Now)
+	if marks.Labelled {
+		setLabels(node, OwnLabels(w.Host, w.Remembered))
+	} else {
+		removeLabels(node)
+	}
 }
 
 // Delete removes the Node, unless it has changed since it was remembered.

@@ -123,3 +123,37 @@ const (
 	// HostLostReason is a provisioned PowerMachine whose host is gone or taken.
 	HostLostReason = "HostLost"
 )
+
+// Conditions of a PowerMachineTemplate.
+const (
+	// CapacityKnownCondition is true when the autoscaler can scale the pool from zero.
+	CapacityKnownCondition = "CapacityKnown"
+	// HostsAlikeCondition is true when the smallest host stands well for all.
+	HostsAlikeCondition = "HostsAlike"
+)
+
+// Reasons of the conditions of a PowerMachineTemplate.
+const (
+	// CapacityKnownReason is a template that has learned its hosts' capacity.
+	CapacityKnownReason = "CapacityKnown"
+	// CapacityUnknownReason is a template none of whose hosts has shown or declared its capacity.
+	CapacityUnknownReason = "CapacityUnknown"
+	// HostsAlikeReason is a template whose hosts are much the same.
+	HostsAlikeReason = "HostsAlike"
+	// HostsDifferReason is a template whose hosts differ widely.
+	HostsDifferReason = "HostsDiffer"
+)
+
+// Reasons of a PowerPool whose Ready condition is false.
+const (
+	// TargetNotFoundReason is a pool whose target, or the target's template or Cluster, does not exist.
+	TargetNotFoundReason = "TargetNotFound"
+	// TargetNotSupportedReason is a target that something else scales, or that does not run on PowerHosts.
+	TargetNotSupportedReason = "TargetNotSupported"
+	// DuplicatePoolReason is the newer of two PowerPools with one target.
+	DuplicatePoolReason = "DuplicatePool"
+	// PoolsOverlapReason is a pool whose hosts another pool selects too.
+	PoolsOverlapReason = "PoolsOverlap"
+	// NoHostsReason is a pool that selects no host.
+	NoHostsReason = "NoHosts"
+)

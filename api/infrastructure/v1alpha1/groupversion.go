@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&PowerHostRecord{}, &PowerHostRecordList{},
 		&PowerMachine{}, &PowerMachineList{},
 		&PowerMachineTemplate{}, &PowerMachineTemplateList{},
+		&PowerPool{}, &PowerPoolList{},
 		&PowerCluster{}, &PowerClusterList{},
 		&PowerClusterTemplate{}, &PowerClusterTemplateList{},
 	)

@@ -13,8 +13,20 @@ const (
 // writes it; it is not in status, which clusterctl move does not carry.
 const HostAnnotation = "powerhost.cluster.x-k8s.io/host"
 
+const (
+	// AdoptedAnnotation is on a PowerPool that has raised its target's replicas to
+	// the hosts that were awake, which it does only once.
+	AdoptedAnnotation = "powerhost.cluster.x-k8s.io/awake-hosts-adopted"
+	// PoolAnnotation is on a target whose autoscaler annotations a PowerPool maintains.
+	PoolAnnotation = "powerhost.cluster.x-k8s.io/pool"
+)
+
 // Marks that the provider puts on Nodes.
 const (
+	// HostLabel names the PowerHost of a Node that the provider switches.
+	HostLabel = "powerhost.cluster.x-k8s.io/host"
+	// LabelsAnnotation lists the labels that the provider has set on a Node.
+	LabelsAnnotation = "powerhost.cluster.x-k8s.io/labels"
 	// UnclaimedTaint keeps new pods off a Node that has no running Machine.
 	UnclaimedTaint = "powerhost.cluster.x-k8s.io/unclaimed"
 	// CordonAnnotation says that a Node's cordon belongs to a scale-down, and

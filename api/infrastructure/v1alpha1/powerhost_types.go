@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -109,6 +110,14 @@ type PowerHostSpec struct {
 	// and others that hang state on it.
 	// +optional
 	NodePolicy NodePolicy `json:"nodePolicy,omitempty"`
+
+	// allocatable is what the host offers to pods, for the autoscaler to plan
+	// with. It is needed only for a host whose Node has never been seen: what the
+	// Node reports takes its place.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule="'cpu' in self && 'memory' in self",message="needs cpu and memory, without which the autoscaler cannot plan"
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
 	// timeouts say how long the host may take, and how long it may idle.
 	// +optional

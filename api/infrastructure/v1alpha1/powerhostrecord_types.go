@@ -203,6 +203,19 @@ type RememberedNode struct {
 	// +listType=atomic
 	Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
 
+	// allocatable is what the Node offers to pods once its device plugins run.
+	// +optional
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+
+	// shortSince is since when the Node has been Ready with less of an extended
+	// resource than is remembered. The lower figure is believed only after a while.
+	// +optional
+	ShortSince metav1.MicroTime `json:"shortSince,omitempty,omitzero"`
+
+	// nodeInfo is the Node's architecture and operating system.
+	// +optional
+	NodeInfo NodeInfo `json:"nodeInfo,omitempty,omitzero"`
+
 	// absentSince is when the Node of a managed host was found gone. A Node that
 	// registers afterwards is given all of the above.
 	// +optional

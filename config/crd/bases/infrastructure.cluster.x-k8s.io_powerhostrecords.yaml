@@ -174,6 +174,16 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  allocatable:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: allocatable is what the Node offers to pods once
+                      its device plugins run.
+                    type: object
                   annotations:
                     additionalProperties:
                       type: string
@@ -186,9 +196,30 @@ spec:
                     description: labels are the Node's labels, without Cluster API's
                       and the provider's.
                     type: object
+                  nodeInfo:
+                    description: nodeInfo is the Node's architecture and operating
+                      system.
+                    properties:
+                      architecture:
+                        description: architecture is the CPU architecture, such as
+                          amd64 or arm64.
+                        maxLength: 64
+                        type: string
+                      operatingSystem:
+                        description: operatingSystem is the operating system, such
+                          as linux.
+                        maxLength: 64
+                        type: string
+                    type: object
                   providerID:
                     description: providerID is the Node's provider ID.
                     maxLength: 512
+                    type: string
+                  shortSince:
+                    description: |-
+                      shortSince is since when the Node has been Ready with less of an extended
+                      resource than is remembered. The lower figure is believed only after a while.
+                    format: date-time
                     type: string
                   taints:
                     description: taints are the Node's taints, without transient ones.

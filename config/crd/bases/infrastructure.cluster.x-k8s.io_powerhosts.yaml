@@ -100,6 +100,22 @@ spec:
                     prefix length
                   rule: isIP(self) || (self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9.])?$')
                     && !self.matches('^[0-9.]+$'))
+              allocatable:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: |-
+                  allocatable is what the host offers to pods, for the autoscaler to plan
+                  with. It is needed only for a host whose Node has never been seen: what the
+                  Node reports takes its place.
+                type: object
+                x-kubernetes-validations:
+                - message: needs cpu and memory, without which the autoscaler cannot
+                    plan
+                  rule: '''cpu'' in self && ''memory'' in self'
               clusterName:
                 description: |-
                   clusterName is the Cluster, in this namespace, that the host is already a

@@ -4,8 +4,6 @@ package adoptedcontrolplane
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,15 +39,6 @@ type Reconciler struct {
 	LocalConfig *rest.Config
 	// ProviderNamespace holds the ServiceAccount whose tokens source Local hands out.
 	ProviderNamespace string
-}
-
-// unavailable is why a cluster cannot be adopted, in words for its condition.
-type unavailable struct{ reason, message string }
-
-func (u *unavailable) Error() string { return u.message }
-
-func because(reason, format string, args ...any) error {
-	return &unavailable{reason: reason, message: fmt.Sprintf(format, args...)}
 }
 
 // SetupWithManager adds the reconciler to mgr.
@@ -103,14 +92,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		Object: controlPlane, Condition: clusterv1.AvailableCondition, EndsHosts: true,
 		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
 			controlPlane.Status.ExternalManagedControlPlane = ptr.To(true)
-			return r.report(ctx, controlPlane, r.adopt(ctx, controlPlane, cluster))
+			if err := r.adopt(ctx, controlPlane, cluster); err != nil {
+				return retryInterval, err
+			}
+			return recheckInterval, nil
 		},
 	})
 }
 
 func (r *Reconciler) adopt(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, cluster *clusterv1.Cluster) error {
 	if cluster == nil {
-		return because(controlplanev1.WaitingForOwnerReason,
+		return kit.Because(controlplanev1.WaitingForOwnerReason,
 			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this object as its controlPlaneRef.")
 	}
 	secret, err := kit.Find[corev1.Secret](ctx, r.Live, cluster.Namespace, secretName(cluster.Name))
@@ -143,29 +135,8 @@ func sameCluster(controlPlane *controlplanev1.AdoptedControlPlane, uid string) e
 	if adopted == "" || adopted == uid {
 		return nil
 	}
-	return because(controlplanev1.WrongClusterReason,
+	return kit.Because(controlplanev1.WrongClusterReason,
 		"Source %s leads to a cluster whose kube-system namespace has the UID %s, but the adopted one had %s. "+
 			"Give the adopted cluster's kubeconfig with source Secret. If the cluster was rebuilt, remove the annotation %s.",
 		controlPlane.Spec.Source, uid, adopted, controlplanev1.ClusterUIDAnnotation)
-}
-
-// report turns the outcome of adopt into the Available condition.
-func (r *Reconciler) report(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, err error) (time.Duration, error) {
-	problem, explained := errors.AsType[*unavailable](err)
-	switch {
-	case err == nil:
-		if kit.SetCondition(controlPlane, clusterv1.AvailableCondition, true, clusterv1.AvailableReason, "") {
-			r.Notice(ctx, controlPlane, clusterv1.AvailableReason, "The cluster answers, and its kubeconfig Secret is current.")
-		}
-		return recheckInterval, nil
-	case explained:
-		news := kit.SetCondition(controlPlane, clusterv1.AvailableCondition, false, problem.reason, problem.message)
-		if news && problem.reason != controlplanev1.WaitingForOwnerReason {
-			r.Warn(ctx, controlPlane, problem.reason, problem.message)
-		}
-		return retryInterval, nil
-	case !kit.LostRace(err):
-		kit.SetCondition(controlPlane, clusterv1.AvailableCondition, false, clusterv1.InternalErrorReason, fmt.Sprintf("Trying again after an error in %.2000v", err))
-	}
-	return 0, err
 }

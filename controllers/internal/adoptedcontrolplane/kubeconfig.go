@@ -41,14 +41,15 @@ func (r *Reconciler) fromSecret(ctx context.Context, controlPlane *controlplanev
 	case err != nil:
 		return access{}, err
 	case secret == nil:
-		return access{}, because(controlplanev1.SecretNotFoundReason,
+		return access{}, kit.Because(controlplanev1.SecretNotFoundReason,
 			"Secret %s does not exist. Create it: kubectl -n %s create secret generic %s --from-file=%s=KUBECONFIG", name, controlPlane.Namespace, name, key)
 	case len(secret.Data[key]) == 0:
-		return access{}, because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
+		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
 	}
+	r.LabelForMove(ctx, secret)
 	config, err := selfContained(secret.Data[key])
 	if err != nil {
-		return access{}, because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
+		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
 	}
 	return try(ctx, config)
 }
@@ -88,7 +89,7 @@ func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 	if err != nil {
 		return access{}, err
 	}
-	unusable := because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
+	unusable := kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
 	restConfig, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
 	if err != nil {
 		return access{}, unusable
@@ -105,7 +106,7 @@ func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 		if cause, ok := errors.AsType[*net.OpError](err); ok {
 			err = cause.Err
 		}
-		return access{}, because(controlplanev1.ClusterUnreachableReason,
+		return access{}, kit.Because(controlplanev1.ClusterUnreachableReason,
 			"The API server at %s did not let the provider read the namespace kube-system: %.500v. Check the address, the credential and its rights.", endpoint.String(), err)
 	}
 	return access{kubeconfig: kubeconfig, endpoint: endpoint, clusterUID: string(namespace.UID)}, nil

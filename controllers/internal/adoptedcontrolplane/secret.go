@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 )
 
 // renewAfterAnnotation says when the token in a kubeconfig Secret is to be replaced.
@@ -54,7 +55,7 @@ func (r *Reconciler) writeSecret(ctx context.Context, controlPlane *controlplane
 	case ref.Name == secret.Name && (ref.Key == "" || ref.Key == capisecret.KubeconfigDataName):
 		// The user's own Secret is in the right place. It stays theirs.
 	case existing != nil && !ownedBy(existing, controlPlane):
-		return because(controlplanev1.KubeconfigConflictReason,
+		return kit.Because(controlplanev1.KubeconfigConflictReason,
 			"Secret %s exists and is not the provider's, which needs that name for the cluster's kubeconfig. Rename or delete it.", secret.Name)
 	default:
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, managedByLabel, managedBy)

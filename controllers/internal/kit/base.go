@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kerrors "k8s.io/apimachinery/pkg/util/errors"
@@ -78,24 +79,15 @@ func (b Base) event(ctx context.Context, object client.Object, kind, reason, not
 
 // RemoveFinalizer takes the provider's finalizer off object.
 func (b Base) RemoveFinalizer(ctx context.Context, object client.Object) error {
-	return client.IgnoreNotFound(b.patchFinalizers(ctx, object, controllerutil.RemoveFinalizer))
+	return client.IgnoreNotFound(b.Change(ctx, object, func() { controllerutil.RemoveFinalizer(object, infrav1.Finalizer) }))
 }
 
 // AddFinalizer puts the provider's finalizer on object, unless it is being deleted.
 func (b Base) AddFinalizer(ctx context.Context, object client.Object) error {
-	if Deleting(object) {
+	if Deleting(object) || controllerutil.ContainsFinalizer(object, infrav1.Finalizer) {
 		return nil
 	}
-	return b.patchFinalizers(ctx, object, controllerutil.AddFinalizer)
-}
-
-// patchFinalizers locks, since the list is replaced whole and others have entries in it.
-func (b Base) patchFinalizers(ctx context.Context, object client.Object, change func(client.Object, string) bool) error {
-	before, ok := object.DeepCopyObject().(client.Object)
-	if !ok || !change(object, infrav1.Finalizer) {
-		return nil
-	}
-	return b.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return b.Change(ctx, object, func() { controllerutil.AddFinalizer(object, infrav1.Finalizer) })
 }
 
 // Deleting reports whether object is being deleted.
@@ -152,3 +144,16 @@ func SecretMetadata() *metav1.PartialObjectMetadata {
 // IgnoreGone drops the errors of patching an object that has just gone, which
 // Cluster API's helpers return in an aggregate.
 func IgnoreGone(err error) error { return kerrors.FilterOut(err, apierrors.IsNotFound) }
+
+// Change writes what edit does to an object's metadata or spec, if anything, under an optimistic lock.
+func (b Base) Change(ctx context.Context, object client.Object, edit func()) error {
+	before, _ := object.DeepCopyObject().(client.Object)
+	edit()
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return b.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// Retrying is the message of a condition whose cause is an unexpected error.
+func Retrying(err error) string { return fmt.Sprintf("Trying again after an error in %.2000v", err) }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -102,4 +103,12 @@ func In(namespace, index, key string) client.ListOption {
 	options := &client.ListOptions{Namespace: namespace}
 	client.MatchingFields{index: key}.ApplyToList(options)
 	return options
+}
+
+// SameNamespace has an event concern every object of list's kind in its namespace.
+func (b Base) SameNamespace(list client.ObjectList) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+		empty, _ := list.DeepCopyObject().(client.ObjectList)
+		return b.Requests(ctx, empty, client.InNamespace(object.GetNamespace()))
+	})
 }

@@ -26,7 +26,8 @@ type Part struct {
 	Condition string
 	// EndsHosts says whether deleting the part alone has the hosts let go of.
 	EndsHosts bool
-	// Reconcile changes Object, which is then patched. The Cluster is nil until it owns the part.
+	// Reconcile changes Object, which is then patched, and its error sets Condition.
+	// The Cluster is nil until it owns the part.
 	Reconcile func(ctx context.Context, cluster *clusterv1.Cluster) (again time.Duration, err error)
 }
 
@@ -61,6 +62,7 @@ func (b Base) ReconcilePart(ctx context.Context, part Part) (ctrl.Result, error)
 		again = teardownPoll
 	} else {
 		again, err = part.Reconcile(ctx, cluster)
+		err = b.Conclude(ctx, object, part.Condition, err)
 	}
 	patchErr := helper.Patch(ctx, object, patch.WithOwnedConditions{Conditions: []string{part.Condition, clusterv1.PausedCondition}})
 	return Result(again, errors.Join(err, IgnoreGone(patchErr)))

@@ -3,7 +3,6 @@ package powercluster
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,9 +31,7 @@ type Reconciler struct{ kit.Base }
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	sameNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
-		return r.Requests(ctx, &infrav1.PowerClusterList{}, client.InNamespace(object.GetNamespace()))
-	})
+	sameNamespace := r.SameNamespace(&infrav1.PowerClusterList{})
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerCluster{}).
@@ -63,9 +60,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.PowerCluster, cluster *clusterv1.Cluster) (err error) {
 	if cluster == nil {
-		kit.SetCondition(powerCluster, clusterv1.ReadyCondition, false, infrav1.WaitingForOwnerReason,
+		return kit.Because(infrav1.WaitingForOwnerReason,
 			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this PowerCluster as its infrastructureRef.")
-		return nil
 	}
 	if powerCluster.Status.FailureDomains, err = r.failureDomains(ctx, cluster); err != nil {
 		return err
@@ -80,16 +76,12 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.
 			return err
 		}
 		if controlPlane == nil || !ptr.Deref(controlPlane.Status.Initialization.ControlPlaneInitialized, false) {
-			kit.SetCondition(powerCluster, clusterv1.ReadyCondition, false, infrav1.WaitingForKubeconfigReason,
-				fmt.Sprintf("Waiting for AdoptedControlPlane %s to reach the cluster. Look at its Available condition.", ref.Name))
-			return nil
+			return kit.Because(infrav1.WaitingForKubeconfigReason,
+				"Waiting for AdoptedControlPlane %s to reach the cluster. Look at its Available condition.", ref.Name)
 		}
 	}
 
 	powerCluster.Status.Initialization.Provisioned = ptr.To(true)
-	if kit.SetCondition(powerCluster, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "") {
-		r.Notice(ctx, powerCluster, clusterv1.ProvisionedReason, "Machines may claim hosts.")
-	}
 	return nil
 }
 

@@ -62,6 +62,11 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 	if step.Sleep {
 		runner.Sleep(lifetime, methods.Sleeper, power.SleepRequest{BootID: step.Record.Shutdown.BootID})
 	}
+	if v.observed.Scope.Kind == lifecycle.Active {
+		for _, secret := range v.secrets {
+			r.LabelForMove(ctx, secret)
+		}
+	}
 	return nil
 }
 

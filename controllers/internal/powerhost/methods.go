@@ -30,6 +30,7 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 			return err
 		}
 		versions = append(versions, secret.ResourceVersion)
+		v.secrets = append(v.secrets, secret)
 	}
 
 	t := v.tracker

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +31,8 @@ type view struct {
 	cluster      *clusterv1.Cluster
 	machine      *clusterv1.Machine
 	powerMachine *infrav1.PowerMachine
+	// secrets are the metadata of the host's Secrets, empty for one that is missing.
+	secrets []*metav1.PartialObjectMetadata
 
 	// workload is nil while the host's cluster cannot be reached.
 	workload client.Client
@@ -131,6 +134,6 @@ func (r *Reconciler) observeNode(_ context.Context, v *view) error {
 	}
 	o.Node = node.Describe(v.node)
 	machineGoing := o.Claim != lifecycle.Unclaimed && o.Claim != lifecycle.Wanted
-	o.Record.Node, o.Node.Bare = node.Remember(v.node, &o.Record, machineGoing, v.now)
+	o.Record.Node, o.Node.Bare = node.Remember(v.host, v.node, &o.Record, machineGoing, v.now)
 	return nil
 }

@@ -3,7 +3,6 @@ package powerhost
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,7 +50,7 @@ func (r *Reconciler) reportError(ctx context.Context, host *infrav1.PowerHost, e
 }
 
 func failed(reason string, err error) lifecycle.Verdict {
-	return lifecycle.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: fmt.Sprintf("Trying again after an error in %.2000v", err)}
+	return lifecycle.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: kit.Retrying(err)}
 }
 
 func setVerdict(host *infrav1.PowerHost, conditionType string, verdict lifecycle.Verdict) {

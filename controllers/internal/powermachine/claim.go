@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -66,16 +65,14 @@ func claims(s *scope, claim *infrav1.Claim) bool {
 // does not know of.
 func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 	powerMachine := s.powerMachine
-	need := fleet.Need{
-		ClusterName: s.cluster.Name, Selector: labels.Everything(), FailureDomain: s.machine.Spec.FailureDomain,
-		ProviderID: powerMachine.Spec.ProviderID, Since: powerMachine.CreationTimestamp.Time,
+	selector, err := fleet.Selector(powerMachine.Spec)
+	if err != nil {
+		s.notReady(infrav1.InvalidHostSelectorReason, fmt.Sprintf("The %v. Correct it in the template.", err))
+		return nil
 	}
-	if powerMachine.Spec.HostSelector != nil {
-		var err error
-		if need.Selector, err = metav1.LabelSelectorAsSelector(powerMachine.Spec.HostSelector); err != nil {
-			s.notReady(infrav1.InvalidHostSelectorReason, fmt.Sprintf("spec.hostSelector cannot be read: %v. Correct it in the template.", err))
-			return nil
-		}
+	need := fleet.Need{
+		ClusterName: s.cluster.Name, Selector: selector, FailureDomain: s.machine.Spec.FailureDomain,
+		ProviderID: powerMachine.Spec.ProviderID, Since: powerMachine.CreationTimestamp.Time,
 	}
 	hosts, err := r.Hosts(ctx, powerMachine.Namespace)
 	if err != nil {
@@ -92,7 +89,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		if !choice.Again.IsZero() {
 			s.again = choice.Again.Sub(now)
 		}
-		return r.patch(ctx, powerMachine, func() { delete(powerMachine.Annotations, infrav1.HostAnnotation) })
+		return r.Change(ctx, powerMachine, func() { delete(powerMachine.Annotations, infrav1.HostAnnotation) })
 	}
 
 	host := fleet.Host{PowerHost: choice.Hosts[0].DeepCopy(), Record: choice.Hosts[0].Record.DeepCopy()}
@@ -100,7 +97,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		MachineName: s.machine.Name, PowerMachineName: powerMachine.Name,
 		Stage: infrav1.ClaimPending, Since: metav1.NewMicroTime(now), ProviderID: need.ProviderID,
 	}
-	err = r.patch(ctx, powerMachine, func() {
+	err = r.Change(ctx, powerMachine, func() {
 		controllerutil.AddFinalizer(powerMachine, infrav1.Finalizer)
 		metav1.SetMetaDataAnnotation(&powerMachine.ObjectMeta, infrav1.HostAnnotation, host.Name)
 	})

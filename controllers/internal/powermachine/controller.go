@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -95,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case kit.LostRace(err):
 		return kit.Result(0, err)
 	case err != nil:
-		s.notReady(clusterv1.InternalErrorReason, fmt.Sprintf("Trying again after an error in %.2000v", err))
+		s.notReady(clusterv1.InternalErrorReason, kit.Retrying(err))
 		return ctrl.Result{}, errors.Join(err, r.report(ctx, s))
 	}
 	return kit.Result(s.again, r.report(ctx, s))
@@ -147,14 +146,4 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 	}
 	s.notReady(clusterv1.DeletingReason, "")
 	return r.RemoveFinalizer(ctx, s.powerMachine)
-}
-
-// patch writes a change to the PowerMachine's metadata or spec, under an optimistic lock.
-func (r *Reconciler) patch(ctx context.Context, powerMachine *infrav1.PowerMachine, change func()) error {
-	before := powerMachine.DeepCopy()
-	change()
-	if equality.Semantic.DeepEqual(before, powerMachine) {
-		return nil
-	}
-	return r.Client.Patch(ctx, powerMachine, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }

@@ -39,7 +39,7 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 	case !provisioned, current && slices.Contains(downReasons, ready.Reason):
 		s.notReady(ready.Reason, hostSays(host))
 	}
-	return r.patch(ctx, s.powerMachine, func() {
+	return r.Change(ctx, s.powerMachine, func() {
 		controllerutil.AddFinalizer(s.powerMachine, infrav1.Finalizer)
 		metav1.SetMetaDataAnnotation(&s.powerMachine.ObjectMeta, infrav1.HostAnnotation, host.Name)
 		if claim.Stage == infrav1.ClaimProvisioned {

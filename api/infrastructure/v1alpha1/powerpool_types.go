@@ -1,0 +1,212 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Scaling says who sets a pool's replicas.
+//
+// +kubebuilder:validation:Enum=Manual;Autoscaler;AllHosts
+type Scaling string
+
+const (
+	// ScalingManual leaves the replicas to people.
+	ScalingManual Scaling = "Manual"
+	// ScalingAutoscaler leaves them to cluster-autoscaler, and maintains its annotations.
+	ScalingAutoscaler Scaling = "Autoscaler"
+	// ScalingAllHosts gives every matching host a Machine.
+	ScalingAllHosts Scaling = "AllHosts"
+)
+
+// The kinds that a PowerPool can scale.
+const (
+	// MachineDeploymentKind is the usual target.
+	MachineDeploymentKind = "MachineDeployment"
+	// MachineSetKind is a target only if no MachineDeployment owns it.
+	MachineSetKind = "MachineSet"
+)
+
+// TargetReference names a MachineDeployment or MachineSet in the same namespace.
+type TargetReference struct {
+	// kind is MachineDeployment, or MachineSet for one without a MachineDeployment.
+	// +required
+	// +kubebuilder:validation:Enum=MachineDeployment;MachineSet
+	Kind string `json:"kind,omitempty"`
+
+	// name is the name of the target.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	Name string `json:"name,omitempty"`
+}
+
+// LabelValue is the value of a label or a taint.
+//
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+type LabelValue string
+
+// Taint is a taint that a pool's Nodes have.
+type Taint struct {
+	// key is the taint's key.
+	// +required
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	Key string `json:"key,omitempty"`
+
+	// value is the taint's value.
+	// +optional
+	Value LabelValue `json:"value,omitempty"`
+
+	// effect is NoSchedule, PreferNoSchedule or NoExecute.
+	// +required
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
+	Effect corev1.TaintEffect `json:"effect,omitempty"`
+}
+
+// PowerPoolSpec says how a pool is scaled.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".maxReplicas",message="must not be less than minReplicas"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeLabels",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeTaints) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeTaints",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
+type PowerPoolSpec struct {
+	// targetRef names what is scaled. The pool's hosts are those that its
+	// PowerMachineTemplate selects. It cannot be changed.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; create another PowerPool"
+	TargetRef TargetReference `json:"targetRef,omitempty,omitzero"`
+
+	// scaling says who sets the target's replicas.
+	// Manual (the default): people do.
+	// Autoscaler: cluster-autoscaler does, and the pool maintains its annotations.
+	// AllHosts: they follow the matching hosts.
+	// In every case a new pool raises them once to the hosts that are awake.
+	// +optional
+	Scaling Scaling `json:"scaling,omitempty"`
+
+	// minReplicas is the fewest replicas. The pool raises them to it, as far as it
+	// has hosts. The default is 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MinReplicas *int32 `json:"minReplicas,omitempty"`
+
+	// maxReplicas is the most replicas. The pool lowers them to it, except with
+	// scaling Autoscaler, which alone knows which hosts can be spared. The default
+	// is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
+
+	// nodeLabels tell the autoscaler of labels that the pool's Nodes will have,
+	// for hosts whose Nodes have never been seen. They are not put on any Node.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule="self.all(key, key.matches('^[-A-Za-z0-9_./]+$'))",message="every key must be a label key"
+	NodeLabels map[string]LabelValue `json:"nodeLabels,omitempty"`
+
+	// nodeTaints tell the autoscaler of taints that the pool's Nodes will have,
+	// for hosts whose Nodes have never been seen. They are not put on any Node.
+	// +optional
+	// +listType=map
+	// +listMapKey=key
+	// +listMapKey=effect
+	// +kubebuilder:validation:MaxItems=64
+	NodeTaints []Taint `json:"nodeTaints,omitempty"`
+}
+
+// HostCounts count a pool's hosts by state.
+type HostCounts struct {
+	// total is the hosts that the pool selects or holds.
+	// +optional
+	Total int32 `json:"total"`
+	// usable is those that the pool holds or could claim now.
+	// +optional
+	Usable int32 `json:"usable"`
+	// asleep is those in state Asleep.
+	// +optional
+	Asleep int32 `json:"asleep"`
+	// waking is those in state Waking.
+	// +optional
+	Waking int32 `json:"waking"`
+	// awake is those in state Awake.
+	// +optional
+	Awake int32 `json:"awake"`
+	// draining is those in state Draining.
+	// +optional
+	Draining int32 `json:"draining"`
+	// stopping is those in state Stopping.
+	// +optional
+	Stopping int32 `json:"stopping"`
+	// unknown is those in state Unknown.
+	// +optional
+	Unknown int32 `json:"unknown"`
+}
+
+// PowerPoolStatus is what was last observed of a pool.
+type PowerPoolStatus struct {
+	// conditions are Ready and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// replicas is the target's spec.replicas.
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// hosts counts the pool's hosts.
+	// +optional
+	Hosts *HostCounts `json:"hosts,omitempty"`
+}
+
+// PowerPool keeps a MachineDeployment or MachineSet in step with its hosts. A
+// pool needs none to be scaled by hand, or by annotations that you write.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=pp,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.targetRef.name`
+// +kubebuilder:printcolumn:name="Scaling",type=string,JSONPath=`.spec.scaling`
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Hosts",type=integer,JSONPath=`.status.hosts.total`
+// +kubebuilder:printcolumn:name="Awake",type=integer,JSONPath=`.status.hosts.awake`
+// +kubebuilder:printcolumn:name="Asleep",type=integer,JSONPath=`.status.hosts.asleep`
+// +kubebuilder:printcolumn:name="Waking",type=integer,JSONPath=`.status.hosts.waking`
+// +kubebuilder:printcolumn:name="Draining",type=integer,JSONPath=`.status.hosts.draining`
+// +kubebuilder:printcolumn:name="Stopping",type=integer,JSONPath=`.status.hosts.stopping`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Unknown",type=integer,JSONPath=`.status.hosts.unknown`,priority=1
+// +kubebuilder:printcolumn:name="Usable",type=integer,JSONPath=`.status.hosts.usable`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type PowerPool struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec says how the pool is scaled.
+	// +required
+	Spec PowerPoolSpec `json:"spec,omitempty,omitzero"`
+
+	// status is what was last observed.
+	// +optional
+	Status PowerPoolStatus `json:"status,omitempty,omitzero"`
+}
+
+// GetConditions returns the conditions of the PowerPool.
+func (p *PowerPool) GetConditions() []metav1.Condition { return p.Status.Conditions }
+
+// SetConditions replaces the conditions of the PowerPool.
+func (p *PowerPool) SetConditions(conditions []metav1.Condition) { p.Status.Conditions = conditions }
+
+// PowerPoolList is a list of PowerPools.
+//
+// +kubebuilder:object:root=true
+type PowerPoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []PowerPool `json:"items"`
+}

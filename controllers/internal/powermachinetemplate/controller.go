@@ -1,0 +1,99 @@
+// Package powermachinetemplate reconciles PowerMachineTemplates: it publishes
+// what their hosts offer, so that the autoscaler can scale from zero.
+package powermachinetemplate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powermachinetemplates,verbs=get;list;watch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powermachinetemplates/status,verbs=patch
+
+// differencesNamed is how many differences a message names.
+const differencesNamed = 5
+
+// Reconciler reconciles PowerMachineTemplates.
+type Reconciler struct{ kit.Base }
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	sameNamespace := r.SameNamespace(&infrav1.PowerMachineTemplateList{})
+	return ctrl.NewControllerManagedBy(mgr).
+		WithOptions(r.ControllerOptions()).
+		For(&infrav1.PowerMachineTemplate{}).
+		Watches(&infrav1.PowerHost{}, sameNamespace).
+		Watches(&infrav1.PowerHostRecord{}, sameNamespace).
+		Complete(r)
+}
+
+// Reconcile publishes the smallest of a template's hosts.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	template, err := kit.Find[infrav1.PowerMachineTemplate](ctx, r.Client, request.Namespace, request.Name)
+	if template == nil || !r.Mine(template) || annotations.HasPaused(template) {
+		return ctrl.Result{}, err
+	}
+	hosts, err := r.Hosts(ctx, template.Namespace)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	selector, selectorErr := fleet.Selector(template.Spec.Template.Spec)
+	need, now := fleet.Need{ClusterName: clusterOf(template), Selector: selector}, r.Clock.Now()
+	shape := pool.Shape(slices.DeleteFunc(hosts, func(host fleet.Host) bool {
+		return selectorErr != nil || !need.Selects(host) || !pool.Serves(host, now)
+	}))
+
+	before := template.DeepCopy()
+	template.Status.Capacity, template.Status.NodeInfo = shape.Capacity, shape.NodeInfo
+	switch {
+	case selectorErr != nil:
+		kit.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.InvalidHostSelectorReason, fmt.Sprintf("The %v.", selectorErr))
+	case len(shape.Capacity) == 0:
+		kit.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.CapacityUnknownReason,
+			"The Node of no selected host has been seen, so the autoscaler cannot scale the pool from zero. Scale it to one once, or set spec.allocatable on a host.")
+	default:
+		kit.SetCondition(template, infrav1.CapacityKnownCondition, true, infrav1.CapacityKnownReason, "")
+	}
+	var warning string
+	if len(shape.Differences) == 0 {
+		kit.SetCondition(template, infrav1.HostsAlikeCondition, true, infrav1.HostsAlikeReason, "")
+	} else {
+		message := fmt.Sprintf("The hosts differ widely: %s. The autoscaler plans with the smallest, and cannot choose which one wakes. Split the pool.",
+			strings.Join(shape.Differences[:min(len(shape.Differences), differencesNamed)], "; "))
+		if kit.SetCondition(template, infrav1.HostsAlikeCondition, false, infrav1.HostsDifferReason, message) {
+			warning = message
+		}
+	}
+
+	if equality.Semantic.DeepEqual(before.Status, template.Status) {
+		return ctrl.Result{}, nil
+	}
+	err = r.Client.Status().Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	if err == nil && warning != "" {
+		r.Warn(ctx, template, infrav1.HostsDifferReason, warning)
+	}
+	return kit.Result(0, client.IgnoreNotFound(err))
+}
+
+// clusterOf returns the Cluster that uses a template, or nothing if it is not just one.
+func clusterOf(template *infrav1.PowerMachineTemplate) string {
+	owners := slices.DeleteFunc(slices.Clone(template.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.Kind != clusterv1.ClusterKind })
+	if len(owners) != 1 {
+		return ""
+	}
+	return owners[0].Name
+}

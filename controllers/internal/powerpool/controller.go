@@ -1,0 +1,236 @@
+// Package powerpool reconciles PowerPools. It is the provider's only writer of
+// the replicas and annotations of MachineDeployments and MachineSets.
+package powerpool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/paused"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerpools,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerpools/status,verbs=patch
+
+// Reconciler reconciles PowerPools.
+type Reconciler struct{ kit.Base }
+
+// scope is a PowerPool and the objects around it.
+type scope struct {
+	pool *infrav1.PowerPool
+	// targets are all of the namespace. target is the pool's, or nil.
+	targets []target
+	target  *target
+	cluster *clusterv1.Cluster
+	again   time.Duration
+}
+
+// SetupWithManager adds the reconciler to mgr.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	// Pools can overlap, so whatever concerns one may concern all of its namespace.
+	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.ControllerOptions()).For(&infrav1.PowerPool{})
+	sameNamespace := r.SameNamespace(&infrav1.PowerPoolList{})
+	for _, kind := range []client.Object{
+		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
+	} {
+		b = b.Watches(kind, sameNamespace)
+	}
+	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}, &clusterv1.Machine{}} {
+		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	}
+	return b.Complete(r)
+}
+
+// Reconcile keeps a pool's target in step with its hosts.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	powerPool, err := kit.Find[infrav1.PowerPool](ctx, r.Client, request.Namespace, request.Name)
+	if powerPool == nil || !r.Mine(powerPool) {
+		return ctrl.Result{}, err
+	}
+	s := &scope{pool: powerPool}
+	if err := r.findTarget(ctx, s); err != nil {
+		return ctrl.Result{}, err
+	}
+	if isPaused, requeue, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerPool); err != nil || isPaused || requeue {
+		return kit.Result(0, kit.IgnoreGone(err))
+	}
+	if kit.Deleting(powerPool) {
+		return kit.Result(0, r.reconcileDelete(ctx, s))
+	}
+
+	counted, err := r.reconcileNormal(ctx, s)
+	if kit.LostRace(err) {
+		return kit.Result(0, err)
+	}
+	before := powerPool.DeepCopy()
+	powerPool.Status.Replicas, powerPool.Status.Hosts = counted.Replicas, counted.Hosts
+	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
+	if !equality.Semantic.DeepEqual(before.Status, powerPool.Status) {
+		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
+	}
+	return kit.Result(s.again, err)
+}
+
+func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
+	if s.targets, err = r.targets(ctx, s.pool.Namespace); err != nil {
+		return err
+	}
+	ref := s.pool.Spec.TargetRef
+	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.kind == ref.Kind && t.GetName() == ref.Name }); i >= 0 {
+		s.target = &s.targets[i]
+		s.cluster, err = kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName)
+	}
+	return err
+}
+
+// reconcileDelete takes the pool's annotations off its target, since a max-size
+// that nobody maintains goes wrong. The replicas stay.
+func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
+	if s.target != nil && !kit.Deleting(s.target) {
+		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return r.RemoveFinalizer(ctx, s.pool)
+}
+
+// reconcileNormal scales the target, and returns the numbers for the status.
+func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infrav1.PowerPoolStatus, err error) {
+	need, err := r.admit(ctx, s)
+	if err != nil {
+		return status, err
+	}
+	hosts, err := r.Hosts(ctx, s.pool.Namespace)
+	if err != nil {
+		return status, err
+	}
+	machines, planned, err := r.machines(ctx, *s.target)
+	if err != nil {
+		return status, err
+	}
+	now := r.Clock.Now()
+	plan := pool.Next(pool.Pool{
+		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
+		Replicas: ptr.Deref(*s.target.replicas, 0), Need: need, Machines: planned, Hosts: hosts,
+	}, now)
+	if !plan.Again.IsZero() {
+		s.again = plan.Again.Sub(now)
+	}
+
+	if !annotations.HasPaused(s.target) {
+		err = r.apply(ctx, s, plan, machines)
+	}
+	status = infrav1.PowerPoolStatus{Replicas: *s.target.replicas, Hosts: &plan.Counts}
+	switch {
+	case err != nil:
+		return status, err
+	case plan.Counts.Total == 0:
+		return status, kit.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
+	}
+	return status, r.overlap(ctx, s, need, hosts)
+}
+
+// admit returns what the pool's Machines ask of a host, if the pool may scale its target.
+func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
+	ref := s.pool.Spec.TargetRef
+	switch {
+	case s.target == nil || kit.Deleting(s.target):
+		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "%s %s does not exist in this namespace. Create it, or delete this PowerPool.", ref.Kind, ref.Name)
+	case s.cluster == nil || kit.Deleting(s.cluster):
+		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "Cluster %s, which %s belongs to, does not exist or is being deleted.", s.target.clusterName, s.target)
+	}
+	// The owner reference has clusterctl move carry the pool with its Cluster.
+	err := r.Change(ctx, s.pool, func() {
+		controllerutil.AddFinalizer(s.pool, infrav1.Finalizer)
+		metav1.SetMetaDataLabel(&s.pool.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
+		s.pool.OwnerReferences = util.EnsureOwnerRef(s.pool.OwnerReferences, metav1.OwnerReference{
+			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: s.cluster.Name, UID: s.cluster.UID,
+		})
+	})
+	if err != nil {
+		return fleet.Need{}, err
+	}
+
+	pools := &infrav1.PowerPoolList{}
+	if err := r.Client.List(ctx, pools, client.InNamespace(s.pool.Namespace)); err != nil {
+		return fleet.Need{}, err
+	}
+	for _, other := range pools.Items {
+		if other.Spec.TargetRef == ref && cmp.Or(other.CreationTimestamp.Compare(s.pool.CreationTimestamp.Time), cmp.Compare(other.Name, s.pool.Name)) < 0 {
+			return fleet.Need{}, kit.Because(infrav1.DuplicatePoolReason, "PowerPool %s already scales %s, so this one does nothing. Delete one of the two.", other.Name, s.target)
+		}
+	}
+	return r.need(ctx, *s.target)
+}
+
+func (r *Reconciler) apply(ctx context.Context, s *scope, plan pool.Plan, machines []clusterv1.Machine) error {
+	for i := range machines {
+		if machine := &machines[i]; slices.Contains(plan.Delete, machine.Name) {
+			if err := r.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID}); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("deleting Machine %s: %w", machine.Name, err)
+			}
+			r.Notice(ctx, s.pool, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, whose host has left the pool.", machine.Name))
+		}
+	}
+
+	before := ptr.Deref(*s.target.replicas, 0)
+	err := r.Change(ctx, s.target.Object, func() {
+		*s.target.replicas = &plan.Replicas
+		s.target.setAnnotations(s.pool.Name, plan.Annotations)
+	})
+	if err != nil {
+		return fmt.Errorf("updating %s: %w", s.target, err)
+	}
+	if before != plan.Replicas {
+		r.Notice(ctx, s.pool, "Scaled", fmt.Sprintf("Scaled %s from %d to %d, because %s.", s.target, before, plan.Replicas, plan.Why))
+	}
+	if !plan.Adopted {
+		return nil
+	}
+	// An annotation, since clusterctl move does not carry status.
+	return r.Change(ctx, s.pool, func() { metav1.SetMetaDataAnnotation(&s.pool.ObjectMeta, infrav1.AdoptedAnnotation, "true") })
+}
+
+// overlap names another pool that selects one of this pool's hosts.
+func (r *Reconciler) overlap(ctx context.Context, s *scope, need fleet.Need, hosts []fleet.Host) error {
+	for _, other := range s.targets {
+		if other.GetUID() == s.target.GetUID() {
+			continue
+		}
+		otherNeed, err := r.need(ctx, other)
+		if err != nil {
+			continue
+		}
+		var shared []string
+		for _, host := range hosts {
+			if need.Selects(host) && otherNeed.Selects(host) {
+				shared = append(shared, host.Name)
+			}
+		}
+		if len(shared) > 0 {
+			return kit.Because(infrav1.PoolsOverlapReason, "%s also selects %d of this pool's hosts, such as %s. Both count a free host as theirs, "+
+				"so a Machine may find none. Give each host to one pool.", other, len(shared), slices.Min(shared))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package powerpool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/cluster-api/util/labels/format"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+)
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedeployments;machinesets,verbs=get;list;watch;patch
+
+// target is a MachineDeployment or a MachineSet. Its fields point into the object.
+type target struct {
+	client.Object
+	kind        string
+	clusterName string
+	replicas    **int32
+	machine     *clusterv1.MachineSpec
+	// machineLabel is the label by which its Machines name it.
+	machineLabel string
+}
+
+func (t target) String() string { return t.kind + " " + t.GetName() }
+
+// targets returns the MachineDeployments and MachineSets of a namespace.
+func (r *Reconciler) targets(ctx context.Context, namespace string) ([]target, error) {
+	deployments, machineSets := &clusterv1.MachineDeploymentList{}, &clusterv1.MachineSetList{}
+	if err := errors.Join(r.Client.List(ctx, deployments, client.InNamespace(namespace)), r.Client.List(ctx, machineSets, client.InNamespace(namespace))); err != nil {
+		return nil, err
+	}
+	var all []target
+	for i := range deployments.Items {
+		d := &deployments.Items[i]
+		all = append(all, target{d, infrav1.MachineDeploymentKind, d.Spec.ClusterName, &d.Spec.Replicas, &d.Spec.Template.Spec, clusterv1.MachineDeploymentNameLabel})
+	}
+	for i := range machineSets.Items {
+		s := &machineSets.Items[i]
+		all = append(all, target{s, infrav1.MachineSetKind, s.Spec.ClusterName, &s.Spec.Replicas, &s.Spec.Template.Spec, clusterv1.MachineSetNameLabel})
+	}
+	slices.SortFunc(all, func(a, b target) int { return cmp.Compare(a.String(), b.String()) })
+	return all, nil
+}
+
+// need returns what a new Machine of the target asks of a host, or why it is no pool of ours.
+func (r *Reconciler) need(ctx context.Context, t target) (fleet.Need, error) {
+	if owner := metav1.GetControllerOf(t); owner != nil && owner.Kind == infrav1.MachineDeploymentKind {
+		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason, "%s belongs to MachineDeployment %s. Make that the target.", t, owner.Name)
+	}
+	ref := t.machine.InfrastructureRef
+	if ref.Kind != "PowerMachineTemplate" {
+		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason, "%s runs on a %s, not on a PowerMachineTemplate.", t, ref.Kind)
+	}
+	template, err := kit.Find[infrav1.PowerMachineTemplate](ctx, r.Client, t.GetNamespace(), ref.Name)
+	if err != nil {
+		return fleet.Need{}, err
+	}
+	if template == nil {
+		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "PowerMachineTemplate %s, which %s names, does not exist. Create it.", ref.Name, t)
+	}
+	selector, err := fleet.Selector(template.Spec.Template.Spec)
+	if err != nil {
+		return fleet.Need{}, kit.Because(infrav1.InvalidHostSelectorReason, "In PowerMachineTemplate %s, %v.", ref.Name, err)
+	}
+	return fleet.Need{ClusterName: t.clusterName, Selector: selector, FailureDomain: t.machine.FailureDomain}, nil
+}
+
+// machines returns the target's Machines, and the same as the plan sees them.
+func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machine, []pool.Machine, error) {
+	list := &clusterv1.MachineList{}
+	if err := r.Client.List(ctx, list, client.InNamespace(t.GetNamespace()), client.MatchingLabels{t.machineLabel: format.MustFormatValue(t.GetName())}); err != nil {
+		return nil, nil, err
+	}
+	var planned []pool.Machine
+	for i := range list.Items {
+		machine := &list.Items[i]
+		powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name)
+		if err != nil {
+			return nil, nil, err
+		}
+		entry := pool.Machine{Name: machine.Name, Deleting: kit.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
+		if powerMachine != nil {
+			entry.Lost = conditions.GetReason(powerMachine, clusterv1.ReadyCondition) == infrav1.HostLostReason
+			if selector, err := fleet.Selector(powerMachine.Spec); err == nil {
+				entry.Need.Selector = selector
+			}
+		}
+		planned = append(planned, entry)
+	}
+	return list.Items, planned, nil
+}
+
+// setAnnotations gives the target exactly these of the autoscaler's annotations.
+// With none, it removes only what this pool had put there.
+func (t target) setAnnotations(poolName string, wanted map[string]string) {
+	all := maps.Clone(t.GetAnnotations())
+	if wanted == nil && all[infrav1.PoolAnnotation] != poolName {
+		return
+	}
+	maps.DeleteFunc(all, func(key, _ string) bool {
+		return key == infrav1.PoolAnnotation || slices.Contains(pool.AnnotationKeys, key)
+	})
+	if wanted != nil {
+		all = util.MergeMap(wanted, map[string]string{infrav1.PoolAnnotation: poolName}, all)
+	}
+	t.SetAnnotations(all)
+}

@@ -1,0 +1,197 @@
+// Package pool works out what a pool of hosts offers, and how many Machines it
+// should have. It does no I/O.
+package pool
+
+import (
+	"math"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// enrolmentQuiet is how long a new pool waits for more hosts of the same file to arrive.
+const enrolmentQuiet = 4 * time.Second
+
+// Machine is one of a pool's Machines.
+type Machine struct {
+	Name     string
+	Deleting bool
+	// Need is what the Machine itself asks of a host. In a rollout that is not
+	// what the pool asks now.
+	Need fleet.Need
+	// Lost is set when the Machine was provisioned and its host is gone.
+	Lost bool
+}
+
+// Pool is a target and everything around it.
+type Pool struct {
+	Spec infrav1.PowerPoolSpec
+	// New is set until the replicas have been raised to the hosts that are awake.
+	New      bool
+	Replicas int32
+	// Need is what a new Machine would ask of a host.
+	Need     fleet.Need
+	Machines []Machine
+	// Hosts are all of the namespace.
+	Hosts []fleet.Host
+}
+
+// Plan is what a pool needs now.
+type Plan struct {
+	Replicas int32
+	// Why explains replicas that differ from the pool's.
+	Why string
+	// Adopted is set when a new pool has had its one raise.
+	Adopted bool
+	// Delete names Machines whose host has left the pool.
+	Delete []string
+	// Annotations are the autoscaler's, and nil with any other scaling.
+	Annotations map[string]string
+	Counts      infrav1.HostCounts
+	// Again is when to plan again if nothing happens, or zero.
+	Again time.Time
+}
+
+// Serves reports whether a host is in service: whether a Machine can have it,
+// now or after some passing trouble, without a person changing its PowerHost.
+func Serves(host fleet.Host, now time.Time) bool {
+	mode, _, _ := host.Mode(now)
+	reason := conditions.GetReason(host.PowerHost, clusterv1.ReadyCondition)
+	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff &&
+		(host.Claim() != nil || (mode != infrav1.ModeUnmanaged && reason != infrav1.DuplicateHostReason && reason != infrav1.ControlPlaneNodeReason))
+}
+
+// census is a pool's hosts, sorted into what the plan asks about.
+type census struct {
+	counts infrav1.HostCounts
+	// serving are the hosts in service that the pool selects and no other pool holds.
+	serving []fleet.Host
+	// running counts the usable hosts that are awake.
+	running int32
+	// settling is set while the state of a host is about to become known.
+	settling bool
+	newest   time.Time
+}
+
+func (p Pool) takeCensus(now time.Time) census {
+	ours := sets.New[string]()
+	for _, machine := range p.Machines {
+		ours.Insert(machine.Name)
+	}
+	var c census
+	for _, host := range p.Hosts {
+		held, selected := host.Claim() != nil && ours.Has(host.Claim().MachineName), p.Need.Selects(host)
+		if !held && !selected {
+			continue
+		}
+		count(&c.counts, host.Status.State)
+		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host)) {
+			continue
+		}
+		c.serving = append(c.serving, host)
+		obstacle := fleet.Obstacle(host, p.Need, now)
+		// A host's status says Claimed for a moment after the claim has ended.
+		if obstacle == "" || obstacle == infrav1.ClaimedReason {
+			c.counts.Usable++
+			if host.Status.State == infrav1.StateAwake {
+				c.running++
+			}
+		}
+		c.settling = c.settling || fleet.StillSettling(obstacle)
+		if host.CreationTimestamp.After(c.newest) {
+			c.newest = host.CreationTimestamp.Time
+		}
+	}
+	return c
+}
+
+// returned reports whether a host's claim outlasts its Machine only by moments.
+func returned(host fleet.Host) bool { return host.Claim().Stage == infrav1.ClaimReturned }
+
+func count(counts *infrav1.HostCounts, state infrav1.HostState) {
+	counts.Total++
+	switch state {
+	case infrav1.StateAsleep:
+		counts.Asleep++
+	case infrav1.StateWaking:
+		counts.Waking++
+	case infrav1.StateAwake:
+		counts.Awake++
+	case infrav1.StateDraining:
+		counts.Draining++
+	case infrav1.StateStopping:
+		counts.Stopping++
+	default:
+		counts.Unknown++
+	}
+}
+
+// Next returns what a pool needs now.
+func Next(p Pool, now time.Time) Plan {
+	c := p.takeCensus(now)
+	plan := Plan{Replicas: p.Replicas, Counts: c.counts}
+	set := func(replicas int32, why string) {
+		if replicas != plan.Replicas {
+			plan.Replicas, plan.Why = replicas, why
+		}
+	}
+	floor, ceiling := ptr.Deref(p.Spec.MinReplicas, 0), ptr.Deref(p.Spec.MaxReplicas, math.MaxInt32)
+
+	if p.New && len(c.serving) > 0 && !c.settling {
+		if quiet := c.newest.Add(enrolmentQuiet); now.Before(quiet) {
+			plan.Again = quiet
+		} else {
+			plan.Adopted = true
+			set(max(plan.Replicas, min(c.running, ceiling)), "that many hosts are awake")
+		}
+	}
+	if p.Spec.Scaling == infrav1.ScalingAllHosts {
+		set(p.followHosts(&plan, c, ceiling, now), "the pool has that many hosts")
+	}
+	set(max(plan.Replicas, min(floor, c.counts.Usable)), "of minReplicas")
+	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
+		set(min(plan.Replicas, ceiling), "of maxReplicas")
+		return plan
+	}
+
+	// Machines beyond the hosts would count as capacity that is on its way. And
+	// the autoscaler refuses any size above max-size, even on the way down.
+	plan.Annotations = autoscalerAnnotations(p.Spec, c.serving, floor, max(min(c.counts.Usable, ceiling), plan.Replicas, floor))
+	return plan
+}
+
+// followHosts returns a replica for each host in service. Cluster API takes
+// Machines that are being deleted first when it scales down, so the replicas
+// fall only once the Machines of the hosts that left are going.
+func (p Pool) followHosts(plan *Plan, c census, ceiling int32, now time.Time) int32 {
+	hostOf := map[string]fleet.Host{}
+	for _, host := range p.Hosts {
+		if host.Claim() != nil {
+			hostOf[host.Claim().MachineName] = host
+		}
+	}
+	var departing bool
+	for _, machine := range p.Machines {
+		host, held := hostOf[machine.Name]
+		switch {
+		case machine.Deleting:
+		case held && !Serves(host, now):
+			// The PowerHost reconciler deletes it, and knows whether to drain.
+			departing = true
+		case machine.Lost && !held, held && !machine.Need.Selects(host):
+			departing = true
+			plan.Delete = append(plan.Delete, machine.Name)
+		}
+	}
+	replicas := min(int32(min(len(c.serving), math.MaxInt32)), ceiling) //nolint:gosec // Bounded.
+	if departing || c.settling {
+		return max(replicas, plan.Replicas)
+	}
+	return replicas
+}
