@@ -21,6 +21,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
 - apiGroups:
@@ -51,6 +52,16 @@ rules:
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machinedeployments
+  - machinesets
+  verbs:
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - cluster.x-k8s.io
@@ -113,6 +124,8 @@ rules:
   - powerclusters/status
   - powerhosts/status
   - powermachines/status
+  - powermachinetemplates/status
+  - powerpools/status
   verbs:
   - patch
 - apiGroups:
@@ -126,4 +139,22 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powermachinetemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powerpools
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
   - watch

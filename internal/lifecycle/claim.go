@@ -3,12 +3,20 @@ package lifecycle
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// protectionPoll is how soon a new admission policy is tried again. The API
-// server takes up to a second to enforce one, and tells nobody.
-const protectionPoll = 500 * time.Millisecond
+const (
+	// protectionPoll is how soon a new admission policy is tried again. The API
+	// server takes up to a second to enforce one, and tells nobody.
+	protectionPoll = 500 * time.Millisecond
+	// protectionLinger is how long a Node stays protected after its Machine has
+	// gone. Cluster API may reconcile that Machine once more from its cache, and
+	// then tries for another ten seconds to delete the Node.
+	protectionLinger = 15 * time.Second
+)
 
 func (d *decision) claimAt(stage infrav1.ClaimStage) bool {
 	return d.record.Claim != nil && d.record.Claim.Stage == stage
@@ -71,6 +79,10 @@ func (d *decision) release() {
 	if d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateWaking) {
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
 	}
+	// Without the cluster there is no telling whether the Node is protected.
+	if d.Node.Marks.Kept || (!d.reachable() && d.claimAt(infrav1.ClaimReturned)) {
+		d.record.KeepUntil = metav1.NewMicroTime(d.stamp().Add(protectionLinger))
+	}
 	d.record.Claim = nil
 }
 
@@ -95,7 +107,7 @@ func (d *decision) provision() {
 		return
 	}
 	d.provisioning = true
-	if d.Node.Marks == (Marks{Labelled: true}) && !d.Node.Bare && d.Node.ProviderID != "" {
+	if d.Node.Marks == d.marks() && !d.Node.Bare && d.Node.ProviderID != "" {
 		d.advanceClaim(infrav1.ClaimProvisioned)
 		d.record.Claim.ProviderID = d.Node.ProviderID
 	}
@@ -104,14 +116,21 @@ func (d *decision) provision() {
 // returnHost lets a deleted PowerMachine go, when its host sleeps or will not.
 // Cluster API deletes the Node next, so a Node that must stay is protected first.
 func (d *decision) returnHost() {
-	if d.Scope.Kind == Paused || !d.machineGoing() || d.Claim == Void {
+	if d.Scope.Kind == Paused {
+		return
+	}
+	if d.reached(d.record.KeepUntil.Time) {
+		d.record.KeepUntil = metav1.MicroTime{}
+	}
+	if !d.machineGoing() {
 		return
 	}
 	// Cluster API finds a Node only by a provider ID that was published.
 	atRisk := d.record.Claim.ProviderID != "" && !d.Scope.SparesNodes
 	mustStay := atRisk && d.Node.Exists && (d.NodePolicy == infrav1.NodePolicyKeep || !d.in(infrav1.StateAsleep))
-	if d.claimAt(infrav1.ClaimReturned) {
-		d.protecting = mustStay
+	if d.claimAt(infrav1.ClaimReturned) || d.Claim == Void {
+		// Cluster API may be in the middle of its attempts, whatever has changed since.
+		d.protecting = mustStay || d.Node.Marks.Kept
 		return
 	}
 	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable() && d.Scope.Kind != Ending) {

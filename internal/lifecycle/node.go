@@ -48,18 +48,19 @@ func (d *decision) planNode() {
 
 func (d *decision) marks() Marks {
 	scaleDownCordon := d.machineGoing() && d.Node.Unschedulable
+	kept := d.protecting || !d.record.KeepUntil.IsZero()
 	switch {
 	case d.Scope.Kind == Active && !d.inCharge():
 		// Unmanaged: the Node is as it was, but for what its Machine's end requires.
 		marks := d.Node.Marks
-		marks.Kept = d.protecting
+		marks.Kept = kept
 		marks.Cordoned = marks.Cordoned || (scaleDownCordon && !d.cordonedByOthers())
 		return marks
 	case !d.inCharge():
-		return Marks{Kept: d.protecting, Cordoned: scaleDownCordon && !d.cordonedByOthers()}
+		return Marks{Kept: kept, Cordoned: scaleDownCordon && !d.cordonedByOthers()}
 	}
 
-	marks := Marks{Labelled: d.managed(), Kept: d.protecting}
+	marks := Marks{Labelled: d.managed(), Kept: kept}
 	switch {
 	case d.provisioning, d.claimAt(infrav1.ClaimProvisioned):
 	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):
@@ -96,5 +97,5 @@ func (d *decision) mayDeleteNode() bool {
 		return false
 	}
 	// Asleep may be an old finding, so the evidence must still stand.
-	return d.in(infrav1.StateAsleep) && d.off()
+	return d.in(infrav1.StateAsleep) && d.off() && !d.Node.Marks.Kept
 }

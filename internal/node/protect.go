@@ -53,7 +53,7 @@ func installPolicy(ctx context.Context, c client.Client) error {
 		WithValidations(admissionac.Validation().
 			WithExpression("false").
 			WithReason(metav1.StatusReasonForbidden).
-			WithMessage("this Node outlives its Machine, which is being deleted; it can be deleted once that Machine is gone")))
+			WithMessage("this Node outlives its Machine, which is being deleted; it can be deleted 15 seconds after that Machine has gone")))
 	binding := admissionac.ValidatingAdmissionPolicyBinding(policyName).WithSpec(admissionac.ValidatingAdmissionPolicyBindingSpec().
 		WithPolicyName(policyName).
 		WithValidationActions(admissionv1.Deny))

@@ -31,7 +31,7 @@ func TestBadCredentialsAreNamedAndClearOnceMended(t *testing.T) {
 	s.Expect(s.machineReadiness()).To(ConsistOf(says("True/Ready")), "the Machine's pods are none the worse")
 
 	s.scale(0)
-	s.Eventually(s.machineReadiness).Should(ConsistOf(says("False/Deleting", "Secret ssh")))
+	s.Eventually(s.machineReadiness).Should(ConsistOf(says("False/Deleting", `turned down the login of Secret "ssh"`)))
 	s.setSecret("ssh", map[string]string{"username": "root", "password": password + "\n"})
 	h.waitAsleep()
 	s.Eventually(h.ready).Should(says("True/Asleep"))

@@ -82,7 +82,7 @@ func TestHostWhoseShutdownFailedIsTriedAgainAndCanBeClaimed(t *testing.T) {
 	s.waitRunning(1)
 	s.Expect(h.boots()).To(Equal(1))
 	s.Expect(h.node().UID).To(Equal(uid))
-	s.Expect(h.marks()).To(BeEmpty())
+	s.Expect(h.marks()).To(beOpenForPods)
 	s.Eventually(h.ready).Should(says("True/Awake"))
 	h.staysUp()
 }

@@ -222,6 +222,10 @@ func (h *host) marks() []string {
 	return marks
 }
 
+// beOpenForPods matches the marks of a Node whose last Machine has only just
+// gone, and which is therefore still protected from deletion.
+var beOpenForPods = Or(BeEmpty(), Equal([]string{infrav1.KeepLabel}))
+
 // waitAsleep waits until the hardware is off and the provider knows it.
 func (h *host) waitAsleep() {
 	h.site.t.Helper()

@@ -124,6 +124,7 @@ func (s *site) end() {
 	for h, before := range shutdowns {
 		s.Expect(h.shutdowns()).To(Equal(before), "deleting the namespace shut %s down", h.Name())
 		s.Eventually(h.marks).Should(Or(BeEmpty(), Equal([]string{"cordon"})), "marks were left on %s", h.Name())
+		s.Eventually(h.node).Should(Or(BeNil(), HaveField("Labels", Not(HaveKey(infrav1.HostLabel)))))
 	}
 }
 

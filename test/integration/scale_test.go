@@ -110,7 +110,7 @@ func TestKeptNodeIsTheSameObjectUntilAPersonRemovesIt(t *testing.T) {
 	s.scale(1)
 	s.waitRunning(1)
 	s.Expect(h.node()).To(And(HaveField("UID", uid), Satisfy(decorated)))
-	s.Expect(h.marks()).To(BeEmpty())
+	s.Expect(h.marks()).To(beOpenForPods)
 
 	s.scale(0)
 	s.waitRunning(0)

@@ -254,7 +254,7 @@ func TestUnmanagedHostIsOnlyObserved(t *testing.T) {
 	// The cordon of that scale-down is not taken for a person's.
 	h.edit(func(h *infrav1.PowerHost) { h.Spec.Mode = "" })
 	s.waitRunning(1)
-	s.Expect(h.marks()).To(BeEmpty())
+	s.Expect(h.marks()).To(beOpenForPods)
 }
 
 func TestPausedHostHoldsItsMachineUntilItIsResumed(t *testing.T) {

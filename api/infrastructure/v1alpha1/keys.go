@@ -33,7 +33,7 @@ const (
 	// that the provider will lift it.
 	CordonAnnotation = "powerhost.cluster.x-k8s.io/cordoned"
 	// KeepLabel has the API server refuse to delete a Node. It is set only while
-	// the Node's Machine is being deleted.
+	// the Node's Machine is being deleted, and for some seconds after.
 	KeepLabel = "powerhost.cluster.x-k8s.io/keep"
 )
 

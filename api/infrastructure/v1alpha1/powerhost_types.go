@@ -115,7 +115,6 @@ type PowerHostSpec struct {
 	// with. It is needed only for a host whose Node has never been seen: what the
 	// Node reports takes its place.
 	// +optional
-	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="'cpu' in self && 'memory' in self",message="needs cpu and memory, without which the autoscaler cannot plan"
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 

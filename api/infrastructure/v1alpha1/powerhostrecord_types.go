@@ -29,6 +29,11 @@ type PowerHostRecordSpec struct {
 	// +optional
 	ManagedSince metav1.MicroTime `json:"managedSince,omitempty,omitzero"`
 
+	// keepUntil is when a Node that had to outlive its Machine is no longer
+	// protected from deletion.
+	// +optional
+	KeepUntil metav1.MicroTime `json:"keepUntil,omitempty,omitzero"`
+
 	// stay says why the host is awake without a Machine.
 	// +optional
 	Stay *Stay `json:"stay,omitempty"`

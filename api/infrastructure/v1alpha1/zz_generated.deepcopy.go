@@ -457,6 +457,7 @@ func (in *PowerHostRecordSpec) DeepCopyInto(out *PowerHostRecordSpec) {
 	in.StateSince.DeepCopyInto(&out.StateSince)
 	in.AsleepSince.DeepCopyInto(&out.AsleepSince)
 	in.ManagedSince.DeepCopyInto(&out.ManagedSince)
+	in.KeepUntil.DeepCopyInto(&out.KeepUntil)
 	if in.Stay != nil {
 		in, out := &in.Stay, &out.Stay
 		*out = new(Stay)

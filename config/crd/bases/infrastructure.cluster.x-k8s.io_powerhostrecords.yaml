@@ -139,6 +139,12 @@ spec:
                 - reason
                 - time
                 type: object
+              keepUntil:
+                description: |-
+                  keepUntil is when a Node that had to outlive its Machine is no longer
+                  protected from deletion.
+                format: date-time
+                type: string
               managedSince:
                 description: |-
                   managedSince is when the provider first claimed or woke the host. Until

@@ -53,16 +53,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			})),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(&corev1.Secret{}, via(r.readersOf)).
-		Watches(&corev1.Namespace{}, via(func(ctx context.Context, namespace client.Object) []ctrl.Request {
-			var requests []ctrl.Request
-			// A manager that watches one namespace cannot list another.
-			for _, request := range r.Requests(ctx, &controlplanev1.AdoptedControlPlaneList{}) {
-				if request.Namespace == namespace.GetName() {
-					requests = append(requests, request)
-				}
-			}
-			return requests
-		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(&corev1.Namespace{}, r.InsideNamespace(&controlplanev1.AdoptedControlPlaneList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	capisecret "sigs.k8s.io/cluster-api/util/secret"
@@ -74,6 +75,9 @@ func (r *Reconciler) writeSecret(ctx context.Context, controlPlane *controlplane
 		err = r.Client.Create(ctx, secret)
 	} else if !equality.Semantic.DeepEqual(secret, existing) {
 		err = r.Client.Update(ctx, secret)
+	}
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return kit.Because(clusterv1.DeletingReason, "The namespace is being deleted.")
 	}
 	if err != nil {
 		return fmt.Errorf("writing Secret %s: %w", secret.Name, err)

@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -110,5 +111,14 @@ func (b Base) SameNamespace(list client.ObjectList) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
 		empty, _ := list.DeepCopyObject().(client.ObjectList)
 		return b.Requests(ctx, empty, client.InNamespace(object.GetNamespace()))
+	})
+}
+
+// InsideNamespace has an event of a Namespace concern every object of list's kind in it.
+func (b Base) InsideNamespace(list client.ObjectList) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+		// A manager that watches one namespace cannot list another.
+		empty, _ := list.DeepCopyObject().(client.ObjectList)
+		return slices.DeleteFunc(b.Requests(ctx, empty), func(request ctrl.Request) bool { return request.Namespace != namespace.GetName() })
 	})
 }

@@ -3,6 +3,7 @@
 package powerhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -64,15 +65,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{RequeueAfter: unreachablePoll}, nil
 	}
 	if err != nil {
-		return ctrl.Result{}, errors.Join(err, r.reportError(ctx, host, err))
+		return kit.Result(0, cmp.Or(r.reportError(ctx, host, err), err))
 	}
 
 	actErr := r.act(ctx, v, &step)
 	if kit.LostRace(actErr) {
 		return kit.Result(0, actErr)
 	}
-	if err := errors.Join(actErr, r.report(ctx, v, step)); err != nil {
-		return ctrl.Result{}, err
+	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {
+		return kit.Result(0, err)
 	}
 	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
 }

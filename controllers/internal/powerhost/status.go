@@ -61,5 +61,5 @@ func (r *Reconciler) writeStatus(ctx context.Context, before, host *infrav1.Powe
 	if equality.Semantic.DeepEqual(before.Status, host.Status) {
 		return nil
 	}
-	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, host, client.MergeFrom(before)))
+	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, host, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }

@@ -29,9 +29,6 @@ import (
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	r.secrets, r.bootID = mgr.GetCache(), ownBootID()
 	via := handler.EnqueueRequestsFromMapFunc
-	hostsOfNamespace := func(ctx context.Context, namespace string) []ctrl.Request {
-		return r.Requests(ctx, &infrav1.PowerHostList{}, client.InNamespace(namespace))
-	}
 	r.controller, err = ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerHost{}).
@@ -41,15 +38,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
 		WatchesMetadata(&corev1.Secret{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster)), scopeChanges).
-		Watches(&controlplanev1.AdoptedControlPlane{}, via(func(ctx context.Context, controlPlane client.Object) []ctrl.Request {
-			return hostsOfNamespace(ctx, controlPlane.GetNamespace())
-		}), scopeChanges).
-		Watches(&corev1.Namespace{}, via(func(ctx context.Context, namespace client.Object) []ctrl.Request {
-			if !kit.Deleting(namespace) {
-				return nil
-			}
-			return hostsOfNamespace(ctx, namespace.GetName())
-		}), scopeChanges).
+		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), scopeChanges).
+		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).
 		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster),
 			clustercache.WatchForProbeFailure(probeFailureNotice))).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {

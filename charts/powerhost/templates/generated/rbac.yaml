@@ -73,6 +73,7 @@ rules:
   - delete
   - get
   - list
+  - patch
   - update
   - watch
 - apiGroups:
@@ -103,6 +104,16 @@ rules:
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machinedeployments
+  - machinesets
+  verbs:
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - cluster.x-k8s.io
@@ -165,6 +176,8 @@ rules:
   - powerclusters/status
   - powerhosts/status
   - powermachines/status
+  - powermachinetemplates/status
+  - powerpools/status
   verbs:
   - patch
 - apiGroups:
@@ -178,6 +191,24 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powermachinetemplates
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powerpools
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
