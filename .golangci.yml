@@ -2,6 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
+  build-tags: [e2e]
 
 linters:
   default: none
@@ -50,7 +51,7 @@ linters:
     generated: strict
     presets: [std-error-handling]
     rules:
-      - path: _test\.go$
+      - path: (_test\.go$|^test/e2e/)
         linters: [revive]
         text: "^dot-imports:"
       # Test code writes and runs programs and opens files at paths that it chose itself,

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -23,11 +24,13 @@ type FetchOptions struct {
 	URL string
 	// Progress, if set, gets a line for each slow step.
 	Progress io.Writer
+	// Extra are wanted besides the programs that every lab runs.
+	Extra []Program
 }
 
 // Fetch puts the programs in the user's cache directory, unless Find already finds them.
 func Fetch(ctx context.Context, opts FetchOptions) error {
-	if _, err := Find(); !errors.Is(err, ErrNotFetched) {
+	if _, err := Find(opts.Extra...); !errors.Is(err, ErrNotFetched) {
 		return err
 	}
 	if opts.Progress == nil {
@@ -56,7 +59,7 @@ func Fetch(ctx context.Context, opts FetchOptions) error {
 	if err != nil {
 		return err
 	}
-	for _, program := range programs {
+	for _, program := range slices.Concat(programs, opts.Extra) {
 		if err := os.Rename(filepath.Join(fetched, string(program)), filepath.Join(cache, string(program))); err != nil {
 			return err
 		}
@@ -80,7 +83,7 @@ func installFromCondaForge(ctx context.Context, opts FetchOptions, staging strin
 
 // downloadRelease returns the directory under staging that holds the programs.
 func downloadRelease(ctx context.Context, opts FetchOptions, staging string) (string, error) {
-	for _, program := range programs {
+	for _, program := range slices.Concat(programs, opts.Extra) {
 		url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", strings.TrimSuffix(opts.URL, "/"), Version, runtime.GOARCH, program)
 		fmt.Fprintf(opts.Progress, "Downloading %s\n", url)
 		if err := downloadProgram(ctx, url, filepath.Join(staging, string(program))); err != nil {

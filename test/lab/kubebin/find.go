@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 const (
@@ -29,6 +30,9 @@ const (
 	Kubectl           Program = "kubectl"
 )
 
+// Kubelet is found and fetched only on request, since only the end-to-end tests run it.
+const Kubelet Program = "kubelet"
+
 var programs = []Program{APIServer, ControllerManager, Scheduler, Kubectl}
 
 // Paths holds the absolute path of every Program.
@@ -39,22 +43,23 @@ var ErrNotFetched = errors.New("the Kubernetes programs are not on PATH or in th
 
 // Find looks in $KUBE_BIN_DIR if that is set, else on PATH, else in the cache. It takes all the
 // programs from one place, because a lone kubectl on PATH may be of any version.
-func Find() (Paths, error) {
+func Find(extra ...Program) (Paths, error) {
+	wanted := slices.Concat(programs, extra)
 	if dir := os.Getenv(DirVariable); dir != "" {
-		paths, err := findIn(dir)
+		paths, err := findIn(dir, wanted)
 		if err != nil {
 			return nil, fmt.Errorf("%s is set but incomplete: %w", DirVariable, err)
 		}
 		return paths, nil
 	}
-	if paths, err := findIn(""); err == nil {
+	if paths, err := findIn("", wanted); err == nil {
 		return paths, nil
 	}
 	cache, err := cacheDir()
 	if err != nil {
 		return nil, err
 	}
-	paths, err := findIn(cache)
+	paths, err := findIn(cache, wanted)
 	if err != nil {
 		return nil, ErrNotFetched
 	}
@@ -62,9 +67,9 @@ func Find() (Paths, error) {
 }
 
 // findIn searches PATH when dir is empty.
-func findIn(dir string) (Paths, error) {
+func findIn(dir string, wanted []Program) (Paths, error) {
 	paths := Paths{}
-	for _, program := range programs {
+	for _, program := range wanted {
 		name := string(program)
 		if dir != "" {
 			var err error

@@ -1,0 +1,36 @@
+##@ End-to-end tests
+
+CLUSTER_AUTOSCALER_BIN ?=## A static cluster-autoscaler. Without it, make e2e skips the tests that need one.
+E2E_PARALLEL ?= 3## How many labs make e2e runs at once.
+
+export CLUSTER_AUTOSCALER_BIN
+
+.PHONY: e2e
+e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. Needs root.
+	$(GO_TEST) -tags e2e -count=1 -timeout 45m -parallel $(E2E_PARALLEL) -v ./test/e2e
+	@[ -n "$$CLUSTER_AUTOSCALER_BIN" ] || echo "WARNING: the autoscaler tests were SKIPPED, because CLUSTER_AUTOSCALER_BIN is not set." >&2
+
+.PHONY: e2e-artifacts
+e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-manager bin/cluster-api-config bin/image
+	@go run -tags e2e ./test/e2e/fetch-kubelet -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)'
+	@rm -rf bin/e2e/out/infrastructure-powerhost
+	@$(MAKE) release image OUT=bin/e2e/out RELEASE_BUILD_FLAGS=
+	@go build -tags e2e -o bin/e2e/idle ./test/e2e/idle
+	@go -C hack/tools list -m -f '{{.Version}}' sigs.k8s.io/cluster-api >bin/e2e/cluster-api-version
+	@cat "$$(go -C hack/tools list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)/metadata.yaml" >bin/e2e/cluster-api-metadata.yaml
+	@$(call lab-image,pause,/pause,bin/e2e/idle)
+	@$(call lab-image,workload,/workload,bin/e2e/idle)
+	@$(call lab-image,cluster-api,/manager,bin/cluster-api-manager)
+	@[ -z "$$CLUSTER_AUTOSCALER_BIN" ] || $(call lab-image,cluster-autoscaler,/cluster-autoscaler,"$$CLUSTER_AUTOSCALER_BIN")
+
+lab-image = bin/image -tag localhost/$(1):e2e -path $(2) -output bin/e2e/$(1).tar $(3)
+
+lint: vet-e2e
+
+.PHONY: vet-e2e
+vet-e2e: need-go
+	go vet -tags e2e ./test/e2e/...
+
+.PHONY: need-root
+need-root:
+	@[ "$$(id -u)" = 0 ] || { echo "This needs root, to create namespaces and mounts. See docs/testing.md." >&2; exit 1; }

@@ -1,0 +1,88 @@
+//go:build e2e && linux
+
+package rack
+
+import (
+	"embed"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab/kubebin"
+)
+
+// Every host's disk gets the tree "node", and a control plane's the tree "controlplane" too.
+//
+//go:embed node controlplane
+var trees embed.FS
+
+// treeValues fill the templates in the trees.
+type treeValues struct {
+	Name, Address, PodCIDR, Router string
+	MAC                            net.HardwareAddr
+	Taint                          *corev1.Taint
+	Cluster                        *Cluster
+	BusyStatus                     int
+}
+
+// installNode makes the host a member of its cluster.
+func (h *Host) installNode(images []Image) {
+	r := h.rack
+	r.g.Expect(os.MkdirAll(h.disk, 0o750)).To(Succeed())
+	r.g.Expect(unix.Mount("disk", h.disk, "tmpfs", 0, "mode=755")).To(Succeed())
+
+	h.installTree("node")
+	r.write(h.path("etc/machine-id"), strings.ReplaceAll(newUUID(), "-", ""))
+	r.write(h.path("etc/ssh/authorized_keys"), r.read(r.SSHKeyFile+".pub"))
+	r.generateSSHKey(h.path("etc/ssh/host_key"))
+	h.cluster.writeKubeconfig(h.path("etc/kubernetes/kubelet.kubeconfig"), nodeUser(h.Name))
+
+	h.attach(r.Artifacts.kubernetes[kubebin.Kubelet], "opt/bin/kubelet")
+	for _, image := range append([]Image{pauseImage, workloadImage}, images...) {
+		h.attach(filepath.Join(r.Artifacts.Checkout, string(image)), "opt/images/"+filepath.Base(string(image)))
+	}
+
+	logs := filepath.Join(r.LogDir, h.Name)
+	r.g.Expect(os.MkdirAll(logs, 0o750)).To(Succeed())
+	r.g.Expect(os.MkdirAll(h.path("var/log"), 0o750)).To(Succeed())
+	r.g.Expect(unix.Mount(logs, h.path("var/log"), "", unix.MS_BIND, "")).To(Succeed())
+}
+
+func (h *Host) installTree(name string) {
+	values := treeValues{
+		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: routerAddress,
+		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus,
+	}
+	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := template.ParseFS(trees, path)
+		if err != nil {
+			return err
+		}
+		var content strings.Builder
+		if err := file.Execute(&content, values); err != nil {
+			return err
+		}
+		h.rack.write(h.path(strings.TrimPrefix(path, name)), content.String())
+		return nil
+	})).To(Succeed())
+}
+
+// attach shows a large file on the disk without copying it.
+func (h *Host) attach(source, target string) {
+	g := h.rack.g
+	h.rack.write(h.path(target), "")
+	g.Expect(unix.Mount(source, h.path(target), "", unix.MS_BIND, "")).To(Succeed(), "%s is needed. Run the tests with `make e2e`.", source)
+	g.Expect(unix.Mount("", h.path(target), "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY, "")).To(Succeed())
+}
+
+func (h *Host) path(name string) string { return filepath.Join(h.disk, name) }
