@@ -29,8 +29,11 @@ rules:
   verbs: [get, list, watch]
 # Drain.
 - apiGroups: [""]
-  resources: [pods, namespaces]
+  resources: [pods]
   verbs: [get, list]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]

@@ -133,7 +133,7 @@ func (d *decision) returnHost() {
 		d.protecting = mustStay || d.Node.Marks.Kept
 		return
 	}
-	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable() && d.Scope.Kind != Ending) {
+	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable()) {
 		return
 	}
 	if atRisk && d.wantAsleep() && !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {

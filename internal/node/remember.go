@@ -22,11 +22,7 @@ import (
 func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerHostRecordSpec, machineGoing bool, now time.Time) (remembered *infrav1.RememberedNode, bare bool) {
 	before, managed := record.Node, !record.ManagedSince.IsZero()
 	if node == nil {
-		remembered = before.DeepCopy()
-		if remembered != nil && managed && remembered.AbsentSince.IsZero() {
-			remembered.AbsentSince = metav1.NewMicroTime(now)
-		}
-		return remembered, false
+		return rememberAbsence(before, managed, now), false
 	}
 	if before != nil && before.UID != node.UID && (managed || !before.AbsentSince.IsZero()) {
 		filled := node.DeepCopy()
@@ -62,6 +58,18 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 	})
 	rememberStatus(remembered, node, before, host.Spec.Allocatable, now)
 	return remembered, false
+}
+
+func rememberAbsence(before *infrav1.RememberedNode, managed bool, now time.Time) *infrav1.RememberedNode {
+	if before == nil {
+		return nil
+	}
+	remembered := before.DeepCopy()
+	remembered.ShortSince = metav1.MicroTime{}
+	if managed && remembered.AbsentSince.IsZero() {
+		remembered.AbsentSince = metav1.NewMicroTime(now)
+	}
+	return remembered
 }
 
 // Transient reports whether a taint describes one boot or one Machine, not the host.

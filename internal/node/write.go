@@ -36,16 +36,7 @@ func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
 // Mark brings the Node in line with step. It fails with a conflict if the Node
 // has changed since it was read.
 func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.NodeStep) error {
-	// The condition goes first, so that one that is left over is never the only mark.
 	node := observed.DeepCopy()
-	setSuspended(node, step.Marks.Asleep, w.Now)
-	if !equality.Semantic.DeepEqual(node, observed) {
-		if err := w.Client.Status().Patch(ctx, node, client.StrategicMergeFrom(observed, client.MergeFromWithOptimisticLock{})); err != nil {
-			return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
-		}
-	}
-
-	before := node.DeepCopy()
 	if step.Refill {
 		refill(node, w.Remembered)
 	}
@@ -56,11 +47,20 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.
 	if step.SetProviderID && node.Spec.ProviderID == "" {
 		node.Spec.ProviderID = infrav1.ProviderIDScheme + w.Host.Namespace + "/" + w.Host.Name
 	}
+	if !equality.Semantic.DeepEqual(node, observed) {
+		if err := w.Client.Patch(ctx, node, client.MergeFromWithOptions(observed, client.MergeFromWithOptimisticLock{})); err != nil {
+			return fmt.Errorf("updating Node %s: %w", node.Name, err)
+		}
+	}
+
+	// The condition goes last, since it may be all that shows the other marks of sleep to be ours.
+	before := node.DeepCopy()
+	setSuspended(node, step.Marks.Asleep, w.Now)
 	if equality.Semantic.DeepEqual(node, before) {
 		return nil
 	}
-	if err := w.Client.Patch(ctx, node, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return fmt.Errorf("updating Node %s: %w", node.Name, err)
+	if err := w.Client.Status().Patch(ctx, node, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
 	}
 	return nil
 }

@@ -105,7 +105,7 @@ func TestSecureOnHostIsArmedAndWokenWithItsPassword(t *testing.T) {
 	s.waitRunning(0)
 	s.scale(1)
 	s.waitRunning(1)
-	s.Expect(s.kubectl("get", "cluster-api,events", "--output=yaml") + s.manager.Log()).NotTo(ContainSubstring(secureOn))
+	s.Expect(s.everythingSaid()).NotTo(ContainSubstring(secureOn))
 }
 
 func TestCardThatCouldNotBeArmedIsBlamedForTheFailedWake(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -86,5 +88,14 @@ func run(m *testing.M) (err error) {
 		theLab.KeepLogs()
 		return fmt.Errorf("tests failed; the logs are in %s", theLab.Dir)
 	}
-	return nil
+	return checkClusterAPIsRights()
+}
+
+// checkClusterAPIsRights fails if the token of source Local was ever too weak for Cluster API.
+func checkClusterAPIsRights() error {
+	said, err := os.ReadFile(filepath.Join(theLab.Dir, "cluster-api.log"))
+	if refusal := regexp.MustCompile(`.*powerhost-workload\\?" cannot.*`).Find(said); refusal != nil {
+		return fmt.Errorf("the shipped RBAC refused Cluster API: %s", refusal)
+	}
+	return err
 }

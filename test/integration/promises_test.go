@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -108,9 +110,9 @@ func (s *site) end() {
 		}
 	}()
 
-	everything := s.kubectl("get", "cluster-api,events", "--output=yaml") + s.manager.Log()
+	everything := s.everythingSaid()
 	s.Expect(strings.Contains(everything, password)).To(BeFalse(), "a password is in a log, an Event or a status")
-	s.Expect(regexp.MustCompile(`.*(Observed a panic|powerhost-manager\\?" cannot).*`).FindString(everything)).To(BeEmpty())
+	s.Expect(regexp.MustCompile(`.*(Observed a panic|powerhost-(manager|workload)\\?" cannot).*`).FindString(everything)).To(BeEmpty())
 	s.Expect(s.manager.Exited()).To(BeFalse(), "the manager has ended")
 
 	shutdowns := map[*host]int{}
@@ -128,13 +130,29 @@ func (s *site) end() {
 	}
 }
 
+// everythingSaid returns the manager's log, and every Event and object of the provider's.
+func (s *site) everythingSaid() string {
+	said := s.manager.Log()
+	for _, list := range append(ourLists(), &eventsv1.EventList{}) {
+		s.Expect(admin.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
+		text, err := json.MarshalIndent(list, "", " ")
+		s.Expect(err).NotTo(HaveOccurred())
+		said += string(text)
+	}
+	return said
+}
+
+func ourLists() []client.ObjectList {
+	return []client.ObjectList{
+		&infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}, &infrav1.PowerMachineList{}, &infrav1.PowerClusterList{},
+		&infrav1.PowerPoolList{}, &controlplanev1.AdoptedControlPlaneList{},
+	}
+}
+
 // leftovers names the site's objects that have finalizers, ours or Cluster API's.
 func (s *site) leftovers() []string {
 	var names []string
-	for _, list := range []client.ObjectList{
-		&infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}, &infrav1.PowerMachineList{}, &infrav1.PowerClusterList{},
-		&controlplanev1.AdoptedControlPlaneList{}, &clusterv1.MachineList{}, &clusterv1.ClusterList{},
-	} {
+	for _, list := range append(ourLists(), &clusterv1.MachineList{}, &clusterv1.ClusterList{}) {
 		s.Expect(cached.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
 		if n := meta.LenList(list); n > 0 {
 			names = append(names, fmt.Sprintf("%d in %T", n, list))

@@ -1,0 +1,446 @@
+package lifecycle
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+const (
+	testLease = 40 * time.Second
+	tick      = 2 * time.Second
+)
+
+type machinePhase int
+
+const (
+	noMachine machinePhase = iota
+	machineRuns
+	machineDrains
+	machineGivesBack
+	machineDeletesNode
+)
+
+// intent is the part of the world that the provider sees through caches.
+type intent struct {
+	mode    infrav1.HostMode
+	scope   Scope
+	machine machinePhase
+}
+
+// world is one host, its Node, Cluster API and the provider's process, driven by
+// one seed. It acts on steps as the reconciler does, and knows the truth.
+type world struct {
+	t    *testing.T
+	rand *rand.Rand
+	now  time.Time
+	log  []string
+
+	policy      infrav1.NodePolicy
+	runsManager bool
+	intent      intent
+	cached      intent
+	record      infrav1.PowerHostRecordSpec
+	claimedAt   time.Time
+	phaseSince  time.Time
+
+	// The hardware. The system runs from upAt until a shutdown, and has power until offAt.
+	powered, stopping                  bool
+	upAt, offAt                        time.Time
+	boot                               int
+	registered                         bool
+	trueBeat                           time.Time
+	deaf, stubborn, noKubelet, badKey  bool
+	node                               Node
+	personCordon, podsStuck, reachable bool
+	pods                               int
+	offWhenReturned                    bool
+
+	// The provider's process.
+	watchedSince, lastBeat, again time.Time
+	calls                         power.Calls
+	pending                       []func()
+	dirty                         bool
+	step                          Step
+
+	shutdowns, provisions int
+}
+
+func newWorld(t *testing.T, seed uint64) *world {
+	t.Helper()
+	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0), reachable: true, dirty: true} //nolint:gosec // It must be repeatable.
+	w.intent.mode, w.policy = infrav1.ModeAuto, pick(w, infrav1.NodePolicyDelete, infrav1.NodePolicyKeep)
+	w.cached, w.watchedSince = w.intent, w.now
+	w.note("seed %d, policy %s", seed, w.policy)
+	if w.chance(2) {
+		w.powerOn()
+		w.upAt, w.pods = w.now, 2
+	}
+	return w
+}
+
+func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
+
+func (w *world) chance(oneIn int) bool { return w.rand.IntN(oneIn) == 0 }
+
+func (w *world) note(format string, args ...any) {
+	w.log = append(w.log, fmt.Sprintf("%6ds ", w.now.Unix()-1e9)+fmt.Sprintf(format, args...))
+}
+
+func (w *world) must(holds bool, promise string) {
+	if !holds {
+		w.t.Helper()
+		w.t.Fatalf("%s\n%s\n...\n%s\nintent %+v, node %+v\nready %v\nclaimable %v", promise, w.log[0],
+			strings.Join(w.log[max(len(w.log)-25, 0):], "\n"), w.intent, w.node, w.step.Ready, w.step.Claimable)
+	}
+}
+
+func (w *world) systemRuns() bool  { return w.powered && !w.stopping && !w.now.Before(w.upAt) }
+func (w *world) kubeletRuns() bool { return w.systemRuns() && !w.noKubelet }
+
+func (w *world) powerOn() {
+	if !w.powered {
+		w.powered, w.stopping, w.registered, w.boot = true, false, false, w.boot+1
+		w.upAt = w.now.Add(time.Duration(4+w.rand.IntN(120)) * time.Second)
+		w.note("power on")
+	}
+}
+
+// disturb does one thing that people or faults do.
+func (w *world) disturb() {
+	flip := func(name string, flag *bool) func() {
+		return func() {
+			*flag = !*flag && w.chance(2)
+			w.note("%s=%t", name, *flag)
+		}
+	}
+	scaleDown := func() {
+		if w.intent.machine == machineRuns {
+			w.setMachine(pick(w, machineDrains, machineDrains, machineGivesBack))
+		}
+	}
+	pick(w,
+		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.powerOn, w.restart,
+		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
+		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
+		func() { w.powered = false; w.note("power cut") },
+		func() { w.setReachable(!w.reachable || w.chance(2)) },
+		func() {
+			w.intent.mode = pick(w, infrav1.ModeAuto, infrav1.ModeAuto, infrav1.ModeAuto, infrav1.ModeAlwaysOn, infrav1.ModeAlwaysOff, infrav1.ModeUnmanaged)
+			w.note("mode %s", w.intent.mode)
+		},
+		func() {
+			w.setScope(pick(w, Scope{}, Scope{}, Scope{}, Scope{},
+				Scope{Kind: Paused, Reason: "Paused", Message: "Paused."},
+				Scope{Kind: Refused, Reason: infrav1.ControlPlaneNodeReason, Message: "Refused."},
+				Scope{Kind: Ending, Reason: infrav1.ReleasingReason, Message: "Ending.", HostDeleted: w.chance(2)}))
+		},
+		func() {
+			if w.node.Exists && w.reachable && w.intent.scope.Kind != Paused && w.node.Unschedulable == w.personCordon {
+				w.setPersonCordon(!w.personCordon && w.chance(2))
+			}
+		},
+	)()
+	w.dirty = true
+}
+
+func (w *world) setPersonCordon(on bool) {
+	w.personCordon, w.node.Unschedulable = on, on && w.node.Exists
+	if w.record.Node != nil {
+		w.record.Node.Unschedulable = on
+	}
+	w.note("person's cordon=%t", on)
+}
+
+func (w *world) setScope(scope Scope) {
+	if w.intent.scope.Kind == Paused && w.reachable {
+		w.watchedSince, w.lastBeat = w.now, time.Time{}
+	}
+	w.intent.scope = scope
+	w.note("scope %+v", scope)
+}
+
+func (w *world) setReachable(reachable bool) {
+	if reachable != w.reachable {
+		w.reachable, w.watchedSince, w.lastBeat = reachable, time.Time{}, time.Time{}
+		if reachable {
+			w.watchedSince = w.now
+		}
+		w.note("reachable=%t", reachable)
+	}
+}
+
+// restart kills the manager. Each call that was on its way arrives, or does not.
+func (w *world) restart() {
+	for _, call := range w.pending {
+		if w.chance(2) {
+			call()
+		}
+	}
+	w.pending, w.calls, w.lastBeat, w.cached, w.dirty = nil, power.Calls{}, time.Time{}, w.intent, true
+	if w.reachable {
+		w.watchedSince = w.now
+	}
+	w.note("manager restarts")
+}
+
+func (w *world) setMachine(phase machinePhase) {
+	w.intent.machine, w.phaseSince, w.dirty = phase, w.now, true
+	w.note("machine phase %d", phase)
+}
+
+func (w *world) scaleUp() {
+	if w.intent.machine == noMachine && w.record.Claim == nil && w.step.Claimable.Status == metav1.ConditionTrue && w.intent.scope.Kind != Paused {
+		w.record.Claim = &infrav1.Claim{MachineName: "m", Stage: infrav1.ClaimPending, Since: metav1.NewMicroTime(w.now)}
+		w.claimedAt = w.now
+		w.setMachine(machineRuns)
+	}
+}
+
+// advance lets a tick pass for everything but the provider.
+func (w *world) advance() {
+	w.now = w.now.Add(tick)
+	pending := w.pending
+	w.pending = nil
+	for _, call := range pending {
+		call()
+		w.dirty = true
+	}
+	if w.stopping && !w.now.Before(w.offAt) {
+		w.powered, w.stopping = false, false
+	}
+	w.runKubelet()
+	if w.reachable && w.intent.scope.Kind != Paused {
+		w.runClusterAPI()
+	}
+	if w.cached != w.intent && !w.chance(3) {
+		w.cached, w.dirty = w.intent, true
+	}
+}
+
+func (w *world) runKubelet() {
+	if !w.kubeletRuns() {
+		if w.node.Ready && w.now.Sub(w.trueBeat) > testLease+10*time.Second {
+			w.node.Ready, w.node.Abandoned, w.dirty = false, true, true
+		}
+		return
+	}
+	if !w.registered {
+		w.node.Exists, w.registered, w.trueBeat = true, true, time.Time{}
+		w.node.Unschedulable = w.node.Unschedulable || w.personCordon
+	}
+	if !w.node.Exists || w.now.Sub(w.trueBeat) < testLease/4 {
+		return
+	}
+	w.trueBeat, w.node.Ready, w.node.Abandoned, w.node.BootID = w.now, true, false, strconv.Itoa(w.boot)
+	if w.reachable {
+		w.lastBeat, w.dirty = w.now, true
+	}
+	if !w.node.Unschedulable && !w.node.Marks.Held {
+		w.pods = 2
+	}
+}
+
+func (w *world) runClusterAPI() {
+	claim := w.record.Claim
+	published := claim != nil && claim.ProviderID != ""
+	switch w.intent.machine {
+	case machineRuns:
+		if claim == nil {
+			w.setMachine(noMachine)
+		}
+	case machineDrains:
+		if published && w.node.Exists {
+			w.node.Unschedulable = true
+			w.evict()
+		}
+		if !published || w.pods == 0 || !w.node.Ready {
+			w.setMachine(machineGivesBack)
+		}
+	case machineGivesBack:
+		if claim == nil || claim.Stage == infrav1.ClaimReturned {
+			w.setMachine(machineDeletesNode)
+		}
+	case machineDeletesNode:
+		if published && w.node.Exists && !w.node.Marks.Kept {
+			w.must(w.offWhenReturned, "Cluster API deleted the Node of a host that was not confirmed off")
+			w.must(w.policy == infrav1.NodePolicyDelete, "Cluster API deleted a Node that was to be kept")
+			w.node, w.pods = Node{}, 0
+		}
+		if !w.node.Marks.Kept || w.now.Sub(w.phaseSince) >= 10*time.Second {
+			w.setMachine(noMachine)
+		}
+	case noMachine:
+	}
+}
+
+func (w *world) evict() {
+	if !w.podsStuck && w.kubeletRuns() && w.pods > 0 {
+		w.pods--
+	}
+}
+
+func (w *world) observe(live bool) Observed {
+	seen := w.cached
+	if live {
+		seen = w.intent
+	}
+	host := Observed{
+		Mode: seen.mode, Scope: seen.scope, NodePolicy: w.policy, Record: *w.record.DeepCopy(), Calls: w.calls, Live: live,
+		Maintenance:  infrav1.HostMaintenance{AfterSeconds: ptr.To[int32](3000), AwakeSeconds: 200},
+		Timeouts:     infrav1.HostTimeouts{WakeSeconds: 200, ShutdownSeconds: 60, IdleSeconds: ptr.To[int32](120)},
+		Kubelet:      Kubelet{LastBeat: w.lastBeat, LeaseDuration: testLease},
+		WatchedSince: w.watchedSince, RunsManager: w.runsManager, MaintenanceSlot: true,
+	}
+	if w.record.Claim != nil {
+		host.Claim = [...]ClaimState{Void, Wanted, Leaving, GivenBack, GivenBack}[seen.machine]
+	}
+	if !w.reachable {
+		return host
+	}
+	host.Node = w.node
+	if w.node.Exists {
+		host.Record.Node = &infrav1.RememberedNode{ProviderID: w.node.ProviderID, Unschedulable: w.personCordon}
+	}
+	if live && w.node.Marks.Kept {
+		host.Node.Protection = Protected
+	}
+	if live && w.node.Unschedulable {
+		host.Pods = &Pods{Blocking: strings.Repeat("pod", w.pods)}
+	}
+	return host
+}
+
+// reconcile runs the provider for as long as it has cause to.
+func (w *world) reconcile() {
+	for round := 0; w.dirty || (!w.again.IsZero() && !w.now.Before(w.again)); round++ {
+		w.must(round < 20, "the provider never comes to rest")
+		w.now, w.dirty = w.now.Add(time.Millisecond), false
+		host := w.observe(false)
+		step := Next(host, w.now)
+		if step.LookLive {
+			// The caches catch up, since a live read has overtaken them.
+			w.cached = w.intent
+			host = w.observe(true)
+			step = Next(host, w.now)
+		}
+		w.step, w.again = step, step.Again
+		w.checkPromises(host, step)
+		w.act(host, step)
+	}
+}
+
+func (w *world) act(host Observed, step Step) {
+	if step.Probe {
+		w.call(&w.calls.Probe, func() *power.Fault {
+			if w.calls.Answer = power.Silent; w.systemRuns() {
+				w.calls.Answer = power.Open
+			}
+			return nil
+		})
+	}
+	if host.Scope.Kind == Paused {
+		return
+	}
+	if !equality.Semantic.DeepEqual(w.record, step.Record) {
+		w.note("record: %s, claim %v, stay %v (%s)", step.Record.State, ptr.Deref(step.Record.Claim, infrav1.Claim{}).Stage,
+			ptr.Deref(step.Record.Stay, infrav1.Stay{}).Reason, step.Ready.Reason)
+		w.record, w.dirty = step.Record, true
+		if w.chance(200) {
+			w.restart()
+			return
+		}
+	}
+	w.writeNode(step.Node)
+	if step.Machine != LeaveMachine && w.intent.machine == machineRuns {
+		w.setMachine(machineDrains)
+	}
+	if step.Evict {
+		w.evict()
+	}
+	if step.Check {
+		w.call(&w.calls.Check, w.login)
+	}
+	if step.Wake {
+		w.call(&w.calls.Wake, func() *power.Fault {
+			if !w.deaf {
+				w.powerOn()
+			}
+			return nil
+		})
+	}
+	if step.Sleep {
+		w.call(&w.calls.Sleep, func() *power.Fault { return w.shutDown(step.Record.Shutdown.BootID) })
+	}
+}
+
+func (w *world) writeNode(step NodeStep) {
+	before := w.node
+	switch step.Action {
+	case DeleteNode:
+		w.node, w.pods = Node{}, 0
+	case RestoreNode:
+		w.node = Node{Exists: true, Abandoned: true, ProviderID: w.record.Node.ProviderID, Unschedulable: w.personCordon}
+		fallthrough
+	case MarkNode:
+		w.node.Unschedulable = step.Marks.Cordoned || (w.node.Unschedulable && !w.node.Marks.Cordoned)
+		w.node.Marks = step.Marks
+		if step.SetProviderID {
+			w.node.ProviderID = "powerhost://a/b"
+		}
+	case LeaveNode:
+	}
+	w.dirty = w.dirty || before != w.node
+}
+
+// call starts a device call, which ends with the next tick.
+func (w *world) call(call *power.Call, run func() *power.Fault) {
+	w.must(!call.Running, "a call was started twice")
+	call.Running = true
+	started := w.now.Add(time.Microsecond)
+	w.pending = append(w.pending, func() {
+		call.Running, call.Started, call.Finished = false, started, w.now
+		if call.Fault = run(); call.Fault != nil {
+			call.Failures++
+		} else {
+			call.Failures, call.Succeeded = 0, w.now
+		}
+	})
+}
+
+func (w *world) login() *power.Fault {
+	switch {
+	case !w.systemRuns():
+		return power.Faultf(infrav1.HostUnreachableReason, "No answer.")
+	case w.badKey:
+		return power.Faultf(infrav1.AuthenticationFailedReason, "Wrong key.")
+	}
+	return nil
+}
+
+func (w *world) shutDown(bootID string) *power.Fault {
+	if fault := w.login(); fault != nil {
+		return fault
+	}
+	if bootID != strconv.Itoa(w.boot) {
+		return power.Faultf(infrav1.WrongHostReason, "Another boot.")
+	}
+	w.must(w.pods == 0, "promise 1: the host was shut down under its pods")
+	w.must(w.record.Claim == nil || w.record.Claim.Stage != infrav1.ClaimProvisioned, "promise 1: a shutdown reached a host that had been provisioned")
+	if !w.stubborn {
+		w.stopping, w.offAt = true, w.now.Add(time.Duration(w.rand.IntN(50))*time.Second)
+		w.shutdowns++
+		w.note("shutting down")
+	}
+	return nil
+}

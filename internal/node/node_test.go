@@ -1,0 +1,187 @@
+package node
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+var (
+	noon    = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	anyHost = &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+)
+
+func taint(key string) corev1.Taint {
+	return corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}
+}
+
+func managed(remembered *infrav1.RememberedNode) *infrav1.PowerHostRecordSpec {
+	return &infrav1.PowerHostRecordSpec{ManagedSince: metav1.NewMicroTime(noon), Node: remembered}
+}
+
+func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
+	g := NewWithT(t)
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Labels: map[string]string{"shelf": "top", "node-role.kubernetes.io/worker": ""},
+			Annotations: map[string]string{
+				"owner": "lab", "from-machine": "x", clusterv1.MachineAnnotation: "m",
+				clusterv1.LabelsFromMachineAnnotation: "node-role.kubernetes.io/worker", clusterv1.AnnotationsFromMachineAnnotation: "from-machine",
+				clusterv1.TaintsFromMachineAnnotation: "machine:NoSchedule",
+			},
+		},
+		Spec: corev1.NodeSpec{ProviderID: "k3s://a", PodCIDR: "10.0.0.0/24", Taints: []corev1.Taint{
+			taint("gpu"), taint("machine"), taint("node.kubernetes.io/unreachable"), taint("node.cilium.io/agent-not-ready"),
+			taint(deletionCandidateTaint), taint(cloudControllerTaint), clusterv1.NodeOutdatedRevisionTaint,
+		}},
+	}
+	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Asleep: true, Cordoned: true, Kept: true})
+
+	remembered, _ := Remember(anyHost, node, managed(nil), false, noon)
+	g.Expect(remembered).To(Equal(&infrav1.RememberedNode{
+		Labels: map[string]string{"shelf": "top"}, Annotations: map[string]string{"owner": "lab"}, Taints: []corev1.Taint{taint("gpu")}, ProviderID: "k3s://a",
+	}))
+}
+
+func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
+	g := NewWithT(t)
+	host := anyHost.DeepCopy()
+	host.Spec.FailureDomain = "rack-a"
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{excludeDisruptionLabel: "", corev1.LabelTopologyZone: "theirs"}},
+		Spec:       corev1.NodeSpec{Unschedulable: true},
+	}
+	writer := Writer{Host: host, Now: noon}
+	writer.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Asleep: true, Kept: true})
+	setSuspended(node, true, noon)
+	g.Expect(node.Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "theirs"))
+	node.Labels[infrav1.HostLabel] = "changed"
+
+	writer.setMarks(node, lifecycle.Marks{})
+	g.Expect(node.Labels).To(Equal(map[string]string{excludeDisruptionLabel: "", corev1.LabelTopologyZone: "theirs", infrav1.HostLabel: "changed"}))
+	g.Expect(node.Annotations).To(BeEmpty())
+	g.Expect(node.Spec.Taints).To(BeEmpty())
+	g.Expect(node.Spec.Unschedulable).To(BeTrue())
+}
+
+func TestWhoseACordonIs(t *testing.T) {
+	byKubectl := []metav1.ManagedFieldsEntry{{Manager: "kubectl", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:unschedulable":{}}}`)}}
+	for name, test := range map[string]struct {
+		taints               []corev1.Taint
+		fields               []metav1.ManagedFieldsEntry
+		marked, known, going bool
+		persons              bool
+	}{
+		"out of the blue":                {persons: true},
+		"while the Machine goes":         {going: true},
+		"from before the Machine went":   {known: true, going: true, persons: true},
+		"by kubectl as the Machine goes": {fields: byKubectl, going: true, persons: true},
+		"with the autoscaler's taint":    {taints: []corev1.Taint{taint(toBeDeletedTaint)}},
+		"with our annotation":            {marked: true},
+		"on a kept Node that sleeps":     {taints: []corev1.Taint{taint(toBeDeletedTaint), taint(infrav1.UnclaimedTaint)}, persons: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{ManagedFields: test.fields}, Spec: corev1.NodeSpec{Unschedulable: true, Taints: test.taints}}
+			if test.marked {
+				node.Annotations = map[string]string{infrav1.CordonAnnotation: "true"}
+			}
+			NewWithT(t).Expect(cordonedByPerson(node, &infrav1.RememberedNode{Unschedulable: test.known}, test.going)).To(Equal(test.persons))
+		})
+	}
+}
+
+func TestNewNodeDoesNotOverwriteTheMemoryOfTheOldOne(t *testing.T) {
+	g := NewWithT(t)
+	old := &infrav1.RememberedNode{UID: "old", Labels: map[string]string{"rack": "moved", corev1.LabelArchStable: "amd64"}, Taints: []corev1.Taint{taint("gpu")}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "new", Labels: map[string]string{"rack": "as-registered", corev1.LabelArchStable: "arm64"}}}
+
+	remembered, bare := Remember(anyHost, node, managed(old), false, noon)
+	g.Expect(bare).To(BeTrue())
+	g.Expect(remembered).To(Equal(old))
+	_, bare = Remember(anyHost, node, &infrav1.PowerHostRecordSpec{Node: old}, false, noon)
+	g.Expect(bare).To(BeFalse(), "the Node of a host that was only enrolled is left alone")
+
+	refill(node, old)
+	remembered, bare = Remember(anyHost, node, managed(old), false, noon)
+	g.Expect(bare).To(BeFalse())
+	g.Expect(remembered.Labels).To(Equal(map[string]string{"rack": "moved", corev1.LabelArchStable: "arm64"}))
+	g.Expect(remembered.Taints).To(Equal(old.Taints))
+}
+
+func TestMissingGPUIsBelievedOnlyAfterHalfAnHourOfBeingReady(t *testing.T) {
+	g := NewWithT(t)
+	const gpu = corev1.ResourceName("nvidia.com/gpu")
+	host := anyHost.DeepCopy()
+	host.Spec.Allocatable = corev1.ResourceList{gpu: resource.MustParse("2")}
+	var remembered *infrav1.RememberedNode
+	look := func(after time.Duration, ready corev1.ConditionStatus) corev1.ResourceList {
+		remembered, _ = Remember(host, &corev1.Node{Status: corev1.NodeStatus{
+			Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4"), gpu: resource.MustParse("0")},
+			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}},
+		}}, managed(remembered), false, noon.Add(after))
+		return remembered.Allocatable
+	}
+	g.Expect(look(0, corev1.ConditionTrue)).To(HaveKey(gpu))
+	g.Expect(look(20*time.Minute, corev1.ConditionUnknown)).To(HaveKey(gpu))
+	g.Expect(look(9*time.Hour, corev1.ConditionTrue)).To(HaveKey(gpu), "time asleep counted")
+	g.Expect(OwnLabels(host, remembered)).To(HaveKey(acceleratorLabel))
+	g.Expect(look(9*time.Hour+30*time.Minute, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
+	g.Expect(look(10*time.Hour, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
+	g.Expect(OwnLabels(host, remembered)).NotTo(HaveKey(acceleratorLabel))
+}
+
+func TestTimeAsleepWithoutANodeDoesNotCountAgainstAGPU(t *testing.T) {
+	remembered, _ := Remember(anyHost, nil, managed(&infrav1.RememberedNode{ShortSince: metav1.NewMicroTime(noon)}), false, noon)
+	NewWithT(t).Expect(remembered.ShortSince.IsZero()).To(BeTrue())
+}
+
+func TestPulseSeesOnlyChangesWhateverTheKubeletsClockSays(t *testing.T) {
+	g := NewWithT(t)
+	lease := func(renewed time.Time) *coordinationv1.Lease {
+		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: ptr.To(metav1.NewMicroTime(renewed)), LeaseDurationSeconds: ptr.To[int32](20)}}
+	}
+	givenUp := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
+		{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastHeartbeatTime: metav1.NewTime(noon)},
+	}}}
+
+	pulse := Pulse{}.After(nil, lease(noon.Add(time.Hour)), noon)
+	g.Expect(pulse.Kubelet()).To(Equal(lifecycle.Kubelet{LeaseDuration: 20 * time.Second}), "a lease from the future passed for a beat")
+	pulse = pulse.After(givenUp, nil, noon)
+	g.Expect(pulse.Kubelet().LastBeat).To(BeZero(), "Kubernetes' own doing passed for a beat")
+	pulse = pulse.After(givenUp, lease(noon.Add(-time.Hour)), noon.Add(time.Second))
+	g.Expect(pulse.Kubelet().LastBeat).To(Equal(noon.Add(time.Second)))
+}
+
+func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
+	g := NewWithT(t)
+	pod := func(name string) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: name, Labels: map[string]string{"app": name}}}
+	}
+	rule := func(app string, order int32, machines map[string]string) clusterv1.MachineDrainRule {
+		return clusterv1.MachineDrainRule{ObjectMeta: metav1.ObjectMeta{Name: app}, Spec: clusterv1.MachineDrainRuleSpec{
+			Drain:    clusterv1.MachineDrainRuleDrainConfig{Behavior: clusterv1.MachineDrainRuleDrainBehaviorDrain, Order: &order},
+			Machines: []clusterv1.MachineDrainRuleMachineSelector{{Selector: &metav1.LabelSelector{MatchLabels: machines}}},
+			Pods:     []clusterv1.MachineDrainRulePodSelector{{Selector: &metav1.LabelSelector{MatchLabels: pod(app).Labels}}},
+		}}
+	}
+	done, skipped := pod("done"), pod("skipped")
+	done.Status.Phase, skipped.Labels[clusterv1.PodDrainLabel] = corev1.PodSucceeded, "Skip"
+	clientset := fake.NewClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "apps"}}, pod("storage"), pod("web"), pod("x"), pod("y"), done, skipped)
+	rules := RulesFor([]clusterv1.MachineDrainRule{rule("storage", 10, nil), rule("web", -1, map[string]string{"pool": "other"})}, nil, nil)
+
+	plan, err := PlanDrain(t.Context(), clientset, "a", rules)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plan.Blocking()).To(Equal("pods apps/storage, apps/web, apps/x and 1 more"))
+	g.Expect(plan.next).To(ConsistOf(HaveField("Name", "web"), HaveField("Name", "x"), HaveField("Name", "y")))
+}
