@@ -69,7 +69,10 @@ spec:
         cluster.x-k8s.io/deployment-name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
     spec:
       clusterName: "${CLUSTER_NAME}"
-      # The hosts are members already, so there is nothing to bootstrap and no version to install.
+      # Nothing is installed. Cluster API calls a Machine up to date only if this
+      # is exactly its kubelet's version. Changing it rolls the pool.
+      version: ${KUBERNETES_VERSION:=}
+      # The hosts are members already, so there is nothing to bootstrap.
       bootstrap:
         dataSecretName: ""
       infrastructureRef:
