@@ -25,7 +25,7 @@ func (r release) write(output string) error {
 		return err
 	}
 	dir := filepath.Join(output, providerLabel, r.version)
-	if err := os.RemoveAll(dir); err != nil {
+	if err := os.RemoveAll(dir); err != nil { //nolint:gosec // files has checked that the version is no path.
 		return err
 	}
 	if err := writeFiles(dir, files); err != nil {
