@@ -71,7 +71,9 @@ spec:
       clusterName: "${CLUSTER_NAME}"
       # Nothing is installed. Cluster API calls a Machine up to date only if this
       # is exactly its kubelet's version. Changing it rolls the pool.
-      version: ${KUBERNETES_VERSION:=}
+      # With no version (here: ${KUBERNETES_VERSION:=none}) the key goes too, because
+      # server-side apply refuses a null.
+      ${KUBERNETES_VERSION/#v/version: v}
       # The hosts are members already, so there is nothing to bootstrap.
       bootstrap:
         dataSecretName: ""

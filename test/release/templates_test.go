@@ -49,7 +49,7 @@ func TestClusterTemplateSuitsHostsThatAreAlreadyMembers(t *testing.T) {
 
 func TestPoolVariablesReachEveryObjectOfThePool(t *testing.T) {
 	g := NewWithT(t)
-	manifest := generateCluster(t, "home", "default", "", "POOL_NAME=gpu", "POOL_SCALING=Autoscaler")
+	manifest := generateCluster(t, "home", "default", "", "POOL_NAME=gpu", "POOL_SCALING=Autoscaler", "KUBERNETES_VERSION=v1.34.3+k3s1")
 	g.Expect(manifest).NotTo(ContainSubstring("workers"))
 
 	all := decode(t, manifest)
@@ -57,7 +57,9 @@ func TestPoolVariablesReachEveryObjectOfThePool(t *testing.T) {
 	g.Expect(only[infrav1.PowerMachineTemplate](t, all, "PowerMachineTemplate").Spec.Template.Spec.HostSelector.MatchLabels).To(Equal(host.Labels))
 	pool := only[infrav1.PowerPool](t, all, "PowerPool").Spec
 	g.Expect(pool.Scaling).To(BeEquivalentTo("Autoscaler"))
-	g.Expect(pool.TargetRef.Name).To(Equal(only[clusterv1.MachineDeployment](t, all, "MachineDeployment").Name))
+	target := only[clusterv1.MachineDeployment](t, all, "MachineDeployment")
+	g.Expect(pool.TargetRef.Name).To(Equal(target.Name))
+	g.Expect(target.Spec.Template.Spec.Version).To(Equal("v1.34.3+k3s1"))
 }
 
 func TestRemoteTemplateDiffersOnlyInItsSource(t *testing.T) {
@@ -102,6 +104,7 @@ func TestTemplatesInAManagementCluster(t *testing.T) {
 		c.apply(t, "local", manifest)
 		c.apply(t, "local", generateYAML(t, "drain-rule.yaml", "CLUSTER_NAME=home"))
 		expectAdopted(t, "local")
+		g.Expect(c.kubectl(t, "", "get", "machinedeployment/home-workers", "--namespace=local", "--output=jsonpath={.spec.template.spec.version}")).To(BeEmpty())
 
 		c.kubectl(t, "", "scale", "machinedeployment/home-workers", "--namespace=local", "--replicas=3")
 		g.Eventually(c.get(t, "machinehealthcheck/home-workers", "--namespace=local", "--output=jsonpath={.status.expectedMachines}")).Should(Equal("3"))
@@ -118,7 +121,7 @@ func TestTemplatesInAManagementCluster(t *testing.T) {
 		remote.apply(t, "kube-system", readFile(t, releaseFile("workload-rbac.yaml")))
 		c.createNamespace(t, "remote")
 		c.kubectl(t, "", "create", "secret", "generic", "home-admin", "--namespace=remote", "--from-file=value="+workloadKubeconfig(t, remote))
-		c.apply(t, "remote", generateCluster(t, "home", "remote", "remote"))
+		c.apply(t, "remote", generateCluster(t, "home", "remote", "remote"), "--server-side")
 		expectAdopted(t, "remote")
 	})
 
