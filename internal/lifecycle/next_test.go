@@ -128,8 +128,12 @@ func TestRestGrowsWithEachFailureUpToACap(t *testing.T) {
 }
 
 func TestMachineWaitsForANodeThatMustBeKeptAndCannotBe(t *testing.T) {
-	for policy, want := range map[infrav1.NodePolicy]infrav1.ClaimStage{
-		infrav1.NodePolicyKeep: infrav1.ClaimReturning, infrav1.NodePolicyDelete: infrav1.ClaimReturned,
+	for policy, want := range map[infrav1.NodePolicy]struct {
+		stage  infrav1.ClaimStage
+		reason string
+	}{
+		infrav1.NodePolicyKeep:   {infrav1.ClaimReturning, infrav1.NodeNotProtectedReason},
+		infrav1.NodePolicyDelete: {infrav1.ClaimReturned, infrav1.AwakeReason},
 	} {
 		g := NewWithT(t)
 		host := drained()
@@ -137,8 +141,8 @@ func TestMachineWaitsForANodeThatMustBeKeptAndCannotBe(t *testing.T) {
 		host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 		host.Node.Marks.Kept, host.Node.Protection = true, Unprotectable
 		step := Next(host, noon)
-		g.Expect(step.Record.Claim.Stage).To(Equal(want))
-		g.Expect(step.Ready.Reason == infrav1.NodeNotProtectedReason).To(Equal(policy == infrav1.NodePolicyKeep))
+		g.Expect(step.Record.Claim.Stage).To(Equal(want.stage))
+		g.Expect(step.Ready.Reason).To(Equal(want.reason))
 	}
 }
 

@@ -19,7 +19,7 @@ func (w *world) checkPromises(host Observed, step Step) {
 	if step.Sleep || step.Evict {
 		w.must(inCharge && truth.mode != infrav1.ModeAlwaysOn, "promise 6: a host that is not ours to switch was drained or put to sleep")
 		w.must(w.reachable && w.node.Unschedulable && !w.runsManager, "promise 1: the gate was passed over")
-		w.must(truth.machine != machineRuns || w.record.Claim == nil, "promise 1: the host of a running Machine was drained or put to sleep")
+		w.must(truth.machine != machineRuns || step.Record.Claim == nil, "promise 1: the host of a running Machine was drained or put to sleep")
 		w.must(w.now.Sub(w.trueBeat) <= testLease, "promise 1: a host without a kubelet was drained or put to sleep")
 		w.must(truth.mode == infrav1.ModeAlwaysOff || !w.record.ManagedSince.IsZero(), "a host that was only enrolled was drained or put to sleep")
 	}

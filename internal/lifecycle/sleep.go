@@ -32,13 +32,13 @@ func (d *decision) wantAsleep() bool {
 // sleep drains a host that is due, and shuts it down once it passes the gate.
 func (d *decision) sleep() {
 	if !d.wantAsleep() {
+		clusterAPIDrains := d.machineGoing() && d.claimAt(infrav1.ClaimProvisioned)
 		switch {
 		case d.in(infrav1.StateStopping):
 			d.callOffShutdown()
-		case d.machineGoing() && d.claimAt(infrav1.ClaimProvisioned) && d.in(infrav1.StateAwake) && d.alive():
-			// Cluster API does the draining.
+		case d.in(infrav1.StateAwake) && clusterAPIDrains && d.alive():
 			d.enter(infrav1.StateDraining)
-		case d.in(infrav1.StateDraining) && !(d.machineGoing() && d.claimAt(infrav1.ClaimProvisioned)):
+		case d.in(infrav1.StateDraining) && !clusterAPIDrains:
 			d.enter(infrav1.StateAwake)
 		}
 		return

@@ -78,7 +78,7 @@ type world struct {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	t.Helper()
-	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0), reachable: true, dirty: true} //nolint:gosec // It must be repeatable.
+	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0), reachable: true, dirty: true}
 	w.intent.mode, w.policy = infrav1.ModeAuto, pick(w, infrav1.NodePolicyDelete, infrav1.NodePolicyKeep)
 	w.cached, w.watchedSince = w.intent, w.now
 	w.note("seed %d, policy %s", seed, w.policy)
@@ -130,7 +130,7 @@ func (w *world) disturb() {
 		}
 	}
 	pick(w,
-		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.powerOn, w.restart,
+		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.powerOn, w.restart, w.mend,
 		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
 		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
 		func() { w.powered = false; w.note("power cut") },

@@ -189,7 +189,7 @@ func (p Pool) followHosts(plan *Plan, c census, ceiling int32, now time.Time) in
 			plan.Delete = append(plan.Delete, machine.Name)
 		}
 	}
-	replicas := min(int32(min(len(c.serving), math.MaxInt32)), ceiling) //nolint:gosec // Bounded.
+	replicas := min(int32(min(len(c.serving), math.MaxInt32)), ceiling)
 	if departing || c.settling {
 		return max(replicas, plan.Replicas)
 	}

@@ -187,7 +187,7 @@ func TestManagerCarriesOnAfterSIGKILLInEachState(t *testing.T) {
 	h.editNode(decorate)
 
 	// Deleting the PowerMachine has the provider do the draining itself.
-	pod, budget := h.runGuardedPod("database")
+	pod, budget := h.runGuardedPod()
 	s.manager.Kill()
 	s.delete(&s.powerMachines()[0])
 	s.scale(0)

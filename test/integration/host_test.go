@@ -263,7 +263,8 @@ func (s *site) podRuns(pod *corev1.Pod) bool {
 }
 
 // runGuardedPod puts a pod on the host, with a budget that allows no disruption.
-func (h *host) runGuardedPod(name string) (*corev1.Pod, *policyv1.PodDisruptionBudget) {
+func (h *host) runGuardedPod() (*corev1.Pod, *policyv1.PodDisruptionBudget) {
+	const name = "database"
 	s := h.site
 	s.t.Helper()
 	selector := map[string]string{"app": name}

@@ -43,7 +43,15 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 	otherPool.enrol()
 	s.addPool(0)
 
+	// After the first round, a Node must have its own marks from the moment it exists.
+	var remembered atomic.Bool
 	var bare atomic.Int32
+	defer s.watch(&corev1.Node{}, toolscache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
+		if node, _ := object.(*corev1.Node); remembered.Load() && s.hostOfNode(node) != nil && !decorated(node) {
+			bare.Add(1)
+		}
+	}})()
+
 	for round := 1; round <= 5; round++ {
 		s.scale(3)
 		s.waitRunning(3)
@@ -65,14 +73,7 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 			s.Eventually(h.node).Should(BeNil())
 			s.Expect(h.Stats()).To(And(HaveField("Boots", round), HaveField("Shutdowns", round)))
 		}
-		if round == 1 {
-			// From here on, a Node must have its own marks from the moment it exists.
-			defer s.watch(&corev1.Node{}, toolscache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
-				if node, _ := object.(*corev1.Node); s.hostOfNode(node) != nil && !decorated(node) {
-					bare.Add(1)
-				}
-			}})()
-		}
+		remembered.Store(true)
 	}
 	s.Expect(bare.Load()).To(BeZero(), "a Node came back without its labels, taints or annotations")
 	s.Expect(spare.packets() + otherPool.packets()).To(BeZero())
@@ -83,7 +84,7 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 func TestDisruptionBudgetHoldsAShutdownBack(t *testing.T) {
 	s := newSite(t)
 	h := s.claimedHost()
-	pod, budget := h.runGuardedPod("database")
+	pod, budget := h.runGuardedPod()
 
 	s.scale(0)
 	s.Eventually(h.ready).Should(says("True/Draining"))

@@ -139,7 +139,7 @@ func TestPowerMachineDeletedByHandIsDrainedBeforeItsHostSleeps(t *testing.T) {
 	s := newSite(t)
 	h := s.claimedHost()
 	free := h.runPod("web", nil)
-	guarded, budget := h.runGuardedPod("database")
+	guarded, budget := h.runGuardedPod()
 	machine := s.machines()[0]
 
 	s.delete(&s.powerMachines()[0])
@@ -192,7 +192,7 @@ func TestTheUsersDrainTimeoutWaivesTheDrain(t *testing.T) {
 	h := s.sleepingHost("a")
 	s.addPool(1, func(machine *clusterv1.MachineSpec) { machine.Deletion.NodeDrainTimeoutSeconds = ptr.To[int32](5) })
 	s.waitRunning(1)
-	h.runGuardedPod("database")
+	h.runGuardedPod()
 	h.drainWaived.Store(true)
 
 	start := time.Now()

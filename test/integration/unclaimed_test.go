@@ -58,7 +58,7 @@ func TestHostStartedByHandIsHeldThenDrainedAndPutToSleep(t *testing.T) {
 	s.Eventually(h.node).Should(Satisfy(decorated))
 	s.Eventually(h.marks).Should(ConsistOf(infrav1.UnclaimedTaint))
 	s.Eventually(h.ready).Should(says("True/Idle"))
-	pod, budget := h.runGuardedPod("database")
+	pod, budget := h.runGuardedPod()
 	h.staysUp()
 
 	h.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.IdleSeconds = ptr.To[int32](5) })
@@ -74,7 +74,7 @@ func TestHostStartedByHandIsHeldThenDrainedAndPutToSleep(t *testing.T) {
 func TestClaimCallsOffTheDrainOfAnIdleHost(t *testing.T) {
 	s := newSite(t)
 	h := s.usedHost(idleSeconds(0)).boot()
-	pod, _ := h.runGuardedPod("database")
+	pod, _ := h.runGuardedPod()
 	h.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.IdleSeconds = ptr.To[int32](1) })
 	s.Eventually(h.marks).Should(ContainElement("cordon"))
 

@@ -9,7 +9,7 @@ import (
 const AdoptedControlPlaneKind = "AdoptedControlPlane"
 
 const (
-	// AdoptLocalClusterLabel, set to "true" on a namespace, allows source Local in it.
+	// AdoptLocalClusterLabel allows source Local in a namespace that has it set to "true".
 	AdoptLocalClusterLabel = "powerhost.cluster.x-k8s.io/adopt-local-cluster"
 	// ClusterUIDAnnotation holds the UID of the adopted cluster's kube-system
 	// namespace. The provider writes it, and refuses any other cluster.
@@ -127,7 +127,9 @@ type AdoptedControlPlane struct {
 func (c *AdoptedControlPlane) GetConditions() []metav1.Condition { return c.Status.Conditions }
 
 // SetConditions replaces the conditions of the AdoptedControlPlane.
-func (c *AdoptedControlPlane) SetConditions(conditions []metav1.Condition) { c.Status.Conditions = conditions }
+func (c *AdoptedControlPlane) SetConditions(conditions []metav1.Condition) {
+	c.Status.Conditions = conditions
+}
 
 // AdoptedControlPlaneList is a list of AdoptedControlPlanes.
 //
