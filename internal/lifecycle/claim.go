@@ -65,6 +65,10 @@ func (d *decision) followClaim() {
 			if d.confirmed() {
 				d.step.Machine = DeleteMachineUndrained
 			}
+		case d.Scope.Kind == Ending && !d.Scope.SparesNodes:
+			if d.confirmed() {
+				d.step.Machine = SpareMachine
+			}
 		case d.inCharge() && !mayStay:
 			if d.confirmed() {
 				d.step.Machine = DeleteMachine
@@ -136,7 +140,7 @@ func (d *decision) returnHost() {
 	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable()) {
 		return
 	}
-	if atRisk && d.wantAsleep() && !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
+	if d.wantAsleep() && !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
 		d.protecting = mustStay && d.NodePolicy == infrav1.NodePolicyKeep
 		return
 	}
@@ -144,9 +148,9 @@ func (d *decision) returnHost() {
 	if (mustStay && !d.Node.Marks.Kept) || !d.confirmed() {
 		return
 	}
-	// A Node that would be deleted anyway is not worth a Machine that never
-	// goes: it is put back when it is found missing.
-	expendable := d.NodePolicy != infrav1.NodePolicyKeep || d.Scope.Kind == Ending
+	// A Node that any sleep would delete is not worth a Machine that never goes,
+	// as long as we will be there to put it back.
+	expendable := d.NodePolicy != infrav1.NodePolicyKeep && d.inCharge()
 	if mustStay && d.Node.Protection != Protected && (d.Node.Protection != Unprotectable || !expendable) {
 		if d.Node.Protection == Unprotectable {
 			d.reached(d.now.Add(probeAtRest))

@@ -135,19 +135,19 @@ func (d *decision) followEvidence() {
 // probe asks the address whenever the kubelet does not vouch for the host.
 func (d *decision) probe() {
 	last := d.Calls.Probe
-	if last.Running || (d.alive() && !d.in(infrav1.StateStopping)) {
+	// Without the cluster, an answer decides nothing but whether to signal.
+	if last.Running || (d.alive() && !d.in(infrav1.StateStopping)) || (!d.reachable() && !d.wantAwake()) {
 		return
 	}
 	// An answer from before the last beat or change of state says nothing of now.
-	stale := !last.Started.After(latest(d.Kubelet.LastBeat, d.record.StateSince.Time))
+	// It is the stored state that counts: one that is never written is new each time.
+	stale := !last.Started.After(latest(d.Kubelet.LastBeat, d.Record.StateSince.Time))
 	interval := probeAtRest
 	if d.in(infrav1.StateStopping) {
 		stale = false
-		if !d.shutdownTimedOut() || !d.alive() && d.now.Sub(d.Kubelet.LastBeat) < probeGoodFor {
+		if !d.shutdownTimedOut() || (!d.alive() && d.now.Sub(d.Kubelet.LastBeat) < probeGoodFor) {
 			interval = probeInChange
 		}
-	} else if d.in(infrav1.StateUnknown) {
-		interval = probeInChange * 2
 	}
 	d.step.Probe = stale || d.reached(last.Finished.Add(interval))
 }

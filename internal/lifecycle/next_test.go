@@ -156,3 +156,48 @@ func TestNodeStaysProtectedForAMomentAfterItsMachineHasGone(t *testing.T) {
 	g.Expect(Next(host, noon.Add(12*time.Second)).Node.Marks.Kept).To(BeTrue())
 	g.Expect(Next(host, noon.Add(15*time.Second)).Node.Marks.Kept).To(BeFalse())
 }
+
+func TestHostWhoseRecordIsNeverWrittenIsNotProbedInALoop(t *testing.T) {
+	for name, scope := range map[string]Scope{"no Cluster": {Kind: Ending, Reason: infrav1.ClusterNotFoundReason}, "paused": {Kind: Paused}} {
+		host := Observed{Scope: scope, Kubelet: Kubelet{LeaseDuration: testLease}}
+		if scope.Kind == Paused {
+			host.WatchedSince = ago(time.Hour).Time
+		}
+		answering(&host, power.Open)
+		NewWithT(t).Expect(Next(host, noon).Probe).To(BeFalse(), name)
+	}
+}
+
+func TestNodeThatNobodyWouldPutBackIsNeverGivenUp(t *testing.T) {
+	for name, edit := range map[string]func(*Observed){
+		"Unmanaged":      func(h *Observed) { h.Mode = infrav1.ModeUnmanaged },
+		"a deleted host": func(h *Observed) { h.Scope = Scope{Kind: Ending, Reason: infrav1.ReleasingReason, HostDeleted: true} },
+	} {
+		host := drained()
+		host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+		host.Node.Marks.Kept, host.Node.Protection = true, Unprotectable
+		edit(&host)
+		NewWithT(t).Expect(Next(host, noon)).To(And(
+			HaveField("Record.Claim.Stage", infrav1.ClaimReturning), HaveField("Ready.Reason", infrav1.NodeNotProtectedReason)), name)
+	}
+}
+
+func TestUnmanagedNodeGetsBackWhatPeoplePutOnItAndLosesOurClaimToALiftedCordon(t *testing.T) {
+	host := drained()
+	host.Mode, host.Node.Unschedulable, host.Node.Bare = infrav1.ModeUnmanaged, false, true
+	NewWithT(t).Expect(Next(host, noon).Node).To(Equal(NodeStep{Action: MarkNode, Marks: Marks{Labelled: true, Held: true}, Refill: true}))
+}
+
+func TestMachineThatWasNeverProvisionedStaysForTheDrainOfItsRunningHost(t *testing.T) {
+	host := drained()
+	host.Claim, host.Record.Claim, host.Pods.Blocking = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning}, "pod a/b"
+	NewWithT(t).Expect(Next(host, noon).Record.Claim.Stage).To(Equal(infrav1.ClaimReturning))
+}
+
+func TestWakeThatWasNeverSignalledDoesNotBlameTheFirmware(t *testing.T) {
+	g := NewWithT(t)
+	host := waking(10 * time.Minute)
+	g.Expect(Next(host, noon).Ready.Message).To(ContainSubstring("could not be put back"))
+	host.Calls.Wake = power.Call{Started: ago(time.Second).Time, Report: power.Report{Detail: "192.0.2.255:9 from eth0"}}
+	g.Expect(Next(host, noon).Ready.Message).To(HavePrefix("No answer 10m after the first wake signal, sent to 192.0.2.255:9 from eth0."))
+}

@@ -31,7 +31,7 @@ func (d *decision) planNode() {
 	node := &d.step.Node
 	node.Marks = d.marks()
 	node.SetProviderID = d.provisioning
-	node.Refill = d.Node.Bare && d.inCharge()
+	node.Refill = d.Node.Bare && d.Scope.Kind == Active
 	node.ClearMachine = !d.Record.ManagedSince.IsZero() && d.Mode != infrav1.ModeUnmanaged &&
 		(d.record.Claim == nil || (d.claimAt(infrav1.ClaimPending) && d.Node.Marks.Held))
 	switch {
@@ -41,7 +41,7 @@ func (d *decision) planNode() {
 		}
 	case d.mayDeleteNode() && d.confirmed():
 		node.Action = DeleteNode
-	case d.inCharge(), d.Scope.Kind != Active, node.Marks != d.Node.Marks:
+	case d.inCharge(), d.Scope.Kind != Active, node.Refill, node.Marks != d.Node.Marks:
 		node.Action = MarkNode
 	}
 }
@@ -52,9 +52,10 @@ func (d *decision) marks() Marks {
 	switch {
 	case d.Scope.Kind == Active && !d.inCharge():
 		// Unmanaged: the Node is as it was, but for what its Machine's end requires.
+		// A cordon that someone has lifted is no longer ours, or their next one would pass for it.
 		marks := d.Node.Marks
 		marks.Kept = kept
-		marks.Cordoned = marks.Cordoned || (scaleDownCordon && !d.cordonedByOthers())
+		marks.Cordoned = (marks.Cordoned && d.Node.Unschedulable) || (scaleDownCordon && !d.cordonedByOthers())
 		return marks
 	case !d.inCharge():
 		return Marks{Kept: kept, Cordoned: scaleDownCordon && !d.cordonedByOthers()}

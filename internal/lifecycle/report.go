@@ -57,6 +57,10 @@ func (d *decision) standing() (Verdict, bool) {
 
 // fault returns the most pressing thing that is wrong with the host.
 func (d *decision) fault() (Verdict, bool) {
+	if d.claimAt(infrav1.ClaimReturning) && d.Node.Protection == Unprotectable {
+		return no(infrav1.NodeNotProtectedReason, "The Node must stay, but Cluster API would delete it with its Machine: the cluster does not take or enforce "+
+			"the ValidatingAdmissionPolicy that prevents that. Give the cluster's kubeconfig the rights in workload-rbac.yaml."), true
+	}
 	if verdict, found := d.standing(); found {
 		return verdict, true
 	}
@@ -64,9 +68,6 @@ func (d *decision) fault() (Verdict, bool) {
 	switch {
 	case !d.reachable():
 		return unreachable, true
-	case d.claimAt(infrav1.ClaimReturning) && d.Node.Protection == Unprotectable:
-		return no(infrav1.NodeNotProtectedReason, "Cluster API would delete the Node with its Machine, and the cluster does not take or enforce "+
-			"the ValidatingAdmissionPolicy that prevents it. Let the cluster's kubeconfig create it, or set spec.nodePolicy to Delete."), true
 	case d.shutdownTimedOut():
 		return no(infrav1.ShutdownTimedOutReason, d.describeShutdownTimeout(call)), true
 	case call != nil:

@@ -63,6 +63,9 @@ const (
 	LeaveMachine MachineAction = iota
 	// DeleteMachine has Cluster API drain the Node and give the host back.
 	DeleteMachine
+	// SpareMachine keeps Cluster API from draining a Machine that is about to go
+	// with its namespace, and may go before its Cluster.
+	SpareMachine
 	// DeleteMachineUndrained deletes the Machine and leaves its pods running.
 	DeleteMachineUndrained
 )

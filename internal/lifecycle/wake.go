@@ -114,6 +114,8 @@ func (d *decision) describeTimeout() string {
 	case d.answers():
 		return fmt.Sprintf("The host answers, but its kubelet did not report within %s. "+
 			"Check that it starts at boot and registers under spec.nodeName, %s", limit, orWait)
+	case d.Calls.Wake.Started.Before(d.record.StateSince.Time):
+		return fmt.Sprintf("No wake signal went out within %s, because the Node could not be put back first. The host's Events say why.", limit)
 	}
 	message := fmt.Sprintf("No answer %s after the first wake signal", limit)
 	if detail := d.Calls.Wake.Report.Detail; detail != "" {

@@ -362,7 +362,7 @@ func (w *world) act(host Observed, step Step) {
 		}
 	}
 	w.writeNode(step.Node)
-	if step.Machine != LeaveMachine && w.intent.machine == machineRuns {
+	if step.Machine != LeaveMachine && step.Machine != SpareMachine && w.intent.machine == machineRuns {
 		w.setMachine(machineDrains)
 	}
 	if step.Evict {

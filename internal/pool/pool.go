@@ -4,11 +4,13 @@ package pool
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -25,8 +27,8 @@ type Machine struct {
 	// Need is what the Machine itself asks of a host. In a rollout that is not
 	// what the pool asks now.
 	Need fleet.Need
-	// Lost is set when the Machine was provisioned and its host is gone.
-	Lost bool
+	// Provisioned is set once the Machine has a provider ID.
+	Provisioned bool
 }
 
 // Pool is a target and everything around it.
@@ -103,7 +105,8 @@ func (p Pool) takeCensus(now time.Time) census {
 				c.running++
 			}
 		}
-		c.settling = c.settling || fleet.StillSettling(obstacle)
+		// Likewise Paused, after its Cluster has been resumed.
+		c.settling = c.settling || fleet.StillSettling(obstacle) || (obstacle == clusterv1.PausedReason && !annotations.HasPaused(host))
 		if host.CreationTimestamp.After(c.newest) {
 			c.newest = host.CreationTimestamp.Time
 		}
@@ -176,21 +179,28 @@ func (p Pool) followHosts(plan *Plan, c census, ceiling int32, now time.Time) in
 			hostOf[host.Claim().MachineName] = host
 		}
 	}
-	var departing bool
+	allHeld := len(c.serving) > 0 && !slices.ContainsFunc(c.serving, func(host fleet.Host) bool { return host.Claim() == nil })
+	hold := c.settling
 	for _, machine := range p.Machines {
 		host, held := hostOf[machine.Name]
 		switch {
 		case machine.Deleting:
-		case held && !Serves(host, now):
+		case !held:
+			// It may yet find its host again, and nothing would protect its Node.
+			hold = hold || machine.Provisioned
+		case !Serves(host, now):
 			// The PowerHost reconciler deletes it, and knows whether to drain.
-			departing = true
-		case machine.Lost && !held, held && !machine.Need.Selects(host):
-			departing = true
+			hold = true
+		case !machine.Need.Selects(host):
+			hold = true
 			plan.Delete = append(plan.Delete, machine.Name)
+		case !p.Need.Selects(host):
+			// A rollout to other hosts, or to none by mistake, keeps its own pace.
+			hold = hold || !allHeld
 		}
 	}
 	replicas := min(int32(min(len(c.serving), math.MaxInt32)), ceiling)
-	if departing || c.settling {
+	if hold {
 		return max(replicas, plan.Replicas)
 	}
 	return replicas

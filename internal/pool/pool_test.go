@@ -80,6 +80,7 @@ func TestNewPoolIsRaisedOnceItsHostsAreAllThereAndKnown(t *testing.T) {
 	}{
 		"no hosts yet":    {want: 1},
 		"one is observed": {hosts: []fleet.Host{awake, awake, host(infrav1.StateUnknown, unclaimable(infrav1.ObservingReason))}, want: 1},
+		"just resumed":    {hosts: []fleet.Host{host(infrav1.StateAwake, unclaimable(clusterv1.PausedReason))}, want: 1},
 		"more may come":   {hosts: []fleet.Host{awake, host(infrav1.StateAwake, func(h fleet.Host) { h.CreationTimestamp = metav1.NewTime(noon) })}, want: 1},
 		"all are known":   {hosts: []fleet.Host{awake, awake, host(infrav1.StateAsleep), host(infrav1.StateAwake, unclaimable(infrav1.CordonedReason))}, adopted: true, want: 2},
 		"never lowered":   {hosts: []fleet.Host{host(infrav1.StateAsleep)}, adopted: true, want: 1},
@@ -102,9 +103,25 @@ func TestAllHostsLowersReplicasOnlyOnceTheRightMachineIsGoing(t *testing.T) {
 	p.Machines[1].Deleting = true
 	g.Expect(Next(p, noon)).To(And(HaveField("Replicas", int32(1)), HaveField("Delete", BeEmpty())))
 
-	// In a rollout to other hosts, the old Machines go at the rollout's pace.
-	p.Machines[1] = Machine{Name: "b", Need: fleet.Need{Selector: labels.Everything()}}
-	g.Expect(Next(p, noon).Delete).To(BeEmpty())
+}
+
+func TestAllHostsNeverLowersReplicasUnderAMachineThatShouldStay(t *testing.T) {
+	anyHost := fleet.Need{Selector: labels.Everything()}
+	for name, p := range map[string]Pool{
+		"a new template with a typo": {
+			Need:  fleet.Need{Selector: labels.Set{"pool": "typo"}.AsSelector()},
+			Hosts: []fleet.Host{host(infrav1.StateAwake, heldBy("a"))}, Machines: []Machine{{Name: "a", Need: anyHost, Provisioned: true}, {Name: "new"}},
+		},
+		"records that were not restored": {
+			Need:  need,
+			Hosts: []fleet.Host{host(infrav1.StateAwake)}, Machines: []Machine{{Name: "a", Provisioned: true}, {Name: "b", Provisioned: true}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p.Spec.Scaling, p.Replicas = infrav1.ScalingAllHosts, 2
+			NewWithT(t).Expect(Next(p, noon)).To(And(HaveField("Replicas", int32(2)), HaveField("Delete", BeEmpty())))
+		})
+	}
 }
 
 func TestMixedArchitecturesArePublishedAsNone(t *testing.T) {

@@ -104,6 +104,20 @@ func TestLocalSourceRefusesAnotherCluster(t *testing.T) {
 	s.Eventually(s.available).Should(says("False/WrongCluster", "source Secret"))
 }
 
+func TestHostsAreNotTouchedThroughAConnectionToAnotherCluster(t *testing.T) {
+	s := newSite(t)
+	h := s.runningHost("a")
+	s.Eventually(h.ready).Should(says("True/NeverClaimed"))
+	controlPlane := &controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(clusterName)}
+	s.change(controlPlane, func() {
+		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, controlplanev1.ClusterUIDAnnotation, "another")
+	})
+	s.Eventually(h.ready).Should(says("False/ClusterUnreachable"))
+	h.annotate(infrav1.OverrideAnnotation, "AlwaysOff")
+	h.staysUp()
+	s.Expect(h.marks()).To(BeEmpty())
+}
+
 func TestUnusableKubeconfigsAreRefusedWithTheCause(t *testing.T) {
 	s := newBareSite(t)
 	s.addCluster(fromSecret)

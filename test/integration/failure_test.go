@@ -168,6 +168,22 @@ func TestLostRecordDoesNotMoveAMachineOrStopItsHost(t *testing.T) {
 	s.Expect(h.shutdowns() + spare.packets()).To(BeZero())
 }
 
+func TestMachineWhoseHostWasRemovedByForceSaysSoAndFindsItAgain(t *testing.T) {
+	s := newSite(t)
+	h := s.claimedHost()
+	spare := s.sleepingHost("b")
+	s.manager.Kill()
+	h.edit(func(object *infrav1.PowerHost) { object.Finalizers = nil })
+	s.delete(h.ref())
+	s.startManager()
+	s.Eventually(s.machineReadiness).Should(ConsistOf(says("False/HostLost", "powerhost://")))
+
+	s.waitGone(&infrav1.PowerHostRecord{ObjectMeta: s.meta(h.Name())})
+	h.enrol()
+	s.Eventually(s.machineReadiness).Should(ConsistOf(says("True/Ready")))
+	s.Expect(h.shutdowns() + spare.packets()).To(BeZero())
+}
+
 func TestManagerCarriesOnAfterSIGKILLInEachState(t *testing.T) {
 	s := newSite(t)
 	h := s.sleepingHost("a", bootTime(4*time.Second), shutdownTime(2*time.Second))

@@ -92,12 +92,11 @@ func TestDeletingTheClusterSwitchesNothingOff(t *testing.T) {
 }
 
 func TestDeletingTheNamespaceSwitchesNothingOff(t *testing.T) {
-	s, hosts, _ := busySite(t)
+	s, hosts, pods := busySite(t)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
 	s.delete(namespace)
 	s.waitGone(namespace)
-	// Cluster API itself evicts pods if it sees a Machine go before its Cluster.
-	s.expectUntouched(hosts, nil)
+	s.expectUntouched(hosts, pods)
 }
 
 func TestMachinesDeletedFirstInADeletedNamespaceSwitchNothingOff(t *testing.T) {
@@ -132,6 +131,16 @@ func TestDeletingPowerHostsSwitchesNothingOff(t *testing.T) {
 	hosts[0].enrol()
 	hosts[1].enrol()
 	s.waitRunning(2)
+	s.expectUntouched(hosts, pods)
+}
+
+func TestDeletingTheControlPlaneObjectAndThenAHostLeavesNoFinalizer(t *testing.T) {
+	s, hosts, pods := busySite(t)
+	controlPlane := &controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(clusterName)}
+	s.delete(controlPlane)
+	s.delete(hosts[0].ref())
+	s.waitGone(hosts[0].ref())
+	s.waitGone(controlPlane)
 	s.expectUntouched(hosts, pods)
 }
 

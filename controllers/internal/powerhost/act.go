@@ -40,7 +40,7 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 	if err := r.writeNode(ctx, v, step); err != nil {
 		return fail(infrav1.NodeUpdateFailedReason, err)
 	}
-	if err := r.deleteMachine(ctx, v, step.Machine); err != nil {
+	if err := r.writeMachine(ctx, v, step.Machine); err != nil {
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	if step.Evict && v.drain != nil {
@@ -94,19 +94,23 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 	return nil
 }
 
-func (r *Reconciler) deleteMachine(ctx context.Context, v *view, action lifecycle.MachineAction) error {
+func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle.MachineAction) error {
 	if action == lifecycle.LeaveMachine || kit.Deleting(v.machine) {
 		return nil
 	}
 	why := "the host's mode is AlwaysOff"
-	if action == lifecycle.DeleteMachineUndrained {
+	if action != lifecycle.DeleteMachine {
 		why = "its host is being deleted; its pods keep running"
-		before := v.machine.DeepCopy()
-		metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "true")
-		metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
-		if err := r.Client.Patch(ctx, v.machine, client.MergeFrom(before)); err != nil {
+		err := r.Change(ctx, v.machine, func() {
+			metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "true")
+			metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
+		})
+		if err != nil {
 			return fmt.Errorf("excluding Machine %s from draining: %w", v.machine.Name, err)
 		}
+	}
+	if action == lifecycle.SpareMachine {
+		return nil
 	}
 	if err := r.Client.Delete(ctx, v.machine, client.Preconditions{UID: &v.machine.UID}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting Machine %s: %w", v.machine.Name, err)

@@ -43,6 +43,7 @@ type Reconciler struct {
 	secrets     client.Reader
 	bootID      string
 	trackers    trackers
+	identities  identities
 	maintenance fleet.MaintenanceSlots
 }
 

@@ -42,10 +42,10 @@ func (r *Reconciler) observeScope(ctx context.Context, v *view) error {
 	v.observed.Mode, v.overrideEnd, modeErr = v.host.Mode(v.now)
 
 	switch paused := pausedObject(v); {
-	case scope.Kind != lifecycle.Active:
-	case kit.Deleting(v.host):
-		scope = releasing("The PowerHost is being deleted.", false)
+	case scope.Kind != lifecycle.Paused && kit.Deleting(v.host) && v.cluster != nil && !kit.Deleting(v.cluster):
+		scope = releasing("The PowerHost is being deleted.", scope.SparesNodes)
 		scope.HostDeleted = true
+	case scope.Kind != lifecycle.Active:
 	case paused != "":
 		scope = pausing(fmt.Sprintf("The %s has the annotation %s.", paused, clusterv1.PausedAnnotation))
 	case duplicate != "":

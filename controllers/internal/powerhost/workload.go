@@ -36,6 +36,10 @@ func (r *Reconciler) observeWorkload(ctx context.Context, v *view) error {
 	}
 
 	if !errors.Is(err, clustercache.ErrClusterNotConnected) {
+		// The next cached view would succeed, and hide that this one keeps failing.
+		if v.live {
+			return err
+		}
 		ctrl.LoggerFrom(ctx).Error(err, "Could not read from the workload cluster")
 	}
 	if t.lostSince.IsZero() {
@@ -58,6 +62,9 @@ func (r *Reconciler) connect(ctx context.Context, v *view) (client.Client, error
 	key := client.ObjectKeyFromObject(v.cluster)
 	if r.Workloads.GetHealthCheckingState(ctx, key).ConsecutiveFailures > 0 {
 		return nil, clustercache.ErrClusterNotConnected
+	}
+	if err := r.checkIdentity(ctx, v); err != nil {
+		return nil, err
 	}
 	if v.live {
 		return r.Workloads.GetUncachedClient(ctx, key)

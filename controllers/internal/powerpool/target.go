@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -93,7 +92,7 @@ func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machin
 		}
 		entry := pool.Machine{Name: machine.Name, Deleting: kit.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
 		if powerMachine != nil {
-			entry.Lost = conditions.GetReason(powerMachine, clusterv1.ReadyCondition) == infrav1.HostLostReason
+			entry.Provisioned = powerMachine.Spec.ProviderID != ""
 			if selector, err := fleet.Selector(powerMachine.Spec); err == nil {
 				entry.Need.Selector = selector
 			}
