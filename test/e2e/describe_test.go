@@ -1,0 +1,38 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"regexp"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
+)
+
+// clusterctl prints a bad condition in red, and an unknown one in yellow.
+var (
+	green = regexp.MustCompile("\x1b\\[32m")
+	alarm = regexp.MustCompile(".*\x1b\\[3[13]m.*")
+)
+
+func TestDescribeClusterIsAllGreen(t *testing.T) {
+	onSite(t, func(s *site) {
+		pool := s.adopt(workers, s.addHosts("host", 2, rack.HostOptions{}))
+		s.step("with every host awake", s.awaitAllGreen)
+		pool.scale(0)
+		s.step("with every host asleep", s.awaitAllGreen)
+	})
+}
+
+func (s *site) awaitAllGreen() {
+	s.t.Helper()
+	const describe = `clusterctl describe cluster "$CLUSTER_NAME" -n "$NAMESPACE" --show-conditions=all --grouping=false --echo --show-machinesets`
+	s.Eventually(func(g Gomega) {
+		tree := s.shell().Run(describe + " --color")
+		g.Expect(green.MatchString(tree)).To(BeTrue(), "no colour in:\n%s", tree)
+		g.Expect(alarm.FindAllString(tree, -1)).To(BeEmpty())
+	}).WithPolling(2 * time.Second).Should(Succeed())
+}

@@ -1,0 +1,94 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
+)
+
+func TestUninstallSwitchesNothingOffAndLeavesNoMark(t *testing.T) {
+	onSite(t, func(s *site) {
+		hosts := s.addHosts("host", 3, rack.HostOptions{})
+		busy, kept, deleted := hosts[0], hosts[1], hosts[2]
+		s.home.Workstation.Run("kubectl label nodes host-1 host-2 host-3 example.com/disk=ssd")
+		s.Eventually(func(g Gomega) {
+			for _, host := range hosts {
+				g.Expect(s.node(g, host).Spec.Taints).To(BeEmpty())
+			}
+		}).Should(Succeed())
+		pristine := s.markings(s)
+
+		pool := s.adopt(workers, hosts)
+		s.patchHost(busy, `{"failureDomain":"rack-a"}`)
+		s.patchHost(kept, `{"nodePolicy":"Keep"}`)
+		for _, host := range []*rack.Host{kept, deleted} {
+			s.kubectl("annotate machine/%s cluster.x-k8s.io/delete-machine=yes", s.powerHost(s, host).Status.MachineName)
+		}
+		pool.scale(1)
+		web := s.deploy("web", 1)
+		web.awaitOn([]*rack.Host{busy})
+		s.Expect(s.node(s, busy).Labels).To(And(
+			HaveKeyWithValue(infrav1.HostLabel, busy.Name), HaveKeyWithValue(corev1.LabelTopologyZone, "rack-a")))
+		s.Expect(s.node(s, kept).Spec.Taints).To(ContainElement(HaveField("Key", infrav1.UnclaimedTaint)))
+		pods := s.home.Workstation.Run("kubectl get pods --output=name")
+
+		s.step("clusterctl delete, and init again", func() {
+			s.switchesNothing(func() {
+				s.shell().Run(`
+					clusterctl delete --infrastructure powerhost
+					kubectl -n powerhost-system wait pods --all --for=delete --timeout=3m
+					clusterctl init --infrastructure powerhost --bootstrap - --control-plane - --wait-providers`)
+			})
+		})
+
+		s.step("the uninstall of docs/install.md", func() {
+			s.shell().Run(`kubectl config set-context --current --namespace="$NAMESPACE"`)
+			for _, block := range shellBlocks(section(s.page("install.md"), "Uninstall")) {
+				if !strings.Contains(block, "helm ") {
+					s.t.Log(s.shell().Run(block))
+				}
+			}
+			s.Expect(s.shell().Run("kubectl get crds,clusterroles,clusterrolebindings,validatingadmissionpolicies --output=name")).
+				NotTo(MatchRegexp("power|adopted"))
+		})
+
+		s.Consistently(pool.asleep, quietPeriod).Should(BeEmpty())
+		s.Expect(busy.History()).To(HaveExactElements(rack.SwitchedOn))
+		for _, host := range []*rack.Host{kept, deleted} {
+			s.Expect(host.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken), host.Name)
+		}
+		s.Expect(s.markings(s)).To(ConsistOf(pristine))
+		s.Expect(s.home.Workstation.Run("kubectl -n default get pods --output=name")).To(Equal(pods))
+	})
+}
+
+// markings lists all that a controller can put on the hosts' Nodes and take off again, which leaves out the provider ID.
+func (s *site) markings(g Gomega) []string {
+	var all []string
+	for _, host := range s.hosts {
+		add := func(kind string, what any) { all = append(all, fmt.Sprintf("%s: %s %v", host.Name, kind, what)) }
+		node := s.node(g, host)
+		add("unschedulable", node.Spec.Unschedulable)
+		for key, value := range node.Labels {
+			add("label", key+"="+value)
+		}
+		for key, value := range node.Annotations {
+			add("annotation", key+"="+value)
+		}
+		for _, taint := range node.Spec.Taints {
+			add("taint", taint.ToString())
+		}
+		for _, condition := range node.Status.Conditions {
+			add("condition", condition.Type)
+		}
+	}
+	return all
+}
