@@ -42,6 +42,8 @@ linters:
         - '^ ?\+' # controller-gen markers
     gocritic:
       enabled-tags: [diagnostic]
+      # It does not see through client.IgnoreNotFound(err).
+      disabled-checks: [uncheckedInlineErr]
     nolintlint:
       require-explanation: true
       require-specific: true
