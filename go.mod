@@ -22,6 +22,12 @@ require (
 )
 
 require (
+	github.com/bougou/go-ipmi v0.9.1 // indirect
+	github.com/icholy/digest v1.2.0 // indirect
+	github.com/stmcginnis/gofish v0.20.0 // indirect
+)
+
+require (
 	cel.dev/expr v0.25.2 // indirect
 	github.com/Azure/go-ansiterm v0.0.0-20230124172434-306776ec8161 // indirect
 	github.com/MakeNowJust/heredoc v1.0.0 // indirect

@@ -5,6 +5,8 @@ package power
 import (
 	"context"
 	"fmt"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
 // Waker starts a host. Wake is safe to repeat, and does nothing to a running host.
@@ -12,10 +14,31 @@ type Waker interface {
 	Wake(ctx context.Context) (Report, error)
 }
 
-// Sleeper shuts a host down cleanly. Sleep returns once the host has taken the
-// request, which does not prove that it will go down.
+// Sleeper puts a host to sleep cleanly. Sleep returns once the host has taken
+// the request, which does not prove that it will go down. It never starts a host.
 type Sleeper interface {
 	Sleep(ctx context.Context, request SleepRequest) (Report, error)
+}
+
+// Revoker is a Sleeper whose request can outlive its call, and the manager.
+type Revoker interface {
+	// Revoke withdraws every such request of this host, whoever made it.
+	Revoke(ctx context.Context) error
+}
+
+// Cutter takes a host's power away at once. Cut is safe to repeat.
+type Cutter interface {
+	Cut(ctx context.Context) (Report, error)
+}
+
+// Observer reads whether a host has power. With an error there is no State.
+type Observer interface {
+	Observe(ctx context.Context) (State, error)
+}
+
+// Meter reads what a host draws. A device without a reading returns nil, and no error.
+type Meter interface {
+	Watts(ctx context.Context) (*float64, error)
 }
 
 // Checker tries a method's credentials, and changes nothing on the host.
@@ -29,15 +52,33 @@ type Prober interface {
 	Probe(ctx context.Context) (Answer, error)
 }
 
-// SleepRequest says which run of the host is to end.
+// SleepRequest says which run of the host is to end, and how.
 type SleepRequest struct {
 	// BootID is the boot ID of the Node that was drained. A method that can read
-	// the host's own refuses to shut down any other.
+	// the host's own refuses to put any other to sleep.
 	BootID string
+	// State is how to sleep. Empty means PowerOff, which is all that a BMC is asked for.
+	State infrav1.SleepState
 }
+
+// State is what a device says of its host's power.
+type State string
+
+const (
+	// On is a host that has power.
+	On State = "On"
+	// Off is a host that has none.
+	Off State = "Off"
+	// Changing is a host on its way from one to the other.
+	Changing State = "Changing"
+	// Untold is a device that works and cannot tell, such as a plug that is on.
+	Untold State = "Untold"
+)
 
 // Report is what a successful call has to say.
 type Report struct {
+	// Method is the method that made the call. Methods themselves leave it empty.
+	Method infrav1.PowerMethod
 	// Detail says where a signal went: "192.0.2.255:9 from eth0".
 	Detail string
 	// Warning describes a side step that failed without failing the call.

@@ -27,6 +27,10 @@ const (
 	StoppingReason = "Stopping"
 	// ManagerRunsHereReason is a host that stays awake because the provider runs on it.
 	ManagerRunsHereReason = "ManagerRunsHere"
+	// LastRelayReason is a host that stays awake because no other could send a magic packet.
+	LastRelayReason = "LastRelay"
+	// WakeQueuedReason is a host that waits for its turn under wakesPerMinute.
+	WakeQueuedReason = "WakeQueued"
 	// UnmanagedReason is a host that is only observed.
 	UnmanagedReason = "Unmanaged"
 )
@@ -89,6 +93,22 @@ const (
 	ShutdownFailedReason = "ShutdownFailed"
 	// WakeFailedReason is a wake signal that could not be sent.
 	WakeFailedReason = "WakeFailed"
+	// MethodInvalidReason is a power method with a field that cannot be used.
+	MethodInvalidReason = "MethodInvalid"
+	// DeviceUnreachableReason is a BMC, plug or service that does not answer.
+	DeviceUnreachableReason = "DeviceUnreachable"
+	// DeviceFailedReason is a BMC, plug or service that refuses a request, or whose answer cannot be read.
+	DeviceFailedReason = "DeviceFailed"
+	// TLSFailedReason is a device whose certificate is not trusted, or that speaks only an old TLS.
+	TLSFailedReason = "TLSFailed"
+	// RateLimitedReason is a service that takes no more requests for now.
+	RateLimitedReason = "RateLimited"
+	// NotSupportedReason is a host or device that does not offer what was asked of it.
+	NotSupportedReason = "NotSupported"
+	// PodFailedReason is a power method's pod that could not be run, or that failed.
+	PodFailedReason = "PodFailed"
+	// NoRelayReason is a host with no Node awake to send its magic packet.
+	NoRelayReason = "NoRelay"
 )
 
 // Reasons of the Claimable condition. A host that cannot be claimed because of

@@ -12,6 +12,12 @@ type PowerClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="has(self.host) && has(self.port)",message="needs both host and port"
 	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitempty,omitzero"`
+
+	// wakesPerMinute limits inrush current: the cluster's hosts are woken evenly
+	// spaced, no more than this many a minute. The default is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	WakesPerMinute int32 `json:"wakesPerMinute,omitempty"`
 }
 
 // PowerClusterStatus is what was last observed of a PowerCluster.

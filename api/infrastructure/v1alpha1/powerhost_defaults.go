@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,14 +74,45 @@ func (w *WakeOnLAN) UDPPort() int { return int(cmp.Or(w.Port, 9)) }
 // TCPPort returns port, or its default.
 func (s *SSH) TCPPort() int { return int(cmp.Or(s.Port, 22)) }
 
-// SecretNames returns the names of the Secrets that the methods read.
+// Does reports whether the job, which may be nil, can do action.
+func (j *Job) Does(action JobAction) bool {
+	return j != nil && (len(j.Actions) == 0 || slices.Contains(j.Actions, action))
+}
+
+// Timeout returns timeoutSeconds, or its default.
+func (j *Job) Timeout() time.Duration { return seconds(cmp.Or(j.TimeoutSeconds, 120)) }
+
+// KeepsSystem reports whether the same system, and kubelet, runs after the sleep.
+func (s SleepState) KeepsSystem() bool { return s == SleepSuspend || s == SleepHibernate }
+
+// HasPlug reports whether the host's mains can be switched.
+func (p PowerMethods) HasPlug() bool { return p.HTTP != nil && p.HTTP.Device == DevicePlug }
+
+// SecretNames returns the names of the Secrets that the methods read, each once.
 func (p PowerMethods) SecretNames() []string {
 	var names []string
-	if p.WakeOnLAN != nil && p.WakeOnLAN.SecureOnRef.Name != "" {
-		names = append(names, p.WakeOnLAN.SecureOnRef.Name)
+	add := func(ref SecretReference) {
+		if ref.Name != "" && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	if p.WakeOnLAN != nil {
+		add(p.WakeOnLAN.SecureOnRef)
 	}
 	if p.SSH != nil {
-		names = append(names, p.SSH.CredentialsRef.Name)
+		add(p.SSH.CredentialsRef)
+	}
+	if p.Redfish != nil {
+		add(p.Redfish.CredentialsRef)
+	}
+	if p.IPMI != nil {
+		add(p.IPMI.CredentialsRef)
+	}
+	if p.HetznerRobot != nil {
+		add(p.HetznerRobot.CredentialsRef)
+	}
+	if p.HTTP != nil {
+		add(p.HTTP.CredentialsRef)
 	}
 	return names
 }

@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -19,6 +20,20 @@ const (
 	ModeAlwaysOff HostMode = "AlwaysOff"
 	// ModeUnmanaged only observes the host.
 	ModeUnmanaged HostMode = "Unmanaged"
+)
+
+// SleepState is how a host sleeps.
+//
+// +kubebuilder:validation:Enum=PowerOff;Suspend;Hibernate
+type SleepState string
+
+const (
+	// SleepPowerOff shuts the host down.
+	SleepPowerOff SleepState = "PowerOff"
+	// SleepSuspend keeps the running system in memory.
+	SleepSuspend SleepState = "Suspend"
+	// SleepHibernate writes the running system to disk, and powers off.
+	SleepHibernate SleepState = "Hibernate"
 )
 
 // NodePolicy says what happens to a host's Node while the host sleeps.
@@ -39,9 +54,9 @@ const (
 type HostState string
 
 const (
-	// StateUnknown is a host that has not been observed yet.
+	// StateUnknown is a host that has not been observed yet, or whose state cannot be read.
 	StateUnknown HostState = "Unknown"
-	// StateAsleep is a host with a silent kubelet and an address that does not answer.
+	// StateAsleep is a host with a silent kubelet and no other sign of power.
 	StateAsleep HostState = "Asleep"
 	// StateWaking is a host that was sent the wake signal and whose Node is not Ready yet.
 	StateWaking HostState = "Waking"
@@ -54,6 +69,9 @@ const (
 )
 
 // PowerHostSpec describes one installed machine and how to switch it.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState == 'PowerOff' || has(self.power.ssh) || has(self.power.nodePod) || (has(self.power.job) && (!has(self.power.job.actions) || 'Sleep' in self.power.job.actions))",fieldPath=".sleepState",message="needs ssh, nodePod or job: the other methods can only power off"
+// +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState != 'Suspend' || has(self.power.wakeOnLAN) || has(self.power.hetznerRobot) || (has(self.power.http) && self.power.http.device == 'Machine') || (has(self.power.job) && (!has(self.power.job.actions) || 'Wake' in self.power.job.actions))",fieldPath=".sleepState",message="Suspend needs wakeOnLAN, hetznerRobot, job or an http Machine: neither a BMC nor a plug resumes a host"
 type PowerHostSpec struct {
 	// clusterName is the Cluster, in this namespace, that the host is already a
 	// member of. It cannot be changed.
@@ -103,6 +121,12 @@ type PowerHostSpec struct {
 	// until the time in powerhost.cluster.x-k8s.io/override-until if that is set.
 	// +optional
 	Mode HostMode `json:"mode,omitempty"`
+
+	// sleepState is how the host sleeps: PowerOff (the default), Suspend or
+	// Hibernate. The last two come back sooner, and keep the Node whatever
+	// nodePolicy says, since a resumed kubelet does not register again.
+	// +optional
+	SleepState SleepState `json:"sleepState,omitempty"`
 
 	// nodePolicy says what happens to the Node while the host sleeps.
 	// Delete (the default): it is removed, and comes back with its labels, taints
@@ -198,6 +222,30 @@ type PowerHostStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	MachineName string `json:"machineName,omitempty"`
+
+	// power says which methods were last used, and what the host draws.
+	// +optional
+	Power PowerStatus `json:"power,omitempty,omitzero"`
+}
+
+// PowerStatus says which methods were last used, and what a host draws.
+type PowerStatus struct {
+	// wakeMethod is the method that sent the last wake signal.
+	// +optional
+	WakeMethod PowerMethod `json:"wakeMethod,omitempty"`
+
+	// sleepMethod is the method that took the last request to sleep, or forced the host off.
+	// +optional
+	SleepMethod PowerMethod `json:"sleepMethod,omitempty"`
+
+	// observeMethod is the method that last told whether the host has power.
+	// +optional
+	ObserveMethod PowerMethod `json:"observeMethod,omitempty"`
+
+	// watts is the last reading of the host's draw, taken at each change of state
+	// and every ten minutes. It is absent when there is no reading.
+	// +optional
+	Watts *resource.Quantity `json:"watts,omitempty"`
 }
 
 // PowerHost is one physical machine that is already installed. A Machine that
@@ -219,6 +267,7 @@ type PowerHostStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.spec.address`,priority=1
+// +kubebuilder:printcolumn:name="Watts",type=string,JSONPath=`.status.power.watts`,priority=1
 // +kubebuilder:printcolumn:name="Claimable",type=string,JSONPath=`.status.conditions[?(@.type=="Claimable")].status`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type PowerHost struct {

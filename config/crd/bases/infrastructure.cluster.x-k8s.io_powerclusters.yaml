@@ -81,6 +81,13 @@ spec:
                 x-kubernetes-validations:
                 - message: needs both host and port
                   rule: has(self.host) && has(self.port)
+              wakesPerMinute:
+                description: |-
+                  wakesPerMinute limits inrush current: the cluster's hosts are woken evenly
+                  spaced, no more than this many a minute. The default is no limit.
+                format: int32
+                minimum: 1
+                type: integer
             type: object
           status:
             description: status is what was last observed.

@@ -50,6 +50,10 @@ spec:
       name: Address
       priority: 1
       type: string
+    - jsonPath: .status.power.watts
+      name: Watts
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Claimable")].status
       name: Claimable
       priority: 1
@@ -194,9 +198,589 @@ spec:
                   power lists the methods that switch the host: at least one that wakes it
                   and one that puts it to sleep.
                 properties:
+                  forceOff:
+                    description: |-
+                      forceOff says whether power may be cut without a clean shutdown.
+                      Never (the default): a host that does not shut down stays on.
+                      AfterTimeout: it is cut when a drained host is still on after
+                      shutdownSeconds, also one whose kubelet died while it had a Machine.
+                    enum:
+                    - Never
+                    - AfterTimeout
+                    type: string
+                  hetznerRobot:
+                    description: hetznerRobot wakes and observes a dedicated server
+                      at Hetzner.
+                    properties:
+                      address:
+                        description: |-
+                          address is the URL of the web service, or of a proxy to it. The default is
+                          https://robot-ws.your-server.de.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an https:// or http:// URL without credentials
+                          rule: self.matches('^https?://[^/@]+(/|$)')
+                      credentialsRef:
+                        description: |-
+                          credentialsRef names a Secret with the keys "username" and "password" of a
+                          web service user.
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      serverNumber:
+                        description: serverNumber is the server's number in Robot.
+                        format: int64
+                        minimum: 1
+                        type: integer
+                      tls:
+                        description: tls says how the service's certificate is checked.
+                        properties:
+                          caBundle:
+                            description: |-
+                              caBundle holds the certificates of the authorities to trust in place of
+                              the public ones, as PEM text or as that text in base64.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          fingerprint:
+                            description: |-
+                              fingerprint is the SHA-256 of the one certificate to trust, whatever its
+                              names and dates: 64 hexadecimal digits, with or without colons. The error
+                              for an unknown certificate shows it.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a SHA-256 fingerprint: 64 hexadecimal
+                                digits, with or without colons'
+                              rule: 'self.matches(''^(?i)(sha-?256( fingerprint)?[:=]
+                                ?)?([0-9a-f]{2}[: ]?){32}$'')'
+                          profile:
+                            description: |-
+                              profile is Modern (the default), or Legacy for an old device that needs
+                              TLS 1.0 or 1.1, or RSA key exchange.
+                            enum:
+                            - Modern
+                            - Legacy
+                            type: string
+                          verification:
+                            description: |-
+                              verification is Required (the default), or InsecureSkip to hand the
+                              credentials to whoever answers.
+                            enum:
+                            - Required
+                            - InsecureSkip
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'takes only one of caBundle, fingerprint and verification:
+                            InsecureSkip'
+                          rule: '(has(self.caBundle) ? 1 : 0) + (has(self.fingerprint)
+                            ? 1 : 0) + (has(self.verification) && self.verification
+                            == ''InsecureSkip'' ? 1 : 0) <= 1'
+                    required:
+                    - credentialsRef
+                    - serverNumber
+                    type: object
+                  http:
+                    description: |-
+                      http switches the host by the requests that you declare: to a smart plug,
+                      a hypervisor or a cloud.
+                    properties:
+                      authentication:
+                        description: |-
+                          authentication is how the Secret is sent. Basic and Digest use its keys
+                          "username" and "password", and Bearer its key "token". Placeholders puts
+                          them only where a URL's query or a header has $(username), $(password) or
+                          $(token).
+                        enum:
+                        - Basic
+                        - Digest
+                        - Bearer
+                        - Placeholders
+                        type: string
+                      credentialsRef:
+                        description: credentialsRef names the Secret.
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      device:
+                        description: |-
+                          device is what the requests switch. Plug: the host's mains; the host must
+                          start when power returns. Machine: the host itself, as a hypervisor or a
+                          cloud does.
+                        enum:
+                        - Plug
+                        - Machine
+                        type: string
+                      powerOff:
+                        description: |-
+                          powerOff cuts the power at once. A Plug is sent it when its host is known
+                          to be down. Otherwise it is sent only as forceOff allows.
+                        properties:
+                          body:
+                            description: body is sent as it is. Its Content-Type is
+                              application/json unless headers name another.
+                            maxLength: 8192
+                            type: string
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: headers are added to the request.
+                            maxProperties: 16
+                            type: object
+                          method:
+                            description: method is GET, POST, PUT or PATCH. The default
+                              is POST with a body, and GET without.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          url:
+                            description: url is the whole http:// or https:// URL.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http:// or https:// URL without
+                                user:password@; put those in the Secret
+                              rule: self.matches('^(?i)https?://[^/?#@]+([/?]|$)')
+                        required:
+                        - url
+                        type: object
+                      powerOn:
+                        description: powerOn switches the device on. It is repeated,
+                          so it must not toggle.
+                        properties:
+                          body:
+                            description: body is sent as it is. Its Content-Type is
+                              application/json unless headers name another.
+                            maxLength: 8192
+                            type: string
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: headers are added to the request.
+                            maxProperties: 16
+                            type: object
+                          method:
+                            description: method is GET, POST, PUT or PATCH. The default
+                              is POST with a body, and GET without.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          url:
+                            description: url is the whole http:// or https:// URL.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http:// or https:// URL without
+                                user:password@; put those in the Secret
+                              rule: self.matches('^(?i)https?://[^/?#@]+([/?]|$)')
+                        required:
+                        - url
+                        type: object
+                      shutdown:
+                        description: shutdown asks the host's operating system to
+                          shut down cleanly.
+                        properties:
+                          body:
+                            description: body is sent as it is. Its Content-Type is
+                              application/json unless headers name another.
+                            maxLength: 8192
+                            type: string
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: headers are added to the request.
+                            maxProperties: 16
+                            type: object
+                          method:
+                            description: method is GET, POST, PUT or PATCH. The default
+                              is POST with a body, and GET without.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          url:
+                            description: url is the whole http:// or https:// URL.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http:// or https:// URL without
+                                user:password@; put those in the Secret
+                              rule: self.matches('^(?i)https?://[^/?#@]+([/?]|$)')
+                        required:
+                        - url
+                        type: object
+                      state:
+                        description: state reads whether the device is on.
+                        properties:
+                          body:
+                            description: body is sent as it is. Its Content-Type is
+                              application/json unless headers name another.
+                            maxLength: 8192
+                            type: string
+                          changingValues:
+                            description: changingValues are the values that mean starting
+                              or stopping. The default is changing.
+                            items:
+                              maxLength: 64
+                              type: string
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: headers are added to the request.
+                            maxProperties: 16
+                            type: object
+                          jsonPath:
+                            description: |-
+                              jsonPath finds the value in a JSON answer, in kubectl's syntax: .data.status.
+                              Without it, the value is the whole body.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          method:
+                            description: method is GET, POST, PUT or PATCH. The default
+                              is POST with a body, and GET without.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          offValues:
+                            description: offValues are the values that mean off. The
+                              default is false, off, 0 and stopped.
+                            items:
+                              maxLength: 64
+                              type: string
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          onValues:
+                            description: onValues are the values that mean on, in
+                              any case. The default is true, on, 1 and running.
+                            items:
+                              maxLength: 64
+                              type: string
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: set
+                          url:
+                            description: url is the whole http:// or https:// URL.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http:// or https:// URL without
+                                user:password@; put those in the Secret
+                              rule: self.matches('^(?i)https?://[^/?#@]+([/?]|$)')
+                        required:
+                        - url
+                        type: object
+                      tls:
+                        description: tls says how the device's certificate is checked.
+                        properties:
+                          caBundle:
+                            description: |-
+                              caBundle holds the certificates of the authorities to trust in place of
+                              the public ones, as PEM text or as that text in base64.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          fingerprint:
+                            description: |-
+                              fingerprint is the SHA-256 of the one certificate to trust, whatever its
+                              names and dates: 64 hexadecimal digits, with or without colons. The error
+                              for an unknown certificate shows it.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a SHA-256 fingerprint: 64 hexadecimal
+                                digits, with or without colons'
+                              rule: 'self.matches(''^(?i)(sha-?256( fingerprint)?[:=]
+                                ?)?([0-9a-f]{2}[: ]?){32}$'')'
+                          profile:
+                            description: |-
+                              profile is Modern (the default), or Legacy for an old device that needs
+                              TLS 1.0 or 1.1, or RSA key exchange.
+                            enum:
+                            - Modern
+                            - Legacy
+                            type: string
+                          verification:
+                            description: |-
+                              verification is Required (the default), or InsecureSkip to hand the
+                              credentials to whoever answers.
+                            enum:
+                            - Required
+                            - InsecureSkip
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'takes only one of caBundle, fingerprint and verification:
+                            InsecureSkip'
+                          rule: '(has(self.caBundle) ? 1 : 0) + (has(self.fingerprint)
+                            ? 1 : 0) + (has(self.verification) && self.verification
+                            == ''InsecureSkip'' ? 1 : 0) <= 1'
+                      watts:
+                        description: watts reads what the host draws.
+                        properties:
+                          body:
+                            description: body is sent as it is. Its Content-Type is
+                              application/json unless headers name another.
+                            maxLength: 8192
+                            type: string
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: headers are added to the request.
+                            maxProperties: 16
+                            type: object
+                          jsonPath:
+                            description: |-
+                              jsonPath finds the value in a JSON answer, in kubectl's syntax: .data.status.
+                              Without it, the value is the whole body.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          method:
+                            description: method is GET, POST, PUT or PATCH. The default
+                              is POST with a body, and GET without.
+                            enum:
+                            - GET
+                            - POST
+                            - PUT
+                            - PATCH
+                            type: string
+                          offBelow:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: |-
+                              offBelow is a draw, in watts, between that of the host when it is off and
+                              when it idles. With it, a Plug's meter tells whether the host runs, and the
+                              Plug is cut as soon as the host is down.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          url:
+                            description: url is the whole http:// or https:// URL.
+                            maxLength: 2048
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http:// or https:// URL without
+                                user:password@; put those in the Secret
+                              rule: self.matches('^(?i)https?://[^/?#@]+([/?]|$)')
+                        required:
+                        - url
+                        type: object
+                    required:
+                    - device
+                    - powerOn
+                    type: object
+                    x-kubernetes-validations:
+                    - message: authentication and credentialsRef go together
+                      rule: has(self.authentication) == has(self.credentialsRef)
+                    - fieldPath: .powerOff
+                      message: a Plug must be switched off before it can start its
+                        host
+                      reason: FieldValueRequired
+                      rule: self.device != 'Plug' || has(self.powerOff)
+                    - fieldPath: .watts.offBelow
+                      message: is only for a Plug
+                      rule: '!has(self.watts) || !has(self.watts.offBelow) || self.device
+                        == ''Plug'''
+                  ipmi:
+                    description: ipmi switches and observes the host through its BMC,
+                      by IPMI 2.0 over LAN.
+                    properties:
+                      address:
+                        description: |-
+                          address is the BMC's: a host, host:port, an IPv6 address, or Metal3's
+                          ipmi:// form. The default port is 623.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not hold credentials; put them in the Secret
+                          rule: '!self.contains(''@'')'
+                      credentialsRef:
+                        description: credentialsRef names a Secret with the keys "username"
+                          and "password".
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - address
+                    - credentialsRef
+                    type: object
+                  job:
+                    description: job switches the host by running a pod of your own.
+                    properties:
+                      actions:
+                        description: 'actions are what the pod can do: Wake, Sleep
+                          or, by default, both.'
+                        items:
+                          description: JobAction is something that a job does to a
+                            host.
+                          enum:
+                          - Wake
+                          - Sleep
+                          type: string
+                        maxItems: 2
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                      podTemplateRef:
+                        description: |-
+                          podTemplateRef names a PodTemplate in the host's namespace. Its containers
+                          find the host and the action in POWERHOST_* environment variables.
+                        properties:
+                          name:
+                            description: name is the name of the PodTemplate.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      timeoutSeconds:
+                        description: |-
+                          timeoutSeconds is how long the pod may take, from its creation to its end.
+                          The default is 120.
+                        format: int32
+                        maximum: 3600
+                        minimum: 1
+                        type: integer
+                    required:
+                    - podTemplateRef
+                    type: object
+                  nodePod:
+                    description: |-
+                      nodePod does what ssh does, through a privileged pod on the host's Node.
+                      It has no settings: write "nodePod: {}".
+                    type: object
+                  redfish:
+                    description: redfish switches and observes the host through its
+                      BMC's Redfish service.
+                    properties:
+                      address:
+                        description: |-
+                          address is the BMC's: a host, host:port, an IPv6 address, an https:// or
+                          http:// URL with or without the path to the system, or one of Metal3's
+                          redfish:// forms. Without a scheme it is HTTPS.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not hold credentials; put them in the Secret
+                          rule: '!self.matches(''^([^/]*//)?[^/]*@'')'
+                      credentialsRef:
+                        description: credentialsRef names a Secret with the keys "username"
+                          and "password".
+                        properties:
+                          name:
+                            description: name is the name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      systemID:
+                        description: |-
+                          systemID is the last part of the system's path, /redfish/v1/Systems/<id>.
+                          It is needed only if the BMC can switch several systems.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      tls:
+                        description: tls says how the BMC's certificate is checked.
+                        properties:
+                          caBundle:
+                            description: |-
+                              caBundle holds the certificates of the authorities to trust in place of
+                              the public ones, as PEM text or as that text in base64.
+                            maxLength: 65536
+                            minLength: 1
+                            type: string
+                          fingerprint:
+                            description: |-
+                              fingerprint is the SHA-256 of the one certificate to trust, whatever its
+                              names and dates: 64 hexadecimal digits, with or without colons. The error
+                              for an unknown certificate shows it.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a SHA-256 fingerprint: 64 hexadecimal
+                                digits, with or without colons'
+                              rule: 'self.matches(''^(?i)(sha-?256( fingerprint)?[:=]
+                                ?)?([0-9a-f]{2}[: ]?){32}$'')'
+                          profile:
+                            description: |-
+                              profile is Modern (the default), or Legacy for an old device that needs
+                              TLS 1.0 or 1.1, or RSA key exchange.
+                            enum:
+                            - Modern
+                            - Legacy
+                            type: string
+                          verification:
+                            description: |-
+                              verification is Required (the default), or InsecureSkip to hand the
+                              credentials to whoever answers.
+                            enum:
+                            - Required
+                            - InsecureSkip
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'takes only one of caBundle, fingerprint and verification:
+                            InsecureSkip'
+                          rule: '(has(self.caBundle) ? 1 : 0) + (has(self.fingerprint)
+                            ? 1 : 0) + (has(self.verification) && self.verification
+                            == ''InsecureSkip'' ? 1 : 0) <= 1'
+                    required:
+                    - address
+                    - credentialsRef
+                    type: object
                   ssh:
-                    description: ssh logs in to the host, arms Wake-on-LAN and shuts
-                      the host down.
+                    description: ssh logs in to the host, arms Wake-on-LAN and puts
+                      the host to sleep.
                     properties:
                       credentialsRef:
                         description: |-
@@ -274,6 +858,23 @@ spec:
                         maximum: 65535
                         minimum: 1
                         type: integer
+                      relay:
+                        description: |-
+                          relay has a Node on the host's LAN send the packet, in place of the manager.
+                          broadcastAddress and interface are then that Node's.
+                        properties:
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              nodeSelector holds labels of the Nodes on the host's LAN. The last of them
+                              that is awake is never put to sleep.
+                            maxProperties: 32
+                            minProperties: 1
+                            type: object
+                        required:
+                        - nodeSelector
+                        type: object
                       secureOnRef:
                         description: |-
                           secureOnRef names a Secret whose key "password" holds the card's SecureOn
@@ -293,20 +894,36 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - fieldPath: .wakeOnLAN
-                  message: the host needs a way to wake
-                  reason: FieldValueRequired
-                  rule: has(self.wakeOnLAN)
-                - fieldPath: .ssh
-                  message: the host needs a way to sleep
-                  reason: FieldValueRequired
-                  rule: has(self.ssh)
+                - message: 'the host needs a way to wake: wakeOnLAN, redfish, ipmi,
+                    hetznerRobot, http or job'
+                  rule: has(self.wakeOnLAN) || has(self.redfish) || has(self.ipmi)
+                    || has(self.hetznerRobot) || has(self.http) || (has(self.job)
+                    && (!has(self.job.actions) || 'Wake' in self.job.actions))
+                - message: 'the host needs a way to sleep: ssh, nodePod, redfish,
+                    ipmi, http.shutdown or job'
+                  rule: has(self.ssh) || has(self.nodePod) || has(self.redfish) ||
+                    has(self.ipmi) || (has(self.http) && has(self.http.shutdown))
+                    || (has(self.job) && (!has(self.job.actions) || 'Sleep' in self.job.actions))
+                - fieldPath: .forceOff
+                  message: 'needs a method that can cut power: redfish, ipmi or http.powerOff'
+                  rule: '!has(self.forceOff) || self.forceOff == ''Never'' || has(self.redfish)
+                    || has(self.ipmi) || (has(self.http) && has(self.http.powerOff))'
               priority:
                 description: |-
                   priority orders the hosts that a Machine could claim: higher goes first.
                   A host that is already awake goes before any that sleeps. The default is 0.
                 format: int32
                 type: integer
+              sleepState:
+                description: |-
+                  sleepState is how the host sleeps: PowerOff (the default), Suspend or
+                  Hibernate. The last two come back sooner, and keep the Node whatever
+                  nodePolicy says, since a resumed kubelet does not register again.
+                enum:
+                - PowerOff
+                - Suspend
+                - Hibernate
+                type: string
               timeouts:
                 description: timeouts say how long the host may take, and how long
                   it may idle.
@@ -340,6 +957,20 @@ spec:
             - clusterName
             - power
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .sleepState
+              message: 'needs ssh, nodePod or job: the other methods can only power
+                off'
+              rule: '!has(self.sleepState) || self.sleepState == ''PowerOff'' || has(self.power.ssh)
+                || has(self.power.nodePod) || (has(self.power.job) && (!has(self.power.job.actions)
+                || ''Sleep'' in self.power.job.actions))'
+            - fieldPath: .sleepState
+              message: 'Suspend needs wakeOnLAN, hetznerRobot, job or an http Machine:
+                neither a BMC nor a plug resumes a host'
+              rule: '!has(self.sleepState) || self.sleepState != ''Suspend'' || has(self.power.wakeOnLAN)
+                || has(self.power.hetznerRobot) || (has(self.power.http) && self.power.http.device
+                == ''Machine'') || (has(self.power.job) && (!has(self.power.job.actions)
+                || ''Wake'' in self.power.job.actions))'
           status:
             description: status is what was last observed of the host.
             properties:
@@ -420,6 +1051,59 @@ spec:
                 - AlwaysOff
                 - Unmanaged
                 type: string
+              power:
+                description: power says which methods were last used, and what the
+                  host draws.
+                properties:
+                  observeMethod:
+                    description: observeMethod is the method that last told whether
+                      the host has power.
+                    enum:
+                    - redfish
+                    - ipmi
+                    - hetznerRobot
+                    - http
+                    - wakeOnLAN
+                    - ssh
+                    - nodePod
+                    - job
+                    type: string
+                  sleepMethod:
+                    description: sleepMethod is the method that took the last request
+                      to sleep, or forced the host off.
+                    enum:
+                    - redfish
+                    - ipmi
+                    - hetznerRobot
+                    - http
+                    - wakeOnLAN
+                    - ssh
+                    - nodePod
+                    - job
+                    type: string
+                  wakeMethod:
+                    description: wakeMethod is the method that sent the last wake
+                      signal.
+                    enum:
+                    - redfish
+                    - ipmi
+                    - hetznerRobot
+                    - http
+                    - wakeOnLAN
+                    - ssh
+                    - nodePod
+                    - job
+                    type: string
+                  watts:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      watts is the last reading of the host's draw, taken at each change of state
+                      and every ten minutes. It is absent when there is no reading.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
               state:
                 description: state is Unknown, Asleep, Waking, Awake, Draining or
                   Stopping.
