@@ -102,7 +102,6 @@ func TestAllHostsLowersReplicasOnlyOnceTheRightMachineIsGoing(t *testing.T) {
 	g.Expect(Next(p, noon)).To(And(HaveField("Replicas", int32(2)), HaveField("Delete", ConsistOf("b"))))
 	p.Machines[1].Deleting = true
 	g.Expect(Next(p, noon)).To(And(HaveField("Replicas", int32(1)), HaveField("Delete", BeEmpty())))
-
 }
 
 func TestAllHostsNeverLowersReplicasUnderAMachineThatShouldStay(t *testing.T) {
