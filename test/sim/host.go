@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
 // State is a host's true power state.
@@ -27,14 +26,22 @@ const (
 	Up State = "Up"
 	// ShuttingDown is a host that still has power and loses magic packets.
 	ShuttingDown State = "ShuttingDown"
+	// Suspended is a host that has power, and whose system is frozen.
+	Suspended State = "Suspended"
+	// Hibernated is a host without power, whose system is on its disk.
+	Hibernated State = "Hibernated"
 )
 
 // Stats counts what has happened to a host.
 type Stats struct {
 	// Boots counts the boots that began.
 	Boots int
-	// Shutdowns counts accepted shutdown commands.
+	// Shutdowns counts accepted shutdown commands and soft-offs.
 	Shutdowns int
+	// Suspends counts accepted commands to suspend or hibernate.
+	Suspends int
+	// Resumes counts the returns from either, which are no boots.
+	Resumes int
 	// MagicPackets counts valid packets for this host, received in any state.
 	MagicPackets int
 	// Logins counts successful SSH logins.
@@ -67,6 +74,12 @@ type Host struct {
 	listener net.Listener
 	conns    map[net.Conn]struct{}
 	kubelet  *kubelet
+	// oneOffs belong to the current boot.
+	oneOffs *oneOffs
+	// thawed is set while the system is frozen, and closed when that ends.
+	thawed chan struct{}
+	// registered is set while the frozen kubelet has its registration behind it.
+	registered bool
 }
 
 // New returns a host that is powered off. It needs all of 127.0.0.0/8 to be
@@ -175,34 +188,8 @@ func (h *Host) SetPassword(password string) {
 	h.options.Password = password
 }
 
-// PressPowerButton boots the host if it is Off, whatever its faults.
-func (h *Host) PressPowerButton() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.state == Off {
-		h.boot()
-	}
-}
-
-// PullPlug cuts the power. Power is back at once, but the host stays Off.
-func (h *Host) PullPlug() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.powerOff()
-}
-
-// Reboot resets a host that has power. It is never seen Off meanwhile.
-func (h *Host) Reboot() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.state != Off {
-		h.powerOff()
-		h.boot()
-	}
-}
-
 // Close ends the host for good and waits for its goroutines, so it must not be
-// called from OnCommand or OnShutdown. It is safe to repeat.
+// called from OnCommand, OnShutdown or RunPod. It is safe to repeat.
 func (h *Host) Close() {
 	h.mu.Lock()
 	h.closed = true
@@ -210,96 +197,4 @@ func (h *Host) Close() {
 	h.mu.Unlock()
 	h.nic.close()
 	h.workers.Wait()
-}
-
-func (h *Host) onMagicPacket() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.stats.MagicPackets++
-	disarmed := h.faults.WakeDisarmsOnBoot && !h.armed
-	if h.state == Off && !h.faults.IgnoreWake && !disarmed {
-		h.boot()
-	}
-}
-
-// The methods below need h.mu to be held.
-
-func (h *Host) boot() {
-	if h.closed {
-		return
-	}
-	h.state = Booting
-	h.stats.Boots++
-	h.bootID = string(uuid.NewUUID())
-	h.armed = false
-	h.after(h.options.BootTime, h.finishBoot)
-}
-
-func (h *Host) finishBoot() {
-	if err := h.startSSHD(); err != nil {
-		// Another process has the port for the moment.
-		h.after(retryDelay, h.finishBoot)
-		return
-	}
-	h.state = Up
-	h.syncKubelet()
-}
-
-func (h *Host) beginShutdown() {
-	if h.faults.IgnoreShutdown || h.listener == nil {
-		return
-	}
-	h.state = ShuttingDown
-	h.syncKubelet()
-	if h.faults.HangOnShutdown {
-		return
-	}
-	// As on a real host, the address falls silent well before the power is off.
-	h.stopSSHD()
-	h.after(h.options.ShutdownTime, h.powerOff)
-}
-
-func (h *Host) powerOff() {
-	h.cancelPending()
-	h.state = Off
-	h.syncKubelet()
-	h.stopSSHD()
-	for conn := range h.conns {
-		_ = conn.Close()
-	}
-}
-
-func (h *Host) syncKubelet() {
-	wanted := h.state == Up && h.options.Client != nil && !h.faults.NoKubelet
-	switch {
-	case wanted && h.kubelet == nil:
-		h.kubelet = startKubelet(h.options, h.nic.address, h.bootID, h.faults.NodeNotReady)
-	case wanted:
-		h.kubelet.setNotReady(h.faults.NodeNotReady)
-	case h.kubelet != nil:
-		h.kubelet.stop()
-		h.kubelet = nil
-	}
-}
-
-// after schedules the next transition in place of any other.
-func (h *Host) after(d time.Duration, transition func()) {
-	h.cancelPending()
-	var timer *time.Timer
-	timer = time.AfterFunc(d, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		// Stop comes too late for a timer that is already waiting for the lock.
-		if h.pending == timer {
-			transition()
-		}
-	})
-	h.pending = timer
-}
-
-func (h *Host) cancelPending() {
-	if h.pending != nil {
-		h.pending.Stop()
-		h.pending = nil
-	}
 }

@@ -25,27 +25,37 @@ type kubelet struct {
 	options Options
 	address string
 	bootID  string
+	oneOffs *oneOffs
 
-	notReady atomic.Bool
-	changed  chan struct{}
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
+	registered atomic.Bool
+	mute       atomic.Bool
+	notReady   atomic.Bool
+	changed    chan struct{}
+	cancel     context.CancelFunc
+	workers    sync.WaitGroup
 
 	// Only the heartbeat goroutine uses these.
 	posted bool
 	lease  *coordinationv1.Lease
 }
 
-func startKubelet(options Options, address, bootID string, notReady bool) *kubelet {
+// startKubelet needs h.mu to be held.
+func (h *Host) startKubelet() *kubelet {
 	ctx, cancel := context.WithCancel(context.Background())
-	k := &kubelet{options: options, address: address, bootID: bootID, changed: make(chan struct{}, 1), cancel: cancel}
-	k.notReady.Store(notReady)
+	k := &kubelet{
+		options: h.options, address: h.nic.address, bootID: h.bootID, oneOffs: h.oneOffs,
+		changed: make(chan struct{}, 1), cancel: cancel,
+	}
+	k.notReady.Store(h.faults.NodeNotReady)
+	k.mute.Store(h.faults.NoPodStatus)
+	k.registered.Store(h.registered)
 	k.workers.Go(func() {
-		for k.register(ctx) != nil {
+		for !k.registered.Load() && k.register(ctx) != nil {
 			if !pause(ctx) {
 				return
 			}
 		}
+		k.registered.Store(true)
 		k.workers.Go(func() { k.runPods(ctx) })
 		k.heartbeat(ctx)
 	})

@@ -53,9 +53,13 @@ type Options struct {
 
 	// OnCommand is called synchronously before each SSH command is interpreted.
 	OnCommand func(command string)
-	// OnShutdown is called synchronously when a shutdown command is accepted,
-	// before anything stops.
+	// OnShutdown is called synchronously when a soft-off, or a command to shut
+	// down, suspend or hibernate, is accepted, before anything stops.
 	OnShutdown func()
+	// RunPod plays the containers of a pod whose restartPolicy is Never. It is
+	// called once a boot for each, on a goroutine of its own, after the pod has
+	// started. A pod that it has not handled keeps running. See RunAgent.
+	RunPod func(host *Host, pod *corev1.Pod) (handled bool, exitCode int32, message string)
 }
 
 func (o Options) withDefaults() Options {
@@ -79,17 +83,23 @@ func (o Options) withDefaults() Options {
 
 // Faults are the ways in which a host can misbehave.
 type Faults struct {
-	// IgnoreWake is a dead host: magic packets do not start it.
+	// IgnoreWake is a dead host: neither magic packets nor PowerOn start it.
 	IgnoreWake bool
-	// IgnoreShutdown lets the shutdown command succeed while nothing happens.
+	// IgnoreShutdown lets the shutdown command or soft-off succeed while nothing
+	// happens. With NoKubelet it is a host that only a power cut ends.
 	IgnoreShutdown bool
 	// RefuseShutdown lets the shutdown command fail, as an inhibitor lock does.
 	RefuseShutdown bool
 	// HangOnShutdown stops the kubelet, keeps sshd running and never powers off.
 	// Once it is cleared, another shutdown command finishes the job.
 	HangOnShutdown bool
-	// DropOnShutdown ends the SSH connection without an exit status.
+	// DropOnShutdown ends the SSH connection without an exit status, or leaves it
+	// hanging if the host suspends. The end of the agent's pod goes unreported.
 	DropOnShutdown bool
+	// CannotSuspend is a host whose systemd refuses to suspend and to hibernate.
+	CannotSuspend bool
+	// NoPodStatus makes the kubelet run pods without reporting on them.
+	NoPodStatus bool
 	// NoKubelet takes effect at once, also on a running host. Clearing it starts
 	// the kubelet, which registers again as a restarted one does.
 	NoKubelet bool
@@ -107,7 +117,7 @@ type Faults struct {
 	NoSystemctl bool
 	// NoBootID is a host whose boot ID cannot be read over SSH.
 	NoBootID bool
-	// WakeDisarmsOnBoot ignores magic packets unless Wake-on-LAN was armed over
-	// SSH during the last boot.
+	// WakeDisarmsOnBoot ignores magic packets unless Wake-on-LAN was armed
+	// since the last boot or resume.
 	WakeDisarmsOnBoot bool
 }

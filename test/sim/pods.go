@@ -14,15 +14,15 @@ import (
 
 func (k *kubelet) runPods(ctx context.Context) {
 	for {
-		k.followPods(ctx)
-		if !pause(ctx) {
+		if news := k.followPods(ctx); !news && !pause(ctx) {
 			return
 		}
 	}
 }
 
-// followPods returns at the first failure, since a fresh list mends them all.
-func (k *kubelet) followPods(ctx context.Context) {
+// followPods returns at the first failure, since a fresh list mends them all,
+// or with the news that a one-off pod has ended.
+func (k *kubelet) followPods(ctx context.Context) (news bool) {
 	pods := k.options.Client.CoreV1().Pods(metav1.NamespaceAll)
 	// Version 0 is served from the API server's cache, which is indexed by Node.
 	options := metav1.ListOptions{
@@ -31,28 +31,30 @@ func (k *kubelet) followPods(ctx context.Context) {
 	}
 	list, err := pods.List(ctx, options)
 	if err != nil {
-		return
+		return false
 	}
 	options.ResourceVersion = list.ResourceVersion
 	watcher, err := pods.Watch(ctx, options)
 	if err != nil {
-		return
+		return false
 	}
 	defer watcher.Stop()
 
 	for i := range list.Items {
 		if !settled(k.syncPod(ctx, &list.Items[i])) {
-			return
+			return false
 		}
 	}
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return false
+		case <-k.oneOffs.news:
+			return true
 		case event := <-watcher.ResultChan():
 			pod, ok := event.Object.(*corev1.Pod)
 			if !ok || event.Type != watch.Deleted && !settled(k.syncPod(ctx, pod.DeepCopy())) {
-				return
+				return false
 			}
 		}
 	}
@@ -74,12 +76,24 @@ func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod) error {
 			GracePeriodSeconds: ptr.To[int64](0),
 			Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
 		})
-	case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed, k.runs(pod):
+	case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
+		return nil
+	case k.mute.Load():
+		k.oneOffs.start(pod)
 		return nil
 	}
-	k.markRunning(pod)
-	_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-	return err
+	end := k.oneOffs.endOf(pod)
+	if end != nil || !k.runs(pod) {
+		k.markRunning(pod)
+		if end != nil {
+			end.mark(&pod.Status)
+		}
+		if _, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	k.oneOffs.start(pod)
+	return nil
 }
 
 func (k *kubelet) runs(pod *corev1.Pod) bool {

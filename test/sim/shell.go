@@ -25,7 +25,10 @@ var ethtoolCommand = regexp.MustCompile(`^ethtool -s (\S+) wol (g|gs)(?: sopass 
 type result struct {
 	stdout, stderr string
 	status         uint32
-	shutdown       bool
+	// sleep is the state that an accepted command leads to: Off, Suspended or Hibernated.
+	sleep State
+	// then is what happens once the answer has left.
+	then func()
 	// drop ends the connection in place of an answer.
 	drop bool
 }
@@ -43,15 +46,16 @@ func (h *Host) execute(bootID, command string) result {
 		h.stats.Commands = append(h.stats.Commands, command)
 		return h.interpret(cmp.Or(h.options.ForcedCommand, command), h.options.User == rootUser)
 	})
-	if !r.shutdown {
+	if r.sleep == "" {
 		return r
 	}
-	if h.options.OnShutdown != nil {
-		h.options.OnShutdown()
-	}
+	h.announceShutdown()
 	return h.duringBoot(bootID, func() result {
-		h.beginShutdown()
-		return result{drop: h.faults.DropOnShutdown}
+		if r.sleep != Off && !h.faults.DropOnShutdown {
+			return result{then: func() { h.sleepDuring(bootID, r.sleep) }}
+		}
+		h.beginSleep(r.sleep)
+		return result{drop: r.sleep == Off && h.faults.DropOnShutdown}
 	})
 }
 
@@ -91,7 +95,11 @@ func (h *Host) interpret(command string, root bool) result {
 		}
 		return result{stdout: "/usr/bin/systemctl\n"}
 	case "systemctl poweroff", "poweroff":
-		return h.poweroff(root)
+		return h.acceptSleep(Off, "PowerOff", root)
+	case "systemctl suspend":
+		return h.acceptSleep(Suspended, "Suspend", root)
+	case "systemctl hibernate":
+		return h.acceptSleep(Hibernated, "Hibernate", root)
 	}
 	return failure(127, "sh: 1: %s: not found", program)
 }
@@ -128,13 +136,18 @@ func (h *Host) ethtool(device, secureOn string, root bool) result {
 	return failure(75, "netlink error: Operation not supported")
 }
 
-func (h *Host) poweroff(root bool) result {
+func (h *Host) acceptSleep(state State, call string, root bool) result {
 	switch {
 	case !root:
-		return failure(1, "Call to PowerOff failed: Interactive authentication required.")
+		return failure(1, "Call to %s failed: Interactive authentication required.", call)
 	case h.faults.RefuseShutdown:
 		return failure(1, `Operation inhibited by "backup" (PID 4242 "restic", user root), reason is "Backup is running".`)
+	case state == Off:
+		h.stats.Shutdowns++
+	case h.faults.CannotSuspend:
+		return failure(1, "Call to %s failed: Sleep verb '%s' is not configured or configuration is not supported by kernel", call, strings.ToLower(call))
+	default:
+		h.stats.Suspends++
 	}
-	h.stats.Shutdowns++
-	return result{shutdown: true}
+	return result{sleep: state}
 }

@@ -46,7 +46,7 @@ func (h *Host) startSSHD() error {
 			if err != nil {
 				return
 			}
-			h.workers.Go(func() { h.serve(listener, conn) })
+			h.workers.Go(func() { h.serve(listener, freezable{conn, h}) })
 		}
 	})
 	return nil
@@ -113,6 +113,10 @@ func (h *Host) serveSession(conn net.Conn, bootID string, channel ssh.Channel, r
 		_, _ = io.WriteString(channel, result.stdout)
 		_, _ = io.WriteString(channel.Stderr(), result.stderr)
 		_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{result.status}))
+		if result.then != nil {
+			_ = channel.Close()
+			result.then()
+		}
 		return
 	}
 }
