@@ -89,7 +89,7 @@ func parseAddress(spec infrav1.Redfish) (address, error) {
 	at.port = strconv.FormatUint(port, 10)
 
 	match := servicePath.FindStringSubmatch(parsed.Path)
-	if match == nil || isDots(match[1]) {
+	if len(match) < 2 || isDots(match[1]) {
 		return invalid("has a path that is not a system's")
 	}
 	if strings.Contains(spec.SystemID, "/") || isDots(spec.SystemID) {

@@ -73,6 +73,7 @@ func (c *call) badLink(what string) *failure {
 // quotable reports whether a word, cut from a text of the BMC's, may appear in a message.
 func (c *call) quotable(word, text string) bool {
 	token := base64.RawStdEncoding.EncodeToString([]byte(c.login.Username + ":" + c.login.Password))
+	text += " " + word // The word may have been unescaped.
 	return plainWord.MatchString(word) && !strings.Contains(text, c.login.Password) && !strings.Contains(text, token)
 }
 

@@ -41,6 +41,8 @@ type choice struct {
 	link, uuid string
 	// among are all the systems that it was chosen from.
 	among []string
+	// doubted is set once others have appeared. It then serves only to compare with.
+	doubted bool
 }
 
 // systemIn returns the ID of the system that a link leads to or into, or "".
@@ -87,7 +89,7 @@ func (c *call) system() (*system, error) {
 	if c.address.system != "" {
 		return c.namedSystem()
 	}
-	if chosen := c.chosen.Load(); chosen != nil {
+	if chosen := c.chosen.Load(); chosen != nil && !chosen.doubted {
 		found, failed := c.readSystem(chosen.link)
 		if failed == nil {
 			return found, nil
@@ -108,7 +110,7 @@ func (c *call) system() (*system, error) {
 // some other system appeared: a BMC that is starting may list only a part.
 func (c *call) systemToSwitch() (*system, error) {
 	chosen := c.chosen.Load()
-	if chosen == nil {
+	if chosen == nil || chosen.doubted {
 		return c.system()
 	}
 	links, err := c.listSystems()
@@ -116,6 +118,7 @@ func (c *call) systemToSwitch() (*system, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(links, func(link string) bool { return !slices.Contains(chosen.among, link) }) {
+		c.chosen.CompareAndSwap(chosen, &choice{link: chosen.link, uuid: chosen.uuid, doubted: true})
 		return c.discover(links)
 	}
 	return c.system()

@@ -67,7 +67,7 @@ func (f Faults) disturb(w http.ResponseWriter, r *http.Request) bool {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	case f.Garbage:
-		_, _ = io.WriteString(w, "<html>\xff\xfe\x00 "+r.Header.Get("Authorization"))
+		_, _ = io.WriteString(w, "<html>\xff\xfe\x00 "+r.Header.Get("Authorization")) //nolint:gosec // The echo is the fault.
 	case f.HugeBody:
 		_, err := io.WriteString(w, `{"PowerState":"Off"}`)
 		padding := bytes.Repeat([]byte(" "), 64<<10)
