@@ -51,7 +51,7 @@ func (p program) must(t *testing.T, args ...string) string {
 func runMake(ctx context.Context, args ...string) (string, error) {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"MAKEFLAGS", "VERSION", "IMAGE", "ARCH", "PUSH_ARCHS"}, name)
+		return slices.Contains([]string{"MAKEFLAGS", "MAKELEVEL", "VERSION", "IMAGE", "ARCH", "PUSH_ARCHS"}, name)
 	})
 	return program{path: "make", dir: checkout, env: env}.run(ctx, args...)
 }
