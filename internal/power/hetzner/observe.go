@@ -75,12 +75,12 @@ func (m *Method) read(ctx context.Context, keep int) (reading, *failure) {
 		return untold, nil
 	}
 	got, failed := m.send(ctx, readState, &m.account.reads, keep)
-	if failed != nil && failed.code != codeNoReset {
-		return untold, failed
-	}
-	if failed != nil || got.Reset.OperatingStatus == "not supported" {
+	switch {
+	case failed != nil && failed.code == codeNoReset, failed == nil && got.Reset.OperatingStatus == "not supported":
 		m.account.locked(func(now time.Time) { s.noStateUntil = now.Add(noStateMemory) })
 		return untold, nil
+	case failed != nil:
+		return untold, failed
 	}
 	state, known := map[string]power.State{"running": power.On, "shut off": power.Off}[got.Reset.OperatingStatus]
 	if !known {

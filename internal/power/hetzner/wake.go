@@ -70,7 +70,7 @@ func (m *Method) wake(ctx context.Context) (time.Duration, *failure) {
 	got, failed := m.read(ctx, 0)
 	// A packet is harmless, so it goes without a reading as long as Robot itself is there.
 	if failed != nil && failed.Reason != infrav1.RateLimitedReason && failed.code != codeOddStatus && failed.status != http.StatusInternalServerError {
-		return failed.pause(lookPause), failed
+		return pauseAfter(failed), failed
 	}
 	if got.state == power.On {
 		return lookPause, nil
@@ -124,7 +124,7 @@ func (m *Method) packet(ctx context.Context) (time.Duration, *failure) {
 		failed.code = codeWithheld
 		return lookPause, failed
 	case failed != nil && failed.free:
-		return failed.pause(lookPause), failed
+		return pauseAfter(failed), failed
 	}
 	m.account.locked(func(now time.Time) {
 		s.packets, s.packetAt, s.packetFailure, s.seenRunning = s.packets+1, now, failed, false
@@ -145,17 +145,17 @@ func (m *Method) mayPress(got reading, readAt time.Time) (may bool) {
 func (m *Method) press(ctx context.Context) (time.Duration, *failure) {
 	_, failed := m.send(ctx, pressButton, &m.account.presses, 0)
 	if failed != nil && failed.free {
-		return failed.pause(lookPause), failed
+		return pauseAfter(failed), failed
 	}
 	// A press that failed may have happened all the same.
 	m.account.locked(func(now time.Time) { m.server.pressAt = now })
 	return startPause, failed
 }
 
-// pause is 0 after a failure that cost nothing, so that a corrected login or address works at once.
-func (f *failure) pause(otherwise time.Duration) time.Duration {
+// pauseAfter is 0 after a failure that cost nothing, so that a corrected login or address works at once.
+func pauseAfter(f *failure) time.Duration {
 	if f.free && f.Reason != infrav1.RateLimitedReason {
 		return 0
 	}
-	return otherwise
+	return lookPause
 }

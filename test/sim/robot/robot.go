@@ -184,8 +184,8 @@ func readReset(w http.ResponseWriter, _ *http.Request, number int64, server Serv
 	case server.Chassis.HasPower():
 		status = "running"
 	}
-	loopback.JSON(w, http.StatusOK, fmt.Sprintf(`{"reset":{"server_ip":"192.0.2.1","server_number":%d,"type":["%s"],"operating_status":%q}}`,
-		number, strings.Join(server.resets(), `","`), status))
+	loopback.JSON(w, http.StatusOK, fmt.Sprintf(`{"reset":{"server_ip":"192.0.2.1","server_number":%d,"type":%s,"operating_status":%q}}`,
+		number, `["`+strings.Join(server.resets(), `","`)+`"]`, status))
 }
 
 func (s *Service) sendReset(w http.ResponseWriter, r *http.Request, _ int64, server Server) {

@@ -21,7 +21,7 @@ var schemeAndHost = regexp.MustCompile(`^https?://[^/?]+`)
 // Load decodes a product's example strictly, and changes nothing in it.
 func Load(product webdevice.Product) (*infrav1.PowerHost, *corev1.Secret, error) {
 	_, self, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(self), "../../../../examples/http", string(product)+".yaml")
+	path := filepath.Join(filepath.Dir(self), "..", "..", "..", "..", "examples", "http", string(product)+".yaml")
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
