@@ -50,6 +50,7 @@ type options struct {
 }
 
 func main() {
+	runAgentIfAsked()
 	o := parseFlags()
 	if o.showVersion {
 		fmt.Println(version.Get())

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,6 +33,8 @@ type outcome struct {
 	progress       progress
 	status         uint32
 	stdout, stderr string
+	// started is set once sshd has confirmed the command.
+	started bool
 	// err is set for notSent and unconfirmed.
 	err error
 }
@@ -54,7 +57,7 @@ func (c *connection) run(ctx context.Context, command string) outcome {
 	channel, requests, err := c.openSession(ctx)
 	// The socket closes a moment after the context ends, so it is no guard.
 	if ctx.Err() != nil {
-		return outcome{progress: notSent, err: ctx.Err()}
+		return outcome{progress: notSent, err: context.Cause(ctx)}
 	}
 	if err != nil {
 		return outcome{progress: notSent, err: err}
@@ -79,15 +82,16 @@ func (c *connection) run(ctx context.Context, command string) outcome {
 
 	started, err := channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{command}))
 	if err != nil {
-		return outcome{progress: unconfirmed, err: err}
+		return outcome{progress: unconfirmed, err: cmp.Or(context.Cause(ctx), err)}
 	}
 	if !started {
 		return outcome{progress: rejected}
 	}
 	_ = channel.CloseWrite()
 	readers.Wait()
+	o.started = true
 	if o.progress == cutOff && ctx.Err() != nil {
-		o.progress, o.err = unconfirmed, ctx.Err()
+		o.progress, o.err = unconfirmed, context.Cause(ctx)
 	}
 	return o
 }

@@ -17,6 +17,7 @@ import (
 // connection is a login to a host. It ends with the context that it was made with.
 type connection struct {
 	config  Config
+	socket  net.Conn
 	client  *ssh.Client
 	hostKey string
 	close   func()
@@ -39,7 +40,7 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 	}
 	// The library has no timeout beyond the TCP connect; closing the socket ends every wait.
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	c := &connection{config: config, close: func() {
+	c := &connection{config: config, socket: socket, close: func() {
 		stop()
 		_ = socket.Close()
 	}}

@@ -2,27 +2,12 @@ package ssh
 
 import (
 	"net"
-	"strings"
-	"unicode"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
 
-const (
-	maxQuote = 300
-	redacted = "[redacted]"
-)
-
-// quote makes text from a host fit for a condition: one short line with no secret.
+// quote makes text from a host fit for a condition.
 func (c Config) quote(text string) string {
 	// sudo repeats a command line that it refuses, with the SecureOn password in it.
-	for _, secret := range []string{net.HardwareAddr(c.SecureOn).String(), c.Credentials.password} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, redacted)
-		}
-	}
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	text = strings.TrimSuffix(strings.Join(words, " "), ".")
-	if len(text) > maxQuote {
-		text = text[:maxQuote] + "..."
-	}
-	return strings.ToValidUTF8(text, "")
+	return hostcmd.Quote(text, net.HardwareAddr(c.SecureOn).String(), c.Credentials.password)
 }

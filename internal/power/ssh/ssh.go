@@ -1,4 +1,4 @@
-// Package ssh shuts a host down over SSH.
+// Package ssh puts a host to sleep over SSH.
 package ssh
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
 
 const (
@@ -69,13 +70,23 @@ func (m *Method) Check(ctx context.Context) (power.Report, error) {
 	return c.report(), nil
 }
 
-// Sleep checks the boot ID, arms Wake-on-LAN and asks the host to power off.
+// Sleep checks the boot ID, arms Wake-on-LAN and asks the host to sleep.
 func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
+	verb, known := hostcmd.Verb(request.State)
+	if !known {
+		return power.Report{}, power.Faultf(infrav1.NotSupportedReason, "There is no sleep state %q. Correct spec.sleepState.", request.State)
+	}
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
 	c, err := connect(ctx, m.config)
 	if err != nil {
 		return power.Report{}, err
 	}
 	defer c.close()
+	c.discardOnClose()
+	if request.State.KeepsSystem() {
+		go c.watchForSilence(ctx, hangUp)
+	}
 
 	read := c.run(ctx, readBootID)
 	match := bootIDLine.FindStringSubmatch(read.stdout)
@@ -90,9 +101,14 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	if m.config.ArmMAC != nil {
 		report.Warning = c.arm(ctx)
 	}
-	if err := c.powerOff(ctx); err != nil {
+	if request.State.KeepsSystem() {
+		err = c.suspend(ctx, verb)
+	} else {
+		err = c.powerOff(ctx)
+	}
+	if err != nil {
 		// A forced command runs in place of the first one, and may be a shutdown.
-		maybeForced := match == nil && (read.succeeded() || read.progress == cutOff)
+		maybeForced := match == nil && (read.succeeded() || read.progress == cutOff || errors.Is(read.err, errFellSilent))
 		if fault, ok := errors.AsType[*power.Fault](err); ok && maybeForced {
 			fault.MaybeDelivered = true
 		}

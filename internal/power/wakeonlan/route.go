@@ -19,6 +19,25 @@ type request struct {
 	// hosts are what names resolved to, best first.
 	hosts []netip.Addr
 	names []string
+	from  sender
+}
+
+// sender is true for a relay, and false for the manager.
+type sender bool
+
+func (s sender) String() string {
+	if s {
+		return "the relay"
+	}
+	return "the manager"
+}
+
+// placed says where the sender has to be.
+func (s sender) placed() string {
+	if s {
+		return "relay.nodeSelector selects only Nodes on the host's LAN"
+	}
+	return "the manager runs on the host network of a machine on the host's LAN"
 }
 
 // route is where a packet goes. A zero via leaves the interface to the routing table.
@@ -41,8 +60,7 @@ func chooseRoute(links []link, want request) (route, error) {
 	if name := cmp.Or(want.iface, want.to.Zone()); name != "" {
 		i := slices.IndexFunc(links, func(l link) bool { return l.name == name })
 		if i < 0 {
-			return route{}, faultf("The manager has no interface %q that is up. Correct spec.power.wakeOnLAN.interface, "+
-				"and check that the manager runs on the host network.", name)
+			return route{}, faultf("No interface %q is up on %s. Correct spec.power.wakeOnLAN.interface, and check that %s.", name, want.from, want.from.placed())
 		}
 		if want.to.IsValid() {
 			return route{to: want.to.WithZone(""), via: links[i]}, nil
@@ -121,7 +139,7 @@ func everyoneOn(l link) netip.Addr {
 
 func noSubnetFault(want request) error {
 	names := strings.Join(want.names, " or ")
-	cause := "No broadcast network of the manager holds " + names
+	cause := "No broadcast network of " + want.from.String() + " holds " + names
 	switch {
 	case names == "":
 		cause = "The host has no address"
@@ -133,5 +151,5 @@ func noSubnetFault(want request) error {
 		field = "interface"
 	}
 	return faultf("%s, so the way for a magic packet is unknown. Set spec.power.wakeOnLAN.%s, "+
-		"and check that the manager runs on the host network of a machine on the host's LAN.", cause, field)
+		"and check that %s.", cause, field, want.from.placed())
 }

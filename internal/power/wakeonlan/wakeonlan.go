@@ -3,6 +3,7 @@ package wakeonlan
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -38,6 +39,8 @@ type Config struct {
 	Interface string
 	// SecureOn is the card's optional password, as ParseSecureOn returns it.
 	SecureOn []byte
+	// Relayed has messages speak of the relay, not of the manager.
+	Relayed bool
 }
 
 // Method wakes one host.
@@ -72,15 +75,19 @@ func (m *Method) Wake(ctx context.Context) (power.Report, error) {
 		detail += " from " + r.via.name
 	}
 	if err := send(ctx, packet, r, m.config.Port); err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			// Our own port is new each time, and would make each message a new one.
+			err = op.Err
+		}
 		return power.Report{}, faultf("Cannot send a magic packet to %s: %v. Check spec.power.wakeOnLAN.broadcastAddress and interface, "+
-			"and that the manager runs on the host network.", detail, err)
+			"and that %s.", detail, err, sender(m.config.Relayed).placed())
 	}
 	return power.Report{Detail: detail}, nil
 }
 
 // route is worked out for each packet, since interfaces and names change.
 func (m *Method) route(ctx context.Context) (route, error) {
-	want := request{iface: m.config.Interface, names: m.config.Addresses}
+	want := request{iface: m.config.Interface, names: m.config.Addresses, from: sender(m.config.Relayed)}
 	if m.config.BroadcastAddress != "" {
 		to, err := netip.ParseAddr(m.config.BroadcastAddress)
 		if err != nil {
@@ -90,7 +97,7 @@ func (m *Method) route(ctx context.Context) (route, error) {
 	}
 	links, err := m.links()
 	if err != nil {
-		return route{}, faultf("Cannot list the manager's network interfaces: %v. Check that its sandbox allows netlink sockets.", err)
+		return route{}, faultf("Cannot list %s's network interfaces: %v. Check that its sandbox allows netlink sockets.", want.from, err)
 	}
 	if want.needsHosts() {
 		for _, name := range m.config.Addresses {

@@ -22,7 +22,7 @@ func TestFailedShutdownIsBlamedOnTheRightProgram(t *testing.T) {
 		"flood with a secret":   {strings.Repeat(password+"\x1b[0m\xff\r\n", 5000), infrav1.ShutdownFailedReason, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(c.explainPowerOff("poweroff", outcome{progress: exited, status: 1, stderr: tc.stderr})).To(And(
+			NewWithT(t).Expect(c.explainFailure("poweroff", outcome{progress: exited, status: 1, stderr: tc.stderr})).To(And(
 				beFault(tc.reason, `^\PC{1,600}$`), HaveField("MaybeDelivered", tc.delivered)))
 		})
 	}

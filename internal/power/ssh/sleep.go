@@ -2,12 +2,13 @@ package ssh
 
 import (
 	"context"
+	"errors"
 	"regexp"
-	"slices"
 	"strings"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
 
 const (
@@ -16,14 +17,26 @@ const (
 )
 
 var (
-	// A shell reports death by SIGHUP, SIGKILL or SIGTERM like this as the host goes down.
-	killedStatuses = []uint32{129, 137, 143}
-	// systemctl loses its bus if the shutdown is quicker than the reply.
-	lostBus = regexp.MustCompile(`Connection reset by peer|Connection timed out|disconnected from message bus|Transport endpoint is not connected`)
 	// sudo prints these and carries on.
 	sudoWarning = regexp.MustCompile(`sudo: (unable to resolve host|unable to send audit|setrlimit).*`)
 	sudoRefusal = regexp.MustCompile(`(?m)^sudo(-rs)?:|is not allowed to|not in the sudoers`)
 )
+
+// suspend never falls back to a shutdown, which would end what the user wants kept.
+func (c *connection) suspend(ctx context.Context, verb string) error {
+	command := c.privileged("systemctl " + verb)
+	o := c.run(ctx, command)
+	switch {
+	case taken(o), o.started && errors.Is(o.err, errFellSilent):
+		return nil
+	case o.progress != exited:
+	case hostcmd.Unsupported(sudoWarning.ReplaceAllString(o.stderr, "")):
+		return power.Faultf(infrav1.NotSupportedReason, "%s cannot %s (%s). %s", c.config.target(), verb, c.describe(o), hostcmd.CannotSleepAdvice)
+	case c.lacksSystemctl(ctx):
+		return power.Faultf(infrav1.NotSupportedReason, "%s cannot %s: it has no systemctl. Set spec.sleepState to PowerOff.", c.config.target(), verb)
+	}
+	return c.explainFailure(command, o)
+}
 
 func (c *connection) powerOff(ctx context.Context) error {
 	command := c.privileged("systemctl poweroff")
@@ -35,11 +48,11 @@ func (c *connection) powerOff(ctx context.Context) error {
 	if taken(o) {
 		return nil
 	}
-	return c.explainPowerOff(command, o)
+	return c.explainFailure(command, o)
 }
 
 func taken(o outcome) bool {
-	return o.succeeded() || o.progress == cutOff || slices.Contains(killedStatuses, o.status)
+	return o.succeeded() || o.progress == cutOff || hostcmd.Killed(int(o.status))
 }
 
 // lacksSystemctl asks the host, since sudo hides a missing command behind a
@@ -49,7 +62,7 @@ func (c *connection) lacksSystemctl(ctx context.Context) bool {
 	return o.progress == exited && o.status != 0 && !strings.Contains(o.stdout, "systemctl")
 }
 
-func (c *connection) explainPowerOff(command string, o outcome) *power.Fault {
+func (c *connection) explainFailure(command string, o outcome) *power.Fault {
 	target := c.config.target()
 	switch {
 	case o.progress == notSent:
@@ -66,6 +79,6 @@ func (c *connection) explainPowerOff(command string, o outcome) *power.Fault {
 	}
 	fault := power.Faultf(infrav1.ShutdownFailedReason,
 		"%q failed on %s (%s). Check the host's journal and inhibitor locks, and that the user may run commands.", command, target, c.describe(o))
-	fault.MaybeDelivered = lostBus.MatchString(o.stderr)
+	fault.MaybeDelivered = hostcmd.LostBus(o.stderr)
 	return fault
 }
