@@ -18,6 +18,7 @@ var checksummedFiles = []string{
 	"host.yaml",
 	"infrastructure-components.yaml",
 	"metadata.yaml",
+	"node-pods.yaml",
 	"workload-rbac.yaml",
 }
 
