@@ -44,6 +44,9 @@ type Options struct {
 	PodName  string
 	PodUID   types.UID
 	NodeName string
+	// AgentImage is the image of the pods that nodePod and relays run. The default
+	// is that of the manager's own pod.
+	AgentImage string
 }
 
 // Setup adds every reconciler to mgr, whose scheme must know the kinds of
@@ -69,8 +72,14 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		Concurrency: options.Concurrency,
 	}
 	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName}
+	agentImage := options.AgentImage
+	if agentImage == "" {
+		if agentImage, err = self.Image(ctx, base.Live); err != nil {
+			return err
+		}
+	}
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
-		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self},
+		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage},
 		&powermachine.Reconciler{Base: base},
 		&powermachinetemplate.Reconciler{Base: base},
 		&powerpool.Reconciler{Base: base},

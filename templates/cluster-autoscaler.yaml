@@ -182,6 +182,9 @@ spec:
         - --namespace=${NAMESPACE:=default}
         # With a namespace here it watches no other, so a Role is enough.
         - --node-group-auto-discovery=clusterapi:namespace=${NAMESPACE:=default},clusterName=${CLUSTER_NAME}
+        # At its default of 5 a scan takes seconds, and plans with Nodes as they were before a wake.
+        - --kube-client-qps=50
+        - --kube-client-burst=100
         - --scale-down-unneeded-time=${AUTOSCALER_UNNEEDED_TIME:=10m}
         ports:
         - {name: metrics, containerPort: 8085, protocol: TCP}

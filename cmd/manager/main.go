@@ -1,4 +1,8 @@
 // Command manager runs the controllers of the powerhost provider.
+//
+// It admits certificates with a negative serial number, which some BMCs have.
+//
+//go:debug x509negativeserial=1
 package main
 
 import (
@@ -76,6 +80,7 @@ func parseFlags() *options {
 	fs.IntVar(&o.controllers.Concurrency, "concurrency", 10, "How many objects of each kind are reconciled at once.")
 	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests a second to each API server.")
 	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests in one burst to each API server.")
+	fs.StringVar(&o.controllers.AgentImage, "agent-image", "", "The image of the pods that nodePod and relays run. The default is that of the manager's own pod.")
 	fs.BoolVar(&o.showVersion, "version", false, "Print the version and exit.")
 	pflag.Parse()
 

@@ -180,7 +180,7 @@ func distance(host Host) int {
 		return running
 	case infrav1.StateWaking:
 		return booting
-	case infrav1.StateStopping:
+	case infrav1.StateStopping, infrav1.StateUnknown:
 		return stopping
 	default:
 		return asleep

@@ -3,14 +3,18 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
 )
 
 // Identity is something that only one host may have.
 type Identity struct {
-	// Key is equal for hosts that are the same machine.
-	Key string
+	// Key is what the host is known by, and Twin what the same machine would be
+	// known by. They differ only where one host can be more exact than the other.
+	Key, Twin string
 	// What names the shared thing in a message.
 	What string
 	// SameNode is set if hosts with this identity also have one Node.
@@ -25,15 +29,45 @@ func NodeKey(namespace, cluster, node string) string {
 // Identities returns what tells a host from all others.
 func Identities(host *infrav1.PowerHost) []Identity {
 	identities := []Identity{{Key: NodeKey(host.Namespace, host.Spec.ClusterName, host.NodeName()), What: "Node name", SameNode: true}}
-	if host.Spec.Power.WakeOnLAN == nil {
-		return identities
+	power := host.Spec.Power
+	if power.WakeOnLAN != nil {
+		if mac, err := power.WakeOnLAN.MAC(); err == nil {
+			// Namespaces may be sites whose virtual machines share MAC addresses, so
+			// across them it takes the Node name too.
+			identities = append(identities,
+				Identity{Key: fmt.Sprintf("machine/%s/%s", mac, host.NodeName()), What: "MAC address and Node name", SameNode: true},
+				Identity{Key: fmt.Sprintf("mac/%s/%s", host.Namespace, mac), What: "MAC address"})
+		}
 	}
-	if mac, err := host.Spec.Power.WakeOnLAN.MAC(); err == nil {
-		// Namespaces may be sites whose virtual machines share MAC addresses, so
-		// across them it takes the Node name too.
-		identities = append(identities,
-			Identity{Key: fmt.Sprintf("machine/%s/%s", mac, host.NodeName()), What: "MAC address and Node name", SameNode: true},
-			Identity{Key: fmt.Sprintf("mac/%s/%s", host.Namespace, mac), What: "MAC address"})
+	// A device that was copied from another host's manifest would switch that host off.
+	device := func(method infrav1.PowerMethod, parts ...string) {
+		identities = append(identities, Identity{Key: fmt.Sprintf("%s/%s/%q", method, host.Namespace, parts), What: "device in spec.power." + string(method)})
+	}
+	if power.Redfish != nil {
+		if endpoint, system, err := redfish.Identity(*power.Redfish); err == nil {
+			device(infrav1.MethodRedfish, endpoint, system)
+			// A host that names no system means the only one there is.
+			side := func(named bool) string { return fmt.Sprintf("bmc/%s/%s/%t", host.Namespace, endpoint, named) }
+			identities = append(identities, Identity{Key: side(system != ""), Twin: side(system == ""), What: "device in spec.power.redfish"})
+		}
+	}
+	if power.IPMI != nil {
+		if endpoint, err := ipmi.Identity(*power.IPMI); err == nil {
+			device(infrav1.MethodIPMI, endpoint)
+		}
+	}
+	if robot := power.HetznerRobot; robot != nil {
+		device(infrav1.MethodHetznerRobot, strconv.FormatInt(robot.ServerNumber, 10))
+	}
+	if power.HTTP != nil {
+		for _, request := range []*infrav1.HTTPRequest{&power.HTTP.PowerOn, power.HTTP.Shutdown, power.HTTP.PowerOff} {
+			if request != nil {
+				device(infrav1.MethodHTTP, request.URL, request.Body, fmt.Sprint(request.Headers))
+			}
+		}
+	}
+	for i := range identities {
+		identities[i].Twin = cmp.Or(identities[i].Twin, identities[i].Key)
 	}
 	return identities
 }

@@ -93,10 +93,10 @@ func (d *decision) release() {
 // noteDarkness rests a host that died under its Machine, so that the Machine's
 // replacement does not wait for the same one.
 func (d *decision) noteDarkness() {
-	if d.record.Claim.ProviderID == "" || !d.off() {
+	if d.record.Claim.ProviderID == "" || (!d.off() && !d.dark()) {
 		return
 	}
-	d.enter(infrav1.StateAsleep)
+	d.stopWaiting()
 	d.fail(infrav1.WentDarkReason, "The host stopped answering while it had a Machine, without being told to. "+
 		"Check its power and network. This clears when its Node is next Ready.")
 }
@@ -131,7 +131,7 @@ func (d *decision) returnHost() {
 	}
 	// Cluster API finds a Node only by a provider ID that was published.
 	atRisk := d.record.Claim.ProviderID != "" && !d.Scope.SparesNodes
-	mustStay := atRisk && d.Node.Exists && (d.NodePolicy == infrav1.NodePolicyKeep || !d.in(infrav1.StateAsleep))
+	mustStay := atRisk && d.Node.Exists && (d.keepsNode() || !d.in(infrav1.StateAsleep))
 	if d.claimAt(infrav1.ClaimReturned) || d.Claim == Void {
 		// Cluster API may be in the middle of its attempts, whatever has changed since.
 		d.protecting = mustStay || d.Node.Marks.Kept
@@ -140,8 +140,8 @@ func (d *decision) returnHost() {
 	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable()) {
 		return
 	}
-	if d.wantAsleep() && !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
-		d.protecting = mustStay && d.NodePolicy == infrav1.NodePolicyKeep
+	if d.wantAsleep() && !d.down() && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
+		d.protecting = mustStay && d.keepsNode()
 		return
 	}
 	d.protecting = mustStay
@@ -150,7 +150,7 @@ func (d *decision) returnHost() {
 	}
 	// A Node that any sleep would delete is not worth a Machine that never goes,
 	// as long as we will be there to put it back.
-	expendable := d.NodePolicy != infrav1.NodePolicyKeep && d.inCharge()
+	expendable := !d.keepsNode() && d.inCharge()
 	if mustStay && d.Node.Protection != Protected && (d.Node.Protection != Unprotectable || !expendable) {
 		if d.Node.Protection == Unprotectable {
 			d.reached(d.now.Add(probeAtRest))

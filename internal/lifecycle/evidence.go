@@ -9,16 +9,6 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
-const (
-	// probeAtRest is how often the address of a host without a kubelet is tried.
-	probeAtRest = 15 * time.Second
-	// probeInChange is how often while the answer is about to change. OpenSSH
-	// penalises a client that connects more than once a second without logging in.
-	probeInChange = 1500 * time.Millisecond
-	// probeGoodFor is how long an answer counts.
-	probeGoodFor = 3 * probeAtRest
-)
-
 func (d *decision) reachable() bool { return !d.WatchedSince.IsZero() }
 
 // alive reports whether the kubelet has been seen to beat within its lease.
@@ -65,11 +55,54 @@ func (d *decision) stoppedAnswering(t time.Time) bool {
 	return answer == power.Silent || answer == power.Refused
 }
 
-// off reports whether neither kubelet nor address gives a sign of life.
-func (d *decision) off() bool { return d.dead() && d.stoppedAnswering(time.Time{}) }
+// reading returns what a device said of the host's power after t, or nothing if
+// none has been read. It is Untold where the address must tell.
+func (d *decision) reading(t time.Time) power.State {
+	asked, state := d.Calls.Observe.Started, d.Calls.Reading.State
+	switch {
+	case !d.Methods.Observes:
+		return power.Untold
+	case !asked.After(latest(t, d.Kubelet.LastBeat)) || d.now.Sub(asked) > readingGoodFor:
+		return ""
+	case d.maySuspend() && (state == power.On || state == power.Changing):
+		// To most BMCs and meters a suspended host is on.
+		return power.Untold
+	}
+	return state
+}
+
+func (d *decision) maySuspend() bool {
+	return d.SleepState == infrav1.SleepSuspend || (d.record.Shutdown != nil && d.record.Shutdown.SleepState == infrav1.SleepSuspend)
+}
+
+// powered reports whether the address or a device has shown, after t, that the host has power.
+func (d *decision) powered(t time.Time) bool {
+	reading := d.reading(t)
+	return d.answer(t) == power.Open || reading == power.On || reading == power.Changing
+}
+
+// off reports whether neither kubelet, address nor device gives a sign of life.
+func (d *decision) off() bool {
+	reading := d.reading(time.Time{})
+	return d.dead() && ((reading == power.Off && !d.answers()) || (reading == power.Untold && d.stoppedAnswering(time.Time{})))
+}
+
+// unreadable reports whether the devices that tell the state keep failing to.
+func (d *decision) unreadable() bool {
+	last := d.Calls.Observe
+	return d.Methods.Observes && last.Failures > 1 && last.Started.After(d.Kubelet.LastBeat)
+}
+
+// dark reports whether the host gives no sign of life, and no device says that it is off.
+func (d *decision) dark() bool { return d.dead() && d.unreadable() && d.stoppedAnswering(time.Time{}) }
+
+// down reports whether the host is asleep, or as good as that for waking it.
+func (d *decision) down() bool {
+	return d.in(infrav1.StateAsleep) || (d.in(infrav1.StateUnknown) && d.dark())
+}
 
 // inUseElsewhere reports whether the host has power and no kubelet.
-func (d *decision) inUseElsewhere() bool { return d.dead() && d.answers() }
+func (d *decision) inUseElsewhere() bool { return d.dead() && d.powered(time.Time{}) }
 
 // rebooted reports whether the Node shows another boot than the one that was shut down.
 func (d *decision) rebooted() bool {
@@ -87,6 +120,9 @@ func (d *decision) staysUp() bool {
 		return true
 	case !shutdown.AttemptTime.IsZero():
 		return false
+	case shutdown.SleepState.KeepsSystem() && (d.in(infrav1.StateAsleep) || d.in(infrav1.StateWaking)):
+		// It has resumed, with the boot ID that it had.
+		return true
 	}
 	// Either the request never got there, or the host has outlived it.
 	return shutdown.SentTime.IsZero() || d.Kubelet.LastBeat.After(shutdown.SentTime.Add(d.Timeouts.Shutdown())) ||
@@ -98,24 +134,29 @@ func (d *decision) followEvidence() {
 	since := d.record.StateSince
 	switch d.record.State {
 	case infrav1.StateAsleep:
-		if d.staysUp() || (d.reachable() && !d.alive() && d.answer(since.Time) == power.Open) {
+		if d.staysUp() || (d.reachable() && !d.alive() && d.powered(since.Time)) {
 			d.enter(infrav1.StateAwake)
+		} else if d.reachable() && d.unreadable() {
+			d.enter(infrav1.StateUnknown)
 		}
 	case infrav1.StateWaking:
 		if d.staysUp() && d.Node.Ready {
 			d.enter(infrav1.StateAwake)
 		}
 	case infrav1.StateAwake, infrav1.StateDraining:
-		if d.off() {
+		switch {
+		case d.off():
 			d.enter(infrav1.StateAsleep)
-		} else if d.inUseElsewhere() {
+		case d.dark():
+			d.enter(infrav1.StateUnknown)
+		case d.inUseElsewhere() && !d.hung():
 			d.enter(infrav1.StateAwake)
 		}
 	case infrav1.StateStopping:
 		d.followShutdown()
 	default:
 		switch {
-		case d.alive(), d.reachable() && d.answers():
+		case d.alive(), d.reachable() && d.powered(time.Time{}):
 			d.enter(infrav1.StateAwake)
 		case d.off():
 			d.enter(infrav1.StateAsleep)
@@ -130,43 +171,4 @@ func (d *decision) followEvidence() {
 			d.record.Failure = nil
 		}
 	}
-}
-
-// probe asks the address whenever the kubelet does not vouch for the host.
-func (d *decision) probe() {
-	last := d.Calls.Probe
-	// Without the cluster, an answer decides nothing but whether to signal.
-	if last.Running || (d.alive() && !d.in(infrav1.StateStopping)) || (!d.reachable() && !d.wantAwake()) {
-		return
-	}
-	// An answer from before the last beat or change of state says nothing of now.
-	// It is the stored state that counts: one that is never written is new each time.
-	stale := !last.Started.After(latest(d.Kubelet.LastBeat, d.Record.StateSince.Time))
-	interval := probeAtRest
-	if d.in(infrav1.StateStopping) {
-		stale = false
-		if !d.shutdownTimedOut() || (!d.alive() && d.now.Sub(d.Kubelet.LastBeat) < probeGoodFor) {
-			interval = probeInChange
-		}
-	}
-	d.step.Probe = stale || d.reached(last.Finished.Add(interval))
-}
-
-// check tries the credentials once per boot, so that a wrong password shows
-// long before it holds up a shutdown.
-func (d *decision) check() {
-	last := d.Calls.Check
-	if !d.in(infrav1.StateAwake) || !d.alive() || last.Running || d.ConfigurationFault != nil {
-		return
-	}
-	d.step.Check = last.Started.Before(d.record.StateSince.Time) || (last.Fault != nil && d.reached(retryTime(last)))
-}
-
-// retryTime spaces failed logins out, since hosts block a client that makes many.
-func retryTime(call power.Call) time.Time {
-	limit := time.Minute
-	if call.Fault.Reason == infrav1.AuthenticationFailedReason {
-		limit = 10 * time.Minute
-	}
-	return call.Finished.Add(doubled(5*time.Second, call.Failures, limit))
 }

@@ -17,8 +17,10 @@ func Next(host Observed, now time.Time) Step {
 	d.collectCalls()
 	d.followClaim()
 	d.followEvidence()
+	d.followHang()
 	if d.inCharge() {
 		d.followStay()
+		d.cutPlug()
 		d.wake()
 		d.provision()
 		d.sleep()
@@ -29,9 +31,13 @@ func Next(host Observed, now time.Time) Step {
 	d.returnHost()
 	d.planNode()
 	d.probe()
+	d.observe()
+	d.meter()
 	d.report()
 
-	d.step.AbortSleep = d.Calls.Sleep.Running && !d.wantAsleep()
+	// A request by pod may never hear of its own success.
+	d.step.AbortSleep = (d.Calls.Sleep.Running && (!d.wantAsleep() || d.wentDown())) || (d.Calls.CutPlug.Running && !d.mayCutPlug())
+	d.step.AbortWake = d.Calls.Wake.Running && !d.wantAwake()
 	return d.step
 }
 
@@ -46,6 +52,10 @@ type decision struct {
 	provisioning bool
 	// protecting is set when the Node must outlive its Machine.
 	protecting bool
+	// queued is set when the host waits for its turn to start.
+	queued bool
+	// wantsNews is set when a decision waits for evidence of the last few seconds.
+	wantsNews bool
 }
 
 // inCharge reports whether the provider may switch the host.
@@ -67,7 +77,12 @@ func (d *decision) enter(state infrav1.HostState) {
 		return
 	}
 	d.record.State, d.record.StateSince = state, d.stamp()
+	d.record.PlugCutTime = metav1.MicroTime{}
 	switch state {
+	case infrav1.StateWaking:
+		if shutdown := d.record.Shutdown; shutdown != nil && shutdown.WakeTime.IsZero() {
+			shutdown.WakeTime = d.stamp()
+		}
 	case infrav1.StateAsleep:
 		if d.record.AsleepSince.IsZero() {
 			d.record.AsleepSince = d.stamp()

@@ -29,11 +29,12 @@ func drained() Observed {
 }
 
 func answering(host *Observed, answer power.Answer) {
+	host.Calls.Answered = true
 	host.Calls.Answer, host.Calls.Probe = answer, power.Call{Started: ago(time.Millisecond).Time, Finished: noon}
 }
 
 func TestEachConditionOfTheGateHoldsAShutdownBack(t *testing.T) {
-	NewWithT(t).Expect(Next(drained(), noon).Sleep).To(BeTrue())
+	NewWithT(t).Expect(Next(drained(), noon).Sleep).NotTo(BeNil())
 	for name, spoil := range map[string]func(*Observed){
 		"a cached view":    func(h *Observed) { h.Live = false },
 		"a pod":            func(h *Observed) { h.Pods.Blocking = "pod a/b" },
@@ -43,6 +44,7 @@ func TestEachConditionOfTheGateHoldsAShutdownBack(t *testing.T) {
 		"an old heartbeat": func(h *Observed) { h.Kubelet.LastBeat = ago(testLease).Time },
 		"no cluster":       func(h *Observed) { h.WatchedSince, h.Node = time.Time{}, Node{} },
 		"the manager":      func(h *Observed) { h.RunsManager = true },
+		"the last relay":   func(h *Observed) { h.LastRelayOf = "b" },
 		"a pause":          func(h *Observed) { h.Scope.Kind = Paused },
 		"a refusal":        func(h *Observed) { h.Scope.Kind = Refused },
 		"a deletion":       func(h *Observed) { h.Scope.Kind = Ending },
@@ -55,7 +57,7 @@ func TestEachConditionOfTheGateHoldsAShutdownBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			host := drained()
 			spoil(&host)
-			NewWithT(t).Expect(Next(host, noon).Sleep).To(BeFalse())
+			NewWithT(t).Expect(Next(host, noon).Sleep).To(BeNil())
 		})
 	}
 }
@@ -109,7 +111,7 @@ func TestTimeWithoutTheClusterDoesNotCountAgainstAWake(t *testing.T) {
 	host.WatchedSince = ago(time.Minute).Time
 	step := Next(host, noon)
 	g.Expect(step.Record.Claim).NotTo(BeNil())
-	g.Expect(step.Wake).To(BeTrue())
+	g.Expect(step.Wake).To(BeNumerically(">", 0))
 	g.Expect(step.Node.Action).To(Equal(RestoreNode))
 }
 
@@ -198,6 +200,18 @@ func TestWakeThatWasNeverSignalledDoesNotBlameTheFirmware(t *testing.T) {
 	g := NewWithT(t)
 	host := waking(10 * time.Minute)
 	g.Expect(Next(host, noon).Ready.Message).To(ContainSubstring("could not be put back"))
-	host.Calls.Wake = power.Call{Started: ago(time.Second).Time, Report: power.Report{Detail: "192.0.2.255:9 from eth0"}}
-	g.Expect(Next(host, noon).Ready.Message).To(HavePrefix("No answer 10m after the first wake signal, sent to 192.0.2.255:9 from eth0."))
+	host.Calls.Wake = power.Call{Started: ago(time.Second).Time, Report: power.Report{Method: infrav1.MethodWakeOnLAN, Detail: "192.0.2.255:9 from eth0"}}
+	g.Expect(Next(host, noon).Ready.Message).To(HavePrefix("No answer 10m after the first wake signal, by wakeOnLAN to 192.0.2.255:9 from eth0."))
+}
+
+func TestNodeCountsAsStartingFromItsWakeUntilItIsOpenForPods(t *testing.T) {
+	g := NewWithT(t)
+	host := waking(time.Minute)
+	restored := Next(host, noon).Node.Marks
+	g.Expect(restored).To(And(HaveField("Held", true), HaveField("Starting", true)))
+
+	host.Node, host.Kubelet = Node{Exists: true, Ready: true, AwaitsCloudController: true, Marks: restored}, drained().Kubelet
+	g.Expect(Next(host, noon)).To(And(HaveField("Record.State", infrav1.StateAwake), HaveField("Node.Marks", restored)))
+	host.Node.AwaitsCloudController = false
+	g.Expect(Next(host, noon).Node.Marks).To(Equal(Marks{Labelled: true}))
 }

@@ -4,6 +4,13 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
+// keepsNode reports whether the Node stays while the host sleeps. A kubelet that
+// resumes registers neither its Node nor its CSI drivers again.
+func (d *decision) keepsNode() bool {
+	return d.NodePolicy == infrav1.NodePolicyKeep || d.SleepState.KeepsSystem() ||
+		(d.record.Shutdown != nil && d.record.Shutdown.SleepState.KeepsSystem())
+}
+
 // cordonedByOthers reports whether the Node has a cordon that is not ours to lift.
 func (d *decision) cordonedByOthers() bool {
 	return d.record.Node != nil && d.record.Node.Unschedulable
@@ -54,7 +61,7 @@ func (d *decision) marks() Marks {
 		// Unmanaged: the Node is as it was, but for what its Machine's end requires.
 		// A cordon that someone has lifted is no longer ours, or their next one would pass for it.
 		marks := d.Node.Marks
-		marks.Kept = kept
+		marks.Kept, marks.Starting = kept, false
 		marks.Cordoned = (marks.Cordoned && d.Node.Unschedulable) || (scaleDownCordon && !d.cordonedByOthers())
 		return marks
 	case !d.inCharge():
@@ -71,10 +78,11 @@ func (d *decision) marks() Marks {
 		marks.Held = d.managed()
 	}
 	if d.in(infrav1.StateAsleep) || d.in(infrav1.StateWaking) {
-		marks.Asleep = marks.Held && (d.NodePolicy == infrav1.NodePolicyKeep || d.Node.Marks.Asleep)
+		marks.Asleep = marks.Held && (d.keepsNode() || d.Node.Marks.Asleep)
 	} else {
 		marks.Asleep = marks.Held && (d.dead() || (d.Node.Marks.Asleep && !d.alive()))
 	}
+	marks.Starting = marks.Held && d.claimAt(infrav1.ClaimPending) && (d.in(infrav1.StateWaking) || d.Node.Marks.Starting)
 	ownDrain := d.in(infrav1.StateStopping) || (d.in(infrav1.StateDraining) && d.wantAsleep())
 	marks.Cordoned = (ownDrain || scaleDownCordon) && !d.cordonedByOthers()
 	return marks
@@ -94,7 +102,7 @@ func (d *decision) needsNodeBack() bool {
 }
 
 func (d *decision) mayDeleteNode() bool {
-	if !d.inCharge() || !d.managed() || d.NodePolicy == infrav1.NodePolicyKeep || d.record.Claim != nil {
+	if !d.inCharge() || !d.managed() || d.keepsNode() || d.record.Claim != nil {
 		return false
 	}
 	// Asleep may be an old finding, so the evidence must still stand.

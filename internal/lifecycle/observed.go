@@ -11,6 +11,8 @@ import (
 type Observed struct {
 	// Mode is the mode in force.
 	Mode        infrav1.HostMode
+	SleepState  infrav1.SleepState
+	ForceOff    infrav1.ForceOffPolicy
 	NodePolicy  infrav1.NodePolicy
 	Timeouts    infrav1.HostTimeouts
 	Maintenance infrav1.HostMaintenance
@@ -18,6 +20,7 @@ type Observed struct {
 	Configuration string
 	// ConfigurationFault is why a power method cannot work as it is declared.
 	ConfigurationFault *power.Fault
+	Methods            power.Abilities
 
 	// Record is what was decided before.
 	Record infrav1.PowerHostRecordSpec
@@ -36,6 +39,10 @@ type Observed struct {
 	RunsManager bool
 	// MaintenanceSlot is set when few enough other hosts are awake for maintenance.
 	MaintenanceSlot bool
+	// WakeTurn is when wakesPerMinute may allow this host to start. Zero means now.
+	WakeTurn time.Time
+	// LastRelayOf names a host that could not be woken if this one slept. It may be this one.
+	LastRelayOf string
 
 	// Live is set when all of this was read from the API servers, not from caches.
 	Live bool
@@ -95,6 +102,8 @@ type Marks struct {
 	Labelled bool
 	// Held keeps new pods away.
 	Held bool
+	// Starting has the autoscaler count on a Node that is Ready and still Held.
+	Starting bool
 	// Asleep excuses a Node that is not Ready.
 	Asleep bool
 	// Cordoned is a cordon that the provider will lift.
@@ -151,4 +160,6 @@ type Pods struct {
 	// Blocking names the pods, or the Machine's hooks, that are waited for. It is
 	// empty when the Node is drained, or the user has waived the drain.
 	Blocking string
+	// Evicted is set when they are all pods that only wait for the kubelet to end them.
+	Evicted bool
 }

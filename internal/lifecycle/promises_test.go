@@ -16,23 +16,33 @@ var histories = flag.Uint64("histories", 1000, "how many generated histories to 
 func (w *world) checkPromises(host Observed, step Step) {
 	truth := w.intent
 	inCharge := truth.scope.Kind == Active && truth.mode != infrav1.ModeUnmanaged
-	if step.Sleep || step.Evict {
+	mayForce := w.forceOff == infrav1.ForceOffAfterTimeout
+	if step.Sleep != nil || step.Evict {
 		w.must(inCharge && truth.mode != infrav1.ModeAlwaysOn, "promise 6: a host that is not ours to switch was drained or put to sleep")
-		w.must(w.reachable && w.node.Unschedulable && !w.runsManager, "promise 1: the gate was passed over")
+		w.must(w.reachable && w.node.Unschedulable && !w.runsManager && w.lastRelayOf == "", "promise 1: the gate was passed over")
 		w.must(truth.machine != machineRuns || step.Record.Claim == nil, "promise 1: the host of a running Machine was drained or put to sleep")
-		w.must(w.now.Sub(w.trueBeat) <= testLease, "promise 1: a host without a kubelet was drained or put to sleep")
+		w.must(w.now.Sub(w.trueBeat) <= testLease || mayForce, "promise 1: a host without a kubelet was drained or put to sleep")
 		w.must(truth.mode == infrav1.ModeAlwaysOff || !w.record.ManagedSince.IsZero(), "a host that was only enrolled was drained or put to sleep")
 	}
-	if step.Sleep {
-		w.must(w.pods == 0, "promise 1: a host was put to sleep before it was drained")
+	if step.CutPlug {
+		w.must(inCharge && w.sleepState != infrav1.SleepSuspend, "promise 6: a plug was cut that is not ours to cut")
+	}
+	if step.Record.State == infrav1.StateWaking && w.record.State != infrav1.StateWaking {
+		w.must(!w.now.Before(w.wakeTurn), "a host was woken out of turn")
+	}
+	if step.Record.State == infrav1.StateAsleep && w.record.State != infrav1.StateAsleep && w.methods.Observes {
+		w.must(w.calls.Observe.Fault == nil, "a state that cannot be read passed for Asleep")
+	}
+	if step.Sleep != nil {
+		w.must(w.pods == 0 || (mayForce && w.evicted && step.Sleep.NoKubelet), "promise 1: a host was put to sleep before it was drained")
 		w.must(step.Record.State == infrav1.StateStopping && !step.Record.Shutdown.AttemptTime.IsZero(), "promise 7: a shutdown was sent before it was written down")
 	}
 	if step.Node.Action == DeleteNode {
-		w.must(inCharge && w.policy == infrav1.NodePolicyDelete, "a Node was deleted that was to stay")
+		w.must(inCharge && !w.keepsNode(), "a Node was deleted that was to stay")
 		w.must(!w.kubeletRuns(), "a Node was deleted under its kubelet")
 	}
 	if host.Scope.Kind == Paused {
-		w.must(!step.Wake && !step.Check && step.Node.Action == LeaveNode && step.Machine == LeaveMachine, "a paused host was touched")
+		w.must(step.Wake == 0 && !step.Check && step.Node.Action == LeaveNode && step.Machine == LeaveMachine, "a paused host was touched")
 	} else {
 		w.checkClaim(w.record.Claim, step.Record.Claim)
 	}
@@ -70,6 +80,7 @@ func (w *world) run(span time.Duration, each func()) {
 // mend ends every fault.
 func (w *world) mend() {
 	w.deaf, w.stubborn, w.badKey, w.podsStuck, w.runsManager, w.noKubelet = false, false, false, false, false, false
+	w.deviceDown, w.hangs, w.lastRelayOf = false, false, ""
 	w.intent.mode, w.dirty = infrav1.ModeAuto, true
 	w.setScope(Scope{})
 	w.setReachable(true)
@@ -79,7 +90,7 @@ func (w *world) mend() {
 }
 
 func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
-	var shutdowns, provisions int
+	var shutdowns, provisions, forced, plugCuts, resumes int
 	for seed := range *histories {
 		w := newWorld(t, seed)
 		calm := pick(w, 3, 10, 40)
@@ -89,6 +100,7 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 			}
 		})
 		shutdowns, provisions = shutdowns+w.shutdowns, provisions+w.provisions
+		forced, plugCuts, resumes = forced+w.forced, plugCuts+w.plugCuts, resumes+w.resumes
 
 		w.mend()
 		w.run(45*time.Minute, w.scaleUp)
@@ -98,12 +110,13 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 
 		w.setMachine(machineDrains)
 		w.run(5*time.Minute, func() {})
-		w.must(!w.powered && w.record.State == infrav1.StateAsleep && w.record.Claim == nil, "promise 8: the host never went to sleep")
-		w.must(w.node.Exists == (w.policy == infrav1.NodePolicyKeep), "the Node did not follow its policy")
+		w.must((!w.powered || w.suspended) && w.record.State == infrav1.StateAsleep && w.record.Claim == nil, "promise 8: the host never went to sleep")
+		w.must(w.node.Exists == w.keepsNode(), "the Node did not follow its policy")
+		w.must(w.plugOff == (w.methods.Plug && !w.powered), "the plug did not follow its host")
 		w.must(w.step.Claimable.Status == metav1.ConditionTrue, "promise 8: the host cannot be claimed again")
 	}
-	t.Logf("%d shutdowns and %d provisions amid faults", shutdowns, provisions)
-	if minimum := int(*histories); shutdowns < minimum || provisions < minimum { //nolint:gosec // It is small.
+	t.Logf("amid faults: %d shutdowns, %d provisions, %d forced off, %d plugs cut, %d resumes", shutdowns, provisions, forced, plugCuts, resumes)
+	if minimum := int(*histories); shutdowns < minimum || provisions < minimum || min(forced, plugCuts, resumes) < minimum/20 { //nolint:gosec // It is small.
 		t.Error("the histories hardly exercise the decision")
 	}
 }

@@ -79,6 +79,9 @@ func (d *decision) fault() (Verdict, bool) {
 		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. It may be rebooting; the wake signal is sent until it is back."), true
 	case failure != nil && !d.in(infrav1.StateWaking) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
 		return no(failure.Reason, failure.Message), true
+	case d.in(infrav1.StateAwake) && d.hung():
+		return no(infrav1.InUseElsewhereReason, "The host has power, but its kubelet has stopped. It may be rebooting. "+
+			"If its Machine is deleted first, it is shut down, and forced off if need be."), true
 	case d.in(infrav1.StateAwake) && d.inUseElsewhere():
 		return elsewhere, true
 	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
@@ -95,12 +98,18 @@ func (d *decision) callFault() *power.Fault {
 	switch {
 	case d.ConfigurationFault != nil:
 		return d.ConfigurationFault
-	case d.in(infrav1.StateStopping) && current(d.Calls.Sleep):
+	case d.in(infrav1.StateStopping) && current(d.Calls.Revoke):
+		return d.Calls.Revoke.Fault
+	case d.in(infrav1.StateStopping) && current(d.Calls.Sleep) && !d.wentDown():
 		return d.Calls.Sleep.Fault
+	case d.plugFault() != nil:
+		return d.plugFault()
 	case d.in(infrav1.StateWaking) && current(d.Calls.Wake):
 		return d.Calls.Wake.Fault
 	case d.in(infrav1.StateAwake) && d.alive() && current(d.Calls.Check):
 		return d.Calls.Check.Fault
+	case !d.vouchedFor() && d.unreadable():
+		return d.Calls.Observe.Fault
 	case !d.alive() && d.Calls.Probe.Fault != nil:
 		return d.Calls.Probe.Fault
 	}
@@ -112,10 +121,12 @@ func (d *decision) describeShutdownTimeout(cause *power.Fault) string {
 	switch {
 	case cause != nil:
 		return message + cause.Message
+	case d.mayForce():
+		return message + "Its power is cut once each way to shut it down has had that long."
 	case d.dead():
 		return message + "Its kubelet has stopped, so it is left alone: it may hang, or be installing updates. Look at its console."
 	}
-	return message + "The shutdown is sent again. Look for what holds it up on the host, or raise spec.timeouts.shutdownSeconds."
+	return message + "The request is sent again, by the next method if there is one. Look for what holds it up on the host, or raise spec.timeouts.shutdownSeconds."
 }
 
 // activity says what a healthy host is doing, or waiting for.
@@ -125,8 +136,10 @@ func (d *decision) activity() Verdict {
 		return observing
 	case d.Mode == infrav1.ModeUnmanaged:
 		return yes(infrav1.UnmanagedReason, "The mode is Unmanaged, so the host is only observed.")
+	case d.queued:
+		return yes(infrav1.WakeQueuedReason, "Waiting for its turn to wake, under wakesPerMinute of the PowerCluster.")
 	case d.in(infrav1.StateAsleep):
-		return yes(infrav1.AsleepReason, "The host is asleep.")
+		return d.describeSleep()
 	case d.in(infrav1.StateWaking):
 		return d.describeWake()
 	case d.in(infrav1.StateStopping):
@@ -141,6 +154,20 @@ func (d *decision) activity() Verdict {
 		return yes(infrav1.AwakeReason, fmt.Sprintf("The host is awake for Machine %s.", d.record.Claim.MachineName))
 	}
 	return d.describeStay()
+}
+
+func (d *decision) describeSleep() Verdict {
+	switch shutdown := d.record.Shutdown; {
+	case d.wantAwake() && d.Methods.Plug:
+		return yes(infrav1.WakingReason, "The plug is switched off and on once the host is known to be down, which takes up to spec.timeouts.shutdownSeconds.")
+	case !d.record.PlugCutTime.IsZero():
+		return yes(infrav1.AsleepReason, "The host is asleep, and its plug is off.")
+	case d.plugDue():
+		return yes(infrav1.AsleepReason, "The host is asleep. Its plug is cut once it is known to be down, which takes up to spec.timeouts.shutdownSeconds.")
+	case shutdown != nil && shutdown.Forced:
+		return yes(infrav1.AsleepReason, "The host is asleep. It did not shut down, so it was forced off.")
+	}
+	return yes(infrav1.AsleepReason, "The host is asleep.")
 }
 
 func (d *decision) describeWake() Verdict {
@@ -173,6 +200,9 @@ func (d *decision) describeStay() Verdict {
 		return yes(infrav1.AwakeReason, "The mode is AlwaysOn. The Node takes no new pods until a Machine claims the host.")
 	case d.dueToSleep() && d.RunsManager:
 		return yes(infrav1.ManagerRunsHereReason, "The host stays awake because the provider's manager runs on it. Move the manager to a node that never sleeps.")
+	case d.dueToSleep() && d.LastRelayOf != "":
+		return yes(infrav1.LastRelayReason, fmt.Sprintf("The host stays awake, because no other awake Node matches spec.power.wakeOnLAN.relay of host %s, "+
+			"which could then not be woken.", d.LastRelayOf))
 	case d.dueToSleep():
 		return yes(infrav1.AwakeReason, "The host is due to sleep. Waiting for a heartbeat of its kubelet.")
 	case !d.managed():
@@ -218,6 +248,8 @@ func (d *decision) claimable() Verdict {
 	case d.resting():
 		return no(infrav1.RestingReason, fmt.Sprintf("After %s, the host is passed over until %s, or until its spec or Secrets change.",
 			d.record.Failure.Reason, moment(d.restEnd())))
+	case d.down():
+		// A wake is harmless, and by another method it may work.
 	case d.in(infrav1.StateUnknown) && d.step.Ready.Status == metav1.ConditionFalse:
 		return d.step.Ready
 	case d.in(infrav1.StateUnknown):

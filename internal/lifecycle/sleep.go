@@ -26,7 +26,7 @@ func (d *decision) dueToSleep() bool {
 
 // wantAsleep reports whether the host should sleep, and is ours to put to sleep.
 func (d *decision) wantAsleep() bool {
-	return d.dueToSleep() && !d.RunsManager && (d.in(infrav1.StateStopping) || !d.inUseElsewhere())
+	return d.dueToSleep() && !d.RunsManager && d.LastRelayOf == "" && (d.in(infrav1.StateStopping) || !d.inUseElsewhere() || d.hung())
 }
 
 // sleep drains a host that is due, and shuts it down once it passes the gate.
@@ -41,31 +41,52 @@ func (d *decision) sleep() {
 		case d.in(infrav1.StateDraining) && !clusterAPIDrains:
 			d.enter(infrav1.StateAwake)
 		}
+		if d.dueToSleep() && d.LastRelayOf != "" {
+			// Nothing announces that another relay is awake.
+			d.reached(d.now.Add(probeAtRest))
+		}
 		return
 	}
-	if d.in(infrav1.StateAwake) && d.alive() && d.confirmed() {
+	if d.in(infrav1.StateAwake) && (d.alive() || d.hung()) && d.confirmed() {
 		d.manage()
 		d.enter(infrav1.StateDraining)
 	}
 	if (d.in(infrav1.StateDraining) || (d.in(infrav1.StateStopping) && d.dueAgain())) && d.gate() {
-		d.enter(infrav1.StateStopping)
-		if d.record.Shutdown == nil {
-			d.record.Shutdown = &infrav1.Shutdown{BootID: d.Node.BootID}
-		}
-		d.record.Shutdown.AttemptTime = d.stamp()
-		d.step.Sleep = true
+		d.requestSleep()
+	}
+}
+
+func (d *decision) requestSleep() {
+	force := d.in(infrav1.StateStopping) && d.forceDue()
+	d.enter(infrav1.StateStopping)
+	if d.record.Shutdown == nil {
+		d.record.Shutdown = &infrav1.Shutdown{BootID: d.Node.BootID}
+	}
+	shutdown := d.record.Shutdown
+	// Once a request is out, the host may act on it whatever the spec says later.
+	if shutdown.SentTime.IsZero() || !shutdown.SleepState.KeepsSystem() {
+		shutdown.SleepState = d.SleepState
+	}
+	shutdown.AttemptTime = d.stamp()
+	d.step.Sleep = &power.SleepOrder{
+		SleepRequest: power.SleepRequest{BootID: shutdown.BootID, State: d.SleepState},
+		After:        shutdown.Method, Force: force, NoKubelet: !d.alive(),
+	}
+	if !d.alive() {
+		// It would only resume to hang again.
+		d.step.Sleep.State = infrav1.SleepPowerOff
 	}
 }
 
 // gate is the one check that every shutdown passes, whatever its cause. Its
 // caller has established wantAsleep, and on a live view that holds of live
 // objects too: nothing is paused or being deleted, no Machine wants the host,
-// and it runs neither the control plane nor this manager.
+// it runs neither the control plane nor this manager, and it is no last relay.
 func (d *decision) gate() bool {
-	if !d.alive() || d.Calls.Sleep.Running || !d.Node.Unschedulable || !d.Node.Marks.Held || !d.confirmed() {
+	if (!d.alive() && !d.hung()) || d.Calls.Sleep.Running || !d.Node.Unschedulable || !d.Node.Marks.Held || !d.confirmed() {
 		return false
 	}
-	if d.Pods == nil || d.Pods.Blocking != "" {
+	if d.Pods == nil || (d.Pods.Blocking != "" && (d.alive() || !d.Pods.Evicted)) {
 		d.step.Evict = d.Pods != nil
 		d.reached(d.now.Add(drainPoll))
 		return false
@@ -75,27 +96,29 @@ func (d *decision) gate() bool {
 
 // dueAgain reports whether a host that is still running should be asked once more.
 func (d *decision) dueAgain() bool {
-	last := d.Calls.Sleep
+	last, shutdown := d.Calls.Sleep, d.record.Shutdown
+	asked := !last.Started.Before(d.record.StateSince.Time)
 	switch {
-	case last.Running:
+	case last.Running, !shutdown.AttemptTime.IsZero():
 		return false
-	case last.Started.Before(d.record.StateSince.Time):
+	case asked && last.Fault != nil && !d.reached(retryTime(last)):
+		return false
+	case d.forceDue():
+		return true
+	case shutdown.SleepState.KeepsSystem() && !shutdown.SentTime.IsZero():
+		// A second request would wait for the host, and undo its next wake.
+		return d.staysUp()
+	case !asked:
 		// Another process made the attempt, and may have died before it got out.
-		return d.aliveSince(d.record.StateSince)
-	case last.Fault != nil:
-		return d.reached(retryTime(last))
+		return d.aliveSince(d.record.StateSince) || (d.hung() && shutdown.SentTime.IsZero())
 	}
-	return d.staysUp()
+	return last.Fault != nil || d.staysUp()
 }
 
 // collectCalls moves what the device calls found into the record.
 func (d *decision) collectCalls() {
-	login := d.Calls.Check
-	if d.Calls.Sleep.Succeeded.After(login.Succeeded) {
-		login = d.Calls.Sleep
-	}
-	if login.Report.HostKey != "" {
-		d.record.SSHHostKey = login.Report.HostKey
+	if d.Calls.HostKey != "" {
+		d.record.SSHHostKey = d.Calls.HostKey
 	}
 
 	shutdown, last := d.record.Shutdown, d.Calls.Sleep
@@ -103,13 +126,30 @@ func (d *decision) collectCalls() {
 		return
 	}
 	known := !last.Started.Before(shutdown.AttemptTime.Time)
-	if !known || last.Fault == nil || last.Fault.MaybeDelivered {
+	switch {
+	case known && last.Fault == nil:
+		shutdown.SentTime, shutdown.Method = d.stamp(), last.Report.Method
+		shutdown.Warning, shutdown.Forced = last.Report.Warning, last.Report.Forced
+	case known && !last.Fault.MaybeDelivered:
+	case !d.revoked():
+		return
+	case known:
+		shutdown.SentTime, shutdown.Method = d.stamp(), last.Fault.Method
+	default:
 		shutdown.SentTime = d.stamp()
 	}
-	if known && last.Fault == nil {
-		shutdown.Warning = last.Report.Warning
-	}
 	shutdown.AttemptTime = metav1.MicroTime{}
+}
+
+// revoked reports whether no pod of an attempt is left that could act later, and sees to that if not.
+func (d *decision) revoked() bool {
+	last := d.Calls.Revoke
+	tried := last.Started.After(latest(d.record.Shutdown.AttemptTime.Time, d.Calls.Sleep.Finished))
+	if !d.Methods.Revokes || (tried && last.Fault == nil) {
+		return true
+	}
+	d.step.Revoke = !last.Running && (!tried || d.reached(retryTime(last)))
+	return false
 }
 
 // followShutdown confirms a shutdown, or finds that the host has booted again.
@@ -119,23 +159,35 @@ func (d *decision) followShutdown() {
 	case d.Calls.Sleep.Running:
 	case shutdown == nil:
 		d.enter(infrav1.StateUnknown)
+	case !shutdown.AttemptTime.IsZero():
 	case d.rebooted() && d.alive():
 		// Someone or something started it. It gets the time of any idle host.
 		d.record.Stay = nil
 		d.enter(infrav1.StateAwake)
-	case d.off() || d.wentDownAsTold():
+	case d.off(), !shutdown.SentTime.IsZero() && d.wentDown():
 		d.enter(infrav1.StateAsleep)
+	case d.dark():
+		d.enter(infrav1.StateUnknown)
 	}
 }
 
-// wentDownAsTold is the quick confirmation: the host took the request, its
-// address fell silent, and its kubelet has missed a beat. With any less
-// evidence it takes a whole lease.
-func (d *decision) wentDownAsTold() bool {
-	sent := d.record.Shutdown.SentTime
-	// A kubelet beats every quarter of its lease, give or take a little.
-	return !sent.IsZero() && d.answer(d.record.StateSince.Time) == power.Silent && d.quietFor(d.Kubelet.LeaseDuration*5/16)
+// wentDown is the quick confirmation of a request: a device says off, or an
+// address that used to answer fell silent and the kubelet has missed a beat.
+// With any less evidence it takes a whole lease.
+func (d *decision) wentDown() bool {
+	since := d.record.StateSince.Time
+	switch d.reading(since) {
+	case power.Off:
+		return d.stoppedAnswering(since) && (d.Calls.Answered || d.missedBeat())
+	case power.Untold:
+		return d.off() || (d.Calls.Answered && d.answer(since) == power.Silent && d.missedBeat())
+	default:
+		return false
+	}
 }
+
+// missedBeat allows for a kubelet that beats every quarter of its lease, give or take a little.
+func (d *decision) missedBeat() bool { return d.quietFor(d.Kubelet.LeaseDuration * 5 / 16) }
 
 // callOffShutdown takes a host back whose shutdown is known to have come to nothing.
 func (d *decision) callOffShutdown() {

@@ -29,7 +29,7 @@ func (d *decision) followStay() {
 	case !d.managed():
 	case d.record.Stay == nil:
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayIdle}
-	case d.in(infrav1.StateAwake) && d.inUseElsewhere() && (!d.staying(infrav1.StayMaintenance) || d.stayEnded()):
+	case d.in(infrav1.StateAwake) && d.inUseElsewhere() && !d.hung() && (!d.staying(infrav1.StayMaintenance) || d.stayEnded()):
 		// Whoever is using it gets the full idle time once the kubelet is back.
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayIdle}
 	}

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // Step is what a host needs now. Carry it out in the order of its fields, and
@@ -14,15 +15,25 @@ type Step struct {
 	// LookLive is set when something was held back that must not be done on a
 	// cached view. Discard the step, and decide again on a live one.
 	LookLive bool
-	// AbortSleep stops a shutdown request that is still on its way.
-	AbortSleep bool
+	// TakesTurn is set when the step starts the host. If wakesPerMinute does not
+	// allow that, discard the step, and decide again with a WakeTurn.
+	TakesTurn bool
+	// AbortSleep and AbortWake stop a request that is still on its way.
+	AbortSleep, AbortWake bool
+	// These change nothing that runs, so they are for a paused host too.
+	Revoke, Probe, Observe, Meter bool
 
 	Record  infrav1.PowerHostRecordSpec
 	Node    NodeStep
 	Machine MachineAction
 	// Evict asks the remaining pods to leave.
-	Evict                     bool
-	Probe, Check, Wake, Sleep bool
+	Evict bool
+	// Check tries the methods, and with CheckAgain only those that failed.
+	Check, CheckAgain bool
+	// Wake is by how many methods to signal.
+	Wake    int
+	Sleep   *power.SleepOrder
+	CutPlug bool
 
 	Ready, Claimable Verdict
 	// Again is when to decide again if nothing happens. Zero means not before it does.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 const (
@@ -13,6 +14,9 @@ const (
 	resendAtFirst = 2 * time.Second
 	resendLater   = 10 * time.Second
 	briskFor      = time.Minute
+
+	// widenAfter is how long a method has before the next one signals too.
+	widenAfter = 30 * time.Second
 
 	// unsendableFor is how long a Machine waits for a host whose signal cannot even be sent.
 	unsendableFor = 10 * time.Second
@@ -29,7 +33,7 @@ func (d *decision) wantAwake() bool {
 	case d.wanted():
 		return true
 	case d.Mode == infrav1.ModeAlwaysOn:
-		return !d.in(infrav1.StateAsleep) || !d.resting()
+		return !d.down() || !d.resting()
 	}
 	return d.staying(infrav1.StayMaintenance) && !d.stayEnded()
 }
@@ -44,8 +48,10 @@ func (d *decision) wake() {
 	}
 	d.manage()
 	switch {
-	case d.in(infrav1.StateAsleep):
-		d.enter(infrav1.StateWaking)
+	case d.down():
+		if !d.awaitsPlug() && d.takeTurn() {
+			d.enter(infrav1.StateWaking)
+		}
 	case d.in(infrav1.StateStopping):
 		d.callOffShutdown()
 	}
@@ -59,24 +65,38 @@ func (d *decision) wake() {
 	}
 	// Without the cluster there is no telling a sleeping host from a cut-off one,
 	// and the signal harms neither.
-	if (d.in(infrav1.StateWaking) && !d.alive()) || (!d.reachable() && d.stoppedAnswering(time.Time{})) {
+	switch last := d.Calls.Wake; {
+	case d.in(infrav1.StateWaking) && !d.alive() && d.reading(d.record.StateSince.Time) != power.On:
 		d.signal()
+	case !d.reachable() && !d.down() && d.stoppedAnswering(time.Time{}):
+		if last.Running || d.now.Sub(last.Finished) < briskFor || d.takeTurn() {
+			d.signal()
+		}
 	}
 }
 
+// takeTurn reports whether wakesPerMinute lets the host start.
+func (d *decision) takeTurn() bool {
+	d.step.TakesTurn = d.reached(d.WakeTurn)
+	d.queued = !d.step.TakesTurn
+	return d.step.TakesTurn
+}
+
 func (d *decision) signal() {
-	last := d.Calls.Wake
+	last, waited := d.Calls.Wake, max(d.now.Sub(d.wakeStart()), 0)
 	interval := resendLater
-	if d.now.Sub(d.wakeStart()) < briskFor {
+	if waited < briskFor {
 		interval = resendAtFirst
 	}
-	d.step.Wake = !last.Running && (last.Started.Before(d.record.StateSince.Time) || d.reached(last.Finished.Add(interval)))
+	if !last.Running && (last.Started.Before(d.record.StateSince.Time) || d.reached(last.Finished.Add(interval))) {
+		d.step.Wake = 1 + int(waited/min(widenAfter, d.Timeouts.Wake()/4))
+	}
 }
 
 // wakeStart is when the wait for the kubelet began.
 func (d *decision) wakeStart() time.Time {
 	start := d.record.StateSince.Time
-	if d.in(infrav1.StateStopping) {
+	if d.in(infrav1.StateStopping) || d.plugDue() {
 		start = start.Add(d.Timeouts.Shutdown())
 	}
 	if d.claimAt(infrav1.ClaimPending) {
@@ -87,12 +107,16 @@ func (d *decision) wakeStart() time.Time {
 
 // wakeFailure says why the wait for the kubelet has failed, if it has.
 func (d *decision) wakeFailure() (reason, message string) {
-	if !d.in(infrav1.StateWaking) && !d.claimAt(infrav1.ClaimPending) {
+	if fault := d.plugFault(); fault != nil && d.claimAt(infrav1.ClaimPending) && d.overdue(d.wakeStart(), unsendableFor) {
+		return fault.Reason, fault.Message
+	}
+	// The time runs from the first signal, unless the plug holds that up for good.
+	if d.queued || (!d.in(infrav1.StateWaking) && !d.claimAt(infrav1.ClaimPending)) {
 		return "", ""
 	}
 	signal := d.Calls.Wake
 	if d.in(infrav1.StateWaking) && signal.Fault != nil && signal.Succeeded.Before(d.record.StateSince.Time) &&
-		d.off() && d.overdue(d.wakeStart(), unsendableFor) {
+		(d.off() || d.dark()) && d.overdue(d.wakeStart(), unsendableFor) {
 		return signal.Fault.Reason, signal.Fault.Message
 	}
 	if !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
@@ -114,14 +138,33 @@ func (d *decision) describeTimeout() string {
 	case d.answers():
 		return fmt.Sprintf("The host answers, but its kubelet did not report within %s. "+
 			"Check that it starts at boot and registers under spec.nodeName, %s", limit, orWait)
+	case d.powered(time.Time{}):
+		return fmt.Sprintf("The host has power, but neither answered nor reported within %s. Look at its console, %s", limit, orWait)
+	case d.plugDue():
+		return "The plug was not switched off and on, because something still turns connections to the host's address down. Check that the host is off."
 	case d.Calls.Wake.Started.Before(d.record.StateSince.Time):
 		return fmt.Sprintf("No wake signal went out within %s, because the Node could not be put back first. The host's Events say why.", limit)
 	}
 	message := fmt.Sprintf("No answer %s after the first wake signal", limit)
-	if detail := d.Calls.Wake.Report.Detail; detail != "" {
-		message += ", sent to " + detail
+	sent := d.Calls.Wake.Report
+	if sent.Method != "" {
+		message += ", by " + string(sent.Method)
 	}
-	message += ". Check that the host has power and that Wake-on-LAN is enabled in its firmware, " + orWait
+	if sent.Detail != "" {
+		message += " to " + sent.Detail
+	}
+	switch {
+	case sent.Method == infrav1.MethodWakeOnLAN, sent.Method == infrav1.MethodHetznerRobot:
+		message += ". Check that the host has power and that Wake-on-LAN is enabled in its firmware, " + orWait
+	case d.Methods.Plug:
+		message += ". A plug is cycled only when its host is known to be down, so start the host by hand this once. " +
+			"Check that its firmware starts it when mains returns, " + orWait
+	default:
+		message += ". Look at the host's console, " + orWait
+	}
+	if sent.PassedOver != nil {
+		message += fmt.Sprintf(" Also, %s failed: %s", sent.PassedOver.Method, sent.PassedOver.Message)
+	}
 	if d.record.Shutdown != nil && d.record.Shutdown.Warning != "" {
 		message += " At the last shutdown: " + d.record.Shutdown.Warning
 	}
@@ -151,7 +194,7 @@ func (d *decision) giveUpQuietly() {
 
 func (d *decision) stopWaiting() {
 	switch {
-	case d.alive(), d.answers():
+	case d.alive(), d.powered(time.Time{}):
 		d.enter(infrav1.StateAwake)
 	case d.off():
 		d.enter(infrav1.StateAsleep)

@@ -46,7 +46,10 @@ type world struct {
 	now  time.Time
 	log  []string
 
+	equipment
 	policy      infrav1.NodePolicy
+	lastRelayOf string
+	wakeTurn    time.Time
 	runsManager bool
 	intent      intent
 	cached      intent
@@ -55,7 +58,12 @@ type world struct {
 	phaseSince  time.Time
 
 	// The hardware. The system runs from upAt until a shutdown, and has power until offAt.
-	powered, stopping                  bool
+	powered, stopping, suspended bool
+	plugOff, deviceDown, hangs   bool
+	// lateRequests are pods that will put the host to sleep, unless they are revoked first.
+	lateRequests                       []func()
+	stoppedAt, pressedAt               time.Time
+	sleepsTo                           infrav1.SleepState
 	upAt, offAt                        time.Time
 	boot                               int
 	registered                         bool
@@ -64,6 +72,7 @@ type world struct {
 	node                               Node
 	personCordon, podsStuck, reachable bool
 	pods                               int
+	evicted                            bool
 	offWhenReturned                    bool
 
 	// The provider's process.
@@ -73,7 +82,7 @@ type world struct {
 	dirty                         bool
 	step                          Step
 
-	shutdowns, provisions int
+	shutdowns, provisions, forced, plugCuts, resumes int
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -81,7 +90,8 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{t: t, rand: rand.New(rand.NewPCG(seed, 1)), now: time.Unix(1e9, 0), reachable: true, dirty: true}
 	w.intent.mode, w.policy = infrav1.ModeAuto, pick(w, infrav1.NodePolicyDelete, infrav1.NodePolicyKeep)
 	w.cached, w.watchedSince = w.intent, w.now
-	w.note("seed %d, policy %s", seed, w.policy)
+	w.equip()
+	w.note("seed %d, policy %s, %+v", seed, w.policy, w.equipment)
 	if w.chance(2) {
 		w.powerOn()
 		w.upAt, w.pods = w.now, 2
@@ -105,17 +115,6 @@ func (w *world) must(holds bool, promise string) {
 	}
 }
 
-func (w *world) systemRuns() bool  { return w.powered && !w.stopping && !w.now.Before(w.upAt) }
-func (w *world) kubeletRuns() bool { return w.systemRuns() && !w.noKubelet }
-
-func (w *world) powerOn() {
-	if !w.powered {
-		w.powered, w.stopping, w.registered, w.boot = true, false, false, w.boot+1
-		w.upAt = w.now.Add(time.Duration(4+w.rand.IntN(120)) * time.Second)
-		w.note("power on")
-	}
-}
-
 // disturb does one thing that people or faults do.
 func (w *world) disturb() {
 	flip := func(name string, flag *bool) func() {
@@ -130,10 +129,12 @@ func (w *world) disturb() {
 		}
 	}
 	pick(w,
-		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.powerOn, w.restart, w.mend,
+		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.pressButton, w.restart, w.mend,
 		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
 		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
-		func() { w.powered = false; w.note("power cut") },
+		flip("deviceDown", &w.deviceDown), flip("hangs", &w.hangs),
+		func() { w.lastRelayOf, w.wakeTurn = pick(w, "", "", "b"), w.now.Add(pick(w, 0, time.Minute)) },
+		func() { w.losePower("power cut") },
 		func() { w.setReachable(!w.reachable || w.chance(2)) },
 		func() {
 			w.intent.mode = pick(w, infrav1.ModeAuto, infrav1.ModeAuto, infrav1.ModeAuto, infrav1.ModeAlwaysOn, infrav1.ModeAlwaysOff, infrav1.ModeUnmanaged)
@@ -216,9 +217,7 @@ func (w *world) advance() {
 		call()
 		w.dirty = true
 	}
-	if w.stopping && !w.now.Before(w.offAt) {
-		w.powered, w.stopping = false, false
-	}
+	w.runHardware()
 	w.runKubelet()
 	if w.reachable && w.intent.scope.Kind != Paused {
 		w.runClusterAPI()
@@ -247,7 +246,7 @@ func (w *world) runKubelet() {
 		w.lastBeat, w.dirty = w.now, true
 	}
 	if !w.node.Unschedulable && !w.node.Marks.Held {
-		w.pods = 2
+		w.pods, w.evicted = 2, false
 	}
 }
 
@@ -274,7 +273,7 @@ func (w *world) runClusterAPI() {
 	case machineDeletesNode:
 		if published && w.node.Exists && !w.node.Marks.Kept {
 			w.must(w.offWhenReturned, "Cluster API deleted the Node of a host that was not confirmed off")
-			w.must(w.policy == infrav1.NodePolicyDelete, "Cluster API deleted a Node that was to be kept")
+			w.must(!w.keepsNode(), "Cluster API deleted a Node that was to be kept")
 			w.node, w.pods = Node{}, 0
 		}
 		if !w.node.Marks.Kept || w.now.Sub(w.phaseSince) >= 10*time.Second {
@@ -285,6 +284,7 @@ func (w *world) runClusterAPI() {
 }
 
 func (w *world) evict() {
+	w.evicted = w.evicted || !w.podsStuck
 	if !w.podsStuck && w.kubeletRuns() && w.pods > 0 {
 		w.pods--
 	}
@@ -301,6 +301,7 @@ func (w *world) observe(live bool) Observed {
 		Timeouts:     infrav1.HostTimeouts{WakeSeconds: 200, ShutdownSeconds: 60, IdleSeconds: ptr.To[int32](120)},
 		Kubelet:      Kubelet{LastBeat: w.lastBeat, LeaseDuration: testLease},
 		WatchedSince: w.watchedSince, RunsManager: w.runsManager, MaintenanceSlot: true,
+		SleepState: w.sleepState, ForceOff: w.forceOff, Methods: w.methods, LastRelayOf: w.lastRelayOf, WakeTurn: w.wakeTurn,
 	}
 	if w.record.Claim != nil {
 		host.Claim = [...]ClaimState{Void, Wanted, Leaving, GivenBack, GivenBack}[seen.machine]
@@ -316,7 +317,7 @@ func (w *world) observe(live bool) Observed {
 		host.Node.Protection = Protected
 	}
 	if live && w.node.Unschedulable {
-		host.Pods = &Pods{Blocking: strings.Repeat("pod", w.pods)}
+		host.Pods = &Pods{Blocking: strings.Repeat("pod", w.pods), Evicted: w.evicted}
 	}
 	return host
 }
@@ -341,14 +342,7 @@ func (w *world) reconcile() {
 }
 
 func (w *world) act(host Observed, step Step) {
-	if step.Probe {
-		w.call(&w.calls.Probe, func() *power.Fault {
-			if w.calls.Answer = power.Silent; w.systemRuns() {
-				w.calls.Answer = power.Open
-			}
-			return nil
-		})
-	}
+	w.ask(step)
 	if host.Scope.Kind == Paused {
 		return
 	}
@@ -368,20 +362,7 @@ func (w *world) act(host Observed, step Step) {
 	if step.Evict {
 		w.evict()
 	}
-	if step.Check {
-		w.call(&w.calls.Check, w.login)
-	}
-	if step.Wake {
-		w.call(&w.calls.Wake, func() *power.Fault {
-			if !w.deaf {
-				w.powerOn()
-			}
-			return nil
-		})
-	}
-	if step.Sleep {
-		w.call(&w.calls.Sleep, func() *power.Fault { return w.shutDown(step.Record.Shutdown.BootID) })
-	}
+	w.command(step)
 }
 
 func (w *world) writeNode(step NodeStep) {
@@ -401,46 +382,4 @@ func (w *world) writeNode(step NodeStep) {
 	case LeaveNode:
 	}
 	w.dirty = w.dirty || before != w.node
-}
-
-// call starts a device call, which ends with the next tick.
-func (w *world) call(call *power.Call, run func() *power.Fault) {
-	w.must(!call.Running, "a call was started twice")
-	call.Running = true
-	started := w.now.Add(time.Microsecond)
-	w.pending = append(w.pending, func() {
-		call.Running, call.Started, call.Finished = false, started, w.now
-		if call.Fault = run(); call.Fault != nil {
-			call.Failures++
-		} else {
-			call.Failures, call.Succeeded = 0, w.now
-		}
-	})
-}
-
-func (w *world) login() *power.Fault {
-	switch {
-	case !w.systemRuns():
-		return power.Faultf(infrav1.HostUnreachableReason, "No answer.")
-	case w.badKey:
-		return power.Faultf(infrav1.AuthenticationFailedReason, "Wrong key.")
-	}
-	return nil
-}
-
-func (w *world) shutDown(bootID string) *power.Fault {
-	if fault := w.login(); fault != nil {
-		return fault
-	}
-	if bootID != strconv.Itoa(w.boot) {
-		return power.Faultf(infrav1.WrongHostReason, "Another boot.")
-	}
-	w.must(w.pods == 0, "promise 1: the host was shut down under its pods")
-	w.must(w.record.Claim == nil || w.record.Claim.Stage != infrav1.ClaimProvisioned, "promise 1: a shutdown reached a host that had been provisioned")
-	if !w.stubborn {
-		w.stopping, w.offAt = true, w.now.Add(time.Duration(w.rand.IntN(50))*time.Second)
-		w.shutdowns++
-		w.note("shutting down")
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type Drain struct {
 	helper *drain.Helper
 	// remaining are all of them, and next those whose turn it is to be evicted.
 	remaining, next []corev1.Pod
+	// byOrder are those that have not been evicted yet, and may be.
+	byOrder map[int32][]corev1.Pod
 }
 
 // PlanDrain lists the pods that must still leave a Node. As with Cluster API,
@@ -65,7 +68,7 @@ func PlanDrain(ctx context.Context, clientset kubernetes.Interface, nodeName str
 			byOrder[order] = append(byOrder[order], pod)
 		}
 	}
-	plan.next = byOrder[first]
+	plan.next, plan.byOrder = byOrder[first], byOrder
 	return plan, nil
 }
 
@@ -86,6 +89,18 @@ func (d *Drain) Blocking() string {
 		return fmt.Sprintf("pods %s and %d more", strings.Join(names[:podsNamed], ", "), len(names)-podsNamed)
 	}
 	return "pods " + strings.Join(names, ", ")
+}
+
+// Evicted reports whether every pod that remains has been told to end.
+func (d *Drain) Evicted() bool {
+	return !slices.ContainsFunc(d.remaining, func(pod corev1.Pod) bool { return pod.DeletionTimestamp.IsZero() })
+}
+
+// SkipEvicted gives the turn to the pods behind those that wait for a kubelet that is gone.
+func (d *Drain) SkipEvicted() {
+	if len(d.next) == 0 && len(d.byOrder) > 0 {
+		d.next = d.byOrder[slices.Min(slices.Collect(maps.Keys(d.byOrder)))]
+	}
 }
 
 // Evict asks the pods whose turn it is to leave, and does not wait for them. It

@@ -29,6 +29,10 @@ const (
 	suspendedCondition = corev1.NodeConditionType("Suspended")
 	suspendedReason    = "PowerHostAsleep"
 
+	// The autoscaler lists Nodes first and Machines seconds later. Without this
+	// taint it can find a new Machine whose Node takes no pods, and wake another host.
+	startingTaint = "startup-taint.cluster-autoscaler.kubernetes.io/powerhost"
+
 	deletionCandidateTaint = "DeletionCandidateOfClusterAutoscaler"
 	cloudControllerTaint   = "node.cloudprovider.kubernetes.io/uninitialized"
 	rebootAnnotation       = "weave.works/kured-reboot-in-progress"
@@ -49,6 +53,7 @@ func marksOf(node *corev1.Node) lifecycle.Marks {
 	return lifecycle.Marks{
 		Labelled: metav1.HasAnnotation(node.ObjectMeta, infrav1.LabelsAnnotation),
 		Held:     hasTaint(node, infrav1.UnclaimedTaint),
+		Starting: hasTaint(node, startingTaint),
 		Asleep:   node.Labels[excludeDisruptionLabel] == ours || suspended(node),
 		Cordoned: metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
 		Kept:     metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
@@ -63,6 +68,12 @@ func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 		addTaint(node, corev1.Taint{Key: infrav1.UnclaimedTaint, Effect: corev1.TaintEffectNoSchedule})
 	} else {
 		removeTaints(node, infrav1.UnclaimedTaint)
+	}
+
+	if want.Starting {
+		addTaint(node, corev1.Taint{Key: startingTaint, Effect: corev1.TaintEffectPreferNoSchedule})
+	} else {
+		removeTaints(node, startingTaint)
 	}
 
 	switch {

@@ -46,7 +46,7 @@ func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
 			taint(deletionCandidateTaint), taint(cloudControllerTaint), clusterv1.NodeOutdatedRevisionTaint,
 		}},
 	}
-	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Asleep: true, Cordoned: true, Kept: true})
+	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Cordoned: true, Kept: true})
 
 	remembered, _ := Remember(anyHost, node, managed(nil), false, noon)
 	g.Expect(remembered).To(Equal(&infrav1.RememberedNode{
@@ -63,7 +63,7 @@ func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
 		Spec:       corev1.NodeSpec{Unschedulable: true},
 	}
 	writer := Writer{Host: host, Now: noon}
-	writer.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Asleep: true, Kept: true})
+	writer.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Kept: true})
 	setSuspended(node, true, noon)
 	g.Expect(node.Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "theirs"))
 	node.Labels[infrav1.HostLabel] = "changed"

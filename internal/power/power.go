@@ -4,6 +4,7 @@ package power
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -77,14 +78,23 @@ const (
 
 // Report is what a successful call has to say.
 type Report struct {
-	// Method is the method that made the call. Methods themselves leave it empty.
-	Method infrav1.PowerMethod
 	// Detail says where a signal went: "192.0.2.255:9 from eth0".
 	Detail string
 	// Warning describes a side step that failed without failing the call.
 	Warning string
 	// HostKey is the SSH host key that was accepted, in authorized_keys format.
 	HostKey string
+
+	// Methods, and no single method, fills in the rest.
+
+	// Method is the method that made the call.
+	Method infrav1.PowerMethod
+	// PassedOver is the failure of a better one.
+	PassedOver *Fault
+	// Forced is set when the power was cut in place of a shutdown.
+	Forced bool
+	// Answered is set when the host's address took a connection.
+	Answered bool
 }
 
 // Answer is how a host's address responded to a connection.
@@ -110,6 +120,8 @@ type Fault struct {
 	// MaybeDelivered is set when a shutdown request may have reached the host
 	// in spite of the failure.
 	MaybeDelivered bool
+	// Method is the method that failed. Methods fills it in.
+	Method infrav1.PowerMethod
 }
 
 // Faultf returns a Fault with a formatted message.
@@ -118,3 +130,19 @@ func Faultf(reason, format string, args ...any) *Fault {
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+func (f *Fault) orNil() error {
+	if f == nil {
+		return nil
+	}
+	return f
+}
+
+// AsFault returns the Fault in err. Of any other error nothing is known, so it
+// assumes the worst: that the request got through.
+func AsFault(err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	}
+	return &Fault{Reason: infrav1.HostUnreachableReason, Message: err.Error(), MaybeDelivered: true}
+}

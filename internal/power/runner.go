@@ -2,25 +2,11 @@ package power
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"k8s.io/utils/clock"
-
-	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
-
-// callTimeout bounds every call, whatever the device does.
-const callTimeout = 45 * time.Second
-
-// Methods are the ways to switch one host.
-type Methods struct {
-	Waker   Waker
-	Sleeper Sleeper
-	Checker Checker
-	Prober  Prober
-}
 
 // Call is the history of one kind of call to a host.
 type Call struct {
@@ -39,9 +25,17 @@ type Call struct {
 
 // Calls is what a Runner knows of a host.
 type Calls struct {
-	Wake, Sleep, Check, Probe Call
-	// Answer is the result of the last probe, and empty if that failed.
-	Answer Answer
+	Wake, Sleep, Revoke, CutPlug, Check, Probe, Observe, Meter Call
+	// Answer, Reading and Watts are the results of the last Probe, Observe and
+	// Meter, and empty if that failed.
+	Answer  Answer
+	Reading Reading
+	Watts   *float64
+	// HostKey is the SSH host key of the last login.
+	HostKey string
+	// Answered is set once the address has taken a connection. Until then its
+	// silence may be a firewall's.
+	Answered bool
 }
 
 // Runner makes the calls to one host in the background, one of each kind at a
@@ -50,14 +44,14 @@ type Runner struct {
 	clock  clock.PassiveClock
 	notify func()
 
-	mu         sync.Mutex
-	calls      Calls
-	abortSleep context.CancelFunc
+	mu     sync.Mutex
+	calls  Calls
+	aborts map[*Call]context.CancelFunc
 }
 
 // NewRunner returns a Runner that calls notify whenever a call has ended.
 func NewRunner(clock clock.PassiveClock, notify func()) *Runner {
-	return &Runner{clock: clock, notify: notify}
+	return &Runner{clock: clock, notify: notify, aborts: map[*Call]context.CancelFunc{}}
 }
 
 // Calls returns the calls so far.
@@ -68,66 +62,94 @@ func (r *Runner) Calls() Calls {
 }
 
 // ForgetFaults has failed calls count as never made, once their cause may have
-// been mended. The last login is forgotten too: it vouched for other credentials.
+// been mended. What the devices have said is forgotten too: they may be others now.
 func (r *Runner) ForgetFaults() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.calls.Check = Call{Running: r.calls.Check.Running}
-	for _, call := range []*Call{&r.calls.Wake, &r.calls.Sleep, &r.calls.Probe} {
+	c := &r.calls
+	for _, call := range []*Call{&c.Check, &c.Observe, &c.Meter} {
+		*call = Call{Running: call.Running}
+	}
+	for _, call := range []*Call{&c.Wake, &c.Sleep, &c.Revoke, &c.CutPlug, &c.Probe} {
 		if call.Fault != nil {
 			*call = Call{Running: call.Running}
 		}
 	}
+	c.Reading, c.Watts, c.HostKey, c.Answered = Reading{}, nil, "", false
 }
 
 // Wake sends the wake signal.
-func (r *Runner) Wake(ctx context.Context, waker Waker) {
-	r.start(ctx, &r.calls.Wake, func(ctx context.Context) outcome {
-		report, err := waker.Wake(ctx)
-		return outcome{report: report, err: err}
-	})
+func (r *Runner) Wake(ctx context.Context, methods Methods, breadth int) {
+	r.report(ctx, &r.calls.Wake, func(ctx context.Context) (Report, error) { return methods.Wake(ctx, breadth) })
 }
 
-// Sleep sends the shutdown request.
-func (r *Runner) Sleep(ctx context.Context, sleeper Sleeper, request SleepRequest) {
-	r.start(ctx, &r.calls.Sleep, func(ctx context.Context) outcome {
-		report, err := sleeper.Sleep(ctx, request)
-		return outcome{report: report, err: err}
-	})
+// Sleep sends the request to sleep.
+func (r *Runner) Sleep(ctx context.Context, methods Methods, order SleepOrder) {
+	r.report(ctx, &r.calls.Sleep, func(ctx context.Context) (Report, error) { return methods.Sleep(ctx, order) })
 }
 
-// AbortSleep stops a shutdown request that has not reached the host yet.
-func (r *Runner) AbortSleep() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.abortSleep != nil {
-		r.abortSleep()
-	}
+// Revoke withdraws earlier requests to sleep.
+func (r *Runner) Revoke(ctx context.Context, methods Methods) {
+	r.report(ctx, &r.calls.Revoke, func(ctx context.Context) (Report, error) { return Report{}, methods.Revoke(ctx) })
 }
 
-// Check tries the credentials.
-func (r *Runner) Check(ctx context.Context, checker Checker) {
-	r.start(ctx, &r.calls.Check, func(ctx context.Context) outcome {
-		report, err := checker.Check(ctx)
-		return outcome{report: report, err: err}
-	})
+// CutPlug switches the plug off.
+func (r *Runner) CutPlug(ctx context.Context, methods Methods) {
+	r.report(ctx, &r.calls.CutPlug, methods.CutPlug)
+}
+
+// Check tries the methods.
+func (r *Runner) Check(ctx context.Context, methods Methods, again bool) {
+	r.report(ctx, &r.calls.Check, func(ctx context.Context) (Report, error) { return methods.Check(ctx, again) })
 }
 
 // Probe asks whether the address answers.
-func (r *Runner) Probe(ctx context.Context, prober Prober) {
-	r.start(ctx, &r.calls.Probe, func(ctx context.Context) outcome {
-		answer, err := prober.Probe(ctx)
-		return outcome{answer: answer, err: err}
+func (r *Runner) Probe(ctx context.Context, methods Methods) {
+	start(ctx, r, &r.calls.Probe, methods.Prober.Probe, func(answer Answer, _ error) {
+		r.calls.Answer, r.calls.Answered = answer, r.calls.Answered || answer == Open
 	})
 }
 
-type outcome struct {
-	report Report
-	answer Answer
-	err    error
+// Observe reads whether the host has power.
+func (r *Runner) Observe(ctx context.Context, methods Methods) {
+	start(ctx, r, &r.calls.Observe, methods.Observe, func(reading Reading, _ error) { r.calls.Reading = reading })
 }
 
-func (r *Runner) start(ctx context.Context, call *Call, run func(context.Context) outcome) {
+// Meter reads what the host draws.
+func (r *Runner) Meter(ctx context.Context, methods Methods) {
+	start(ctx, r, &r.calls.Meter, methods.Watts, func(watts *float64, _ error) { r.calls.Watts = watts })
+}
+
+// AbortSleep stops a request to sleep, or to cut the plug, that is still on its way.
+func (r *Runner) AbortSleep() { r.abort(&r.calls.Sleep, &r.calls.CutPlug) }
+
+// AbortWake stops a wake signal that is still on its way.
+func (r *Runner) AbortWake() { r.abort(&r.calls.Wake) }
+
+func (r *Runner) abort(calls ...*Call) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, call := range calls {
+		if cancel := r.aborts[call]; cancel != nil {
+			cancel()
+		}
+	}
+}
+
+func (r *Runner) report(ctx context.Context, call *Call, run func(context.Context) (Report, error)) {
+	start(ctx, r, call, run, func(report Report, err error) {
+		if err == nil {
+			call.Report = report
+		}
+		if report.HostKey != "" {
+			r.calls.HostKey = report.HostKey
+		}
+		r.calls.Answered = r.calls.Answered || report.Answered || report.HostKey != ""
+	})
+}
+
+// start runs a call, unless one of its kind is running, and has keep store the result under the lock.
+func start[T any](ctx context.Context, r *Runner, call *Call, run func(context.Context) (T, error), keep func(T, error)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if call.Running {
@@ -135,38 +157,23 @@ func (r *Runner) start(ctx context.Context, call *Call, run func(context.Context
 	}
 	call.Running = true
 	started := r.clock.Now()
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	if call == &r.calls.Sleep {
-		r.abortSleep = cancel
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	r.aborts[call] = cancel
 	go func() {
+		defer r.notify()
 		defer cancel()
-		r.finish(call, started, run(ctx))
-		r.notify()
+		result, err := run(ctx)
+
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.aborts, call)
+		call.Running, call.Started, call.Finished = false, started, r.clock.Now()
+		if err != nil {
+			call.Fault = AsFault(err)
+			call.Failures++
+		} else {
+			call.Fault, call.Failures, call.Succeeded = nil, 0, call.Finished
+		}
+		keep(result, err)
 	}()
-}
-
-func (r *Runner) finish(call *Call, started time.Time, result outcome) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	call.Running, call.Started, call.Finished = false, started, r.clock.Now()
-	if call == &r.calls.Probe {
-		r.calls.Answer = result.answer
-	}
-	if result.err != nil {
-		call.Fault = AsFault(result.err)
-		call.Failures++
-		return
-	}
-	call.Fault, call.Failures = nil, 0
-	call.Succeeded, call.Report = call.Finished, result.report
-}
-
-// AsFault returns the Fault in err. Of any other error nothing is known, so it
-// assumes the worst: that the request got through.
-func AsFault(err error) *Fault {
-	if fault, ok := errors.AsType[*Fault](err); ok {
-		return fault
-	}
-	return &Fault{Reason: infrav1.HostUnreachableReason, Message: err.Error(), MaybeDelivered: true}
 }

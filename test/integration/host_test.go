@@ -2,6 +2,7 @@ package integration
 
 import (
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -25,13 +26,15 @@ type host struct {
 	// object is the PowerHost as it is created.
 	object *infrav1.PowerHost
 	// drainWaived and nodeMayGo switch off a promise that the test itself waives.
-	drainWaived, nodeMayGo atomic.Bool
+	drainWaived, nodeMayGo, mayBeForced atomic.Bool
 }
 
 // hostOption changes a host's hardware or its PowerHost.
 type hostOption struct {
 	hardware func(*sim.Options)
 	spec     func(*infrav1.PowerHostSpec)
+	// device attaches one to the hardware, and declares it in the spec.
+	device func(*host)
 }
 
 func hardware(edit func(*sim.Options)) hostOption       { return hostOption{hardware: edit} }
@@ -64,6 +67,7 @@ func (s *site) newHost(name string, options ...hostOption) *host {
 	machine := sim.Options{
 		Name: s.name + "-" + name, Client: clientset, Password: password, Labels: map[string]string{"site": s.name},
 		BootTime: time.Second, ShutdownTime: 500 * time.Millisecond, LeaseDuration: lease, OnShutdown: h.checkDrained,
+		RunPod: sim.RunAgent,
 	}
 	for _, option := range options {
 		if option.hardware != nil {
@@ -85,6 +89,9 @@ func (s *site) newHost(name string, options ...hostOption) *host {
 	for _, option := range options {
 		if option.spec != nil {
 			option.spec(&h.object.Spec)
+		}
+		if option.device != nil {
+			option.device(h)
 		}
 	}
 	s.mu.Lock()
@@ -123,6 +130,7 @@ func (s *site) usedHost(options ...hostOption) *host {
 	s.scale(0)
 	s.waitRunning(0)
 	h.waitAsleep()
+	s.Eventually(h.machineName).Should(BeEmpty())
 	return h
 }
 
@@ -202,7 +210,7 @@ func (h *host) marks() []string {
 	}
 	var marks []string
 	for _, taint := range node.Spec.Taints {
-		if taint.Key == infrav1.UnclaimedTaint || taint.Key == "ToBeDeletedByClusterAutoscaler" {
+		if taint.Key == infrav1.UnclaimedTaint || taint.Key == "ToBeDeletedByClusterAutoscaler" || strings.HasSuffix(taint.Key, "/powerhost") {
 			marks = append(marks, taint.Key)
 		}
 	}

@@ -72,6 +72,9 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, theLab.Stop()) }()
+	if _, err := theLab.Kubectl(ctx, "", "apply", "--filename=../../templates/node-pods.yaml"); err != nil {
+		return err
+	}
 	if admin, err = client.New(theLab.Config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}

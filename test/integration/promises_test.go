@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -17,6 +18,9 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/robot"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/webdevice"
 )
 
 // checkDrained runs as a host takes a shutdown command.
@@ -26,7 +30,7 @@ func (h *host) checkDrained() {
 	if err := admin.Get(s.ctx, client.ObjectKey{Name: h.Name()}, node); err != nil || !node.Spec.Unschedulable {
 		s.t.Errorf("broken promise: %s was shut down without a cordon (%v)", h.Name(), err)
 	}
-	if !h.KubeletRunning() {
+	if !h.KubeletRunning() && !h.mayBeForced.Load() {
 		s.t.Errorf("broken promise: %s was shut down while it had no kubelet", h.Name())
 	}
 	pods := &corev1.PodList{}
@@ -35,7 +39,8 @@ func (h *host) checkDrained() {
 	}
 	for _, pod := range pods.Items {
 		owner := metav1.GetControllerOf(&pod)
-		if (owner == nil || owner.Kind != "DaemonSet") && pod.Status.Phase != corev1.PodSucceeded && !h.drainWaived.Load() {
+		mayStay := (owner != nil && owner.Kind == "DaemonSet") || pod.Namespace == nodePods || pod.Status.Phase == corev1.PodSucceeded
+		if !mayStay && !h.drainWaived.Load() && (!h.mayBeForced.Load() || pod.DeletionTimestamp.IsZero()) {
 			s.t.Errorf("broken promise: %s was shut down under pod %s", h.Name(), pod.Name)
 		}
 	}
@@ -45,7 +50,7 @@ func (h *host) checkDrained() {
 func (s *site) watchPromises() (stop func()) {
 	stopNodes := s.watch(&corev1.Node{}, toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
 		node, ok := object.(*corev1.Node)
-		if h := s.hostOfNode(node); ok && h != nil && h.KubeletRunning() && !h.nodeMayGo.Load() {
+		if h := s.hostOfNode(node); ok && h != nil && (h.KubeletRunning() || h.State() == sim.Suspended || h.State() == sim.Hibernated) && !h.nodeMayGo.Load() {
 			s.t.Errorf("broken promise: Node %s was deleted under a running kubelet", node.Name)
 		}
 	}})
@@ -99,7 +104,6 @@ func (s *site) hostOfNode(node *corev1.Node) *host {
 // end checks the promises that hold of a whole history, and then that deleting
 // the namespace switches nothing off, whatever state the test left it in.
 func (s *site) end() {
-	defer s.dismantle()
 	if s.t.Failed() {
 		s.logState()
 		return
@@ -111,7 +115,9 @@ func (s *site) end() {
 	}()
 
 	everything := s.everythingSaid()
-	s.Expect(strings.Contains(everything, password)).To(BeFalse(), "a password is in a log, an Event or a status")
+	for _, secret := range []string{password, bmcPassword, robot.Password, webdevice.Token, webdevice.Password, url.QueryEscape(webdevice.Password)} {
+		s.Expect(strings.Contains(everything, secret)).To(BeFalse(), "a password is in a log, an Event or a status")
+	}
 	s.Expect(regexp.MustCompile(`.*(Observed a panic|powerhost-(manager|workload)\\?" cannot).*`).FindString(everything)).To(BeEmpty())
 	s.Expect(s.manager.Exited()).To(BeFalse(), "the manager has ended")
 
@@ -162,7 +168,9 @@ func (s *site) leftovers() []string {
 }
 
 func (s *site) dismantle() {
-	s.manager.Kill()
+	for _, closeDevice := range s.devices {
+		closeDevice()
+	}
 	for _, h := range s.allHosts() {
 		h.Close()
 		_ = admin.Delete(s.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})

@@ -45,23 +45,33 @@ type site struct {
 	manager *lab.Process
 	// managerEnv and managerArgs apply from the next start of the manager.
 	managerEnv, managerArgs []string
+	devices                 []func()
 
 	mu    sync.Mutex
 	hosts []*host
 }
 
-// newBareSite returns a site with a manager and no Cluster.
-func newBareSite(t *testing.T) *site {
+// newEmptySite returns a site with neither a manager nor a Cluster.
+func newEmptySite(t *testing.T) *site {
 	t.Helper()
 	t.Parallel()
 	s := &site{WithT: NewWithT(t), t: t, ctx: context.WithoutCancel(t.Context()), name: fmt.Sprintf("site%d", siteCount.Add(1))}
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: map[string]string{controlplanev1.AdoptLocalClusterLabel: "true"}}})
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.apps()}})
 	s.setSecret("ssh", map[string]string{"username": "root", "password": password})
+	t.Cleanup(s.dismantle)
+	return s
+}
+
+// newBareSite returns a site with a manager and no Cluster.
+func newBareSite(t *testing.T) *site {
+	t.Helper()
+	s := newEmptySite(t)
 	s.startManager()
 	stopWatching := s.watchPromises()
 	t.Cleanup(func() {
 		defer stopWatching()
+		defer func() { s.manager.Kill() }()
 		s.end()
 	})
 	return s
@@ -71,9 +81,17 @@ func newBareSite(t *testing.T) *site {
 func newSite(t *testing.T) *site {
 	t.Helper()
 	s := newBareSite(t)
-	s.addCluster(controlplanev1.AdoptedControlPlaneSpec{Source: controlplanev1.SourceLocal})
+	s.addLocalCluster()
 	return s
 }
+
+func (s *site) addLocalCluster() {
+	s.t.Helper()
+	s.addCluster(controlplanev1.AdoptedControlPlaneSpec{Source: controlplanev1.SourceLocal})
+}
+
+// atEnd has a device closed after the promises were checked.
+func (s *site) atEnd(closeDevice func()) { s.devices = append(s.devices, closeDevice) }
 
 // apps is the namespace of the site's pods.
 func (s *site) apps() string { return s.name + "-apps" }
@@ -86,7 +104,7 @@ func (s *site) startManager() {
 	s.t.Helper()
 	var err error
 	s.manager, err = theLab.StartManager(s.ctx, lab.ManagerOptions{
-		Name: s.name, Args: append([]string{"--namespace", s.name}, s.managerArgs...), Env: s.managerEnv,
+		Name: s.name, Args: append([]string{"--namespace", s.name, "--agent-image", agentImage}, s.managerArgs...), Env: s.managerEnv,
 	})
 	s.Expect(err).NotTo(HaveOccurred())
 }
@@ -259,16 +277,27 @@ func says(statusAndReason string, parts ...string) gomegatypes.GomegaMatcher {
 	return And(matchers...)
 }
 
-// events returns the reasons of the Events about an object, oldest first.
-func (s *site) events(name string) []string {
+// eventsOf returns the provider's Events about an object, oldest first.
+func (s *site) eventsOf(name string) []eventsv1.Event {
 	list := &eventsv1.EventList{}
 	s.Expect(admin.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
 	slices.SortStableFunc(list.Items, func(a, b eventsv1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
+	return slices.DeleteFunc(list.Items, func(e eventsv1.Event) bool { return e.Regarding.Name != name || e.ReportingController != "powerhost" })
+}
+
+// events returns their reasons.
+func (s *site) events(name string) []string {
 	var reasons []string
-	for _, item := range list.Items {
-		if item.Regarding.Name == name && item.ReportingController == "powerhost" {
-			reasons = append(reasons, item.Reason)
-		}
+	for _, item := range s.eventsOf(name) {
+		reasons = append(reasons, item.Reason)
 	}
 	return reasons
+}
+
+// eventTime returns when the first Event with this reason was recorded.
+func (s *site) eventTime(name, reason string) time.Time {
+	all := s.eventsOf(name)
+	i := slices.IndexFunc(all, func(e eventsv1.Event) bool { return e.Reason == reason })
+	s.Expect(i).NotTo(Equal(-1), "%s has no Event %s", name, reason)
+	return all[i].EventTime.Time
 }

@@ -2,6 +2,8 @@ package integration
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -15,6 +17,7 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 		infra = "apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1\nmetadata: {name: bad, namespace: default}\n"
 		wake  = `wakeOnLAN: {macAddress: "00:11:22:33:44:55"}`
 		login = `ssh: {credentialsRef: {name: ssh}}`
+		bmc   = `ipmi: {address: 192.0.2.2, credentialsRef: {name: bmc}}`
 	)
 	powerHost := func(spec, power string) string {
 		return fmt.Sprintf("%skind: PowerHost\nspec: {clusterName: home, %s power: {%s}}", infra, spec, power)
@@ -24,34 +27,55 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 	adopted := func(spec string) string {
 		return "apiVersion: controlplane.cluster.x-k8s.io/v1alpha1\nkind: AdoptedControlPlane\nmetadata: {name: bad, namespace: default}\nspec: " + spec
 	}
+	withTLS := func(tls string) string {
+		return withPower(`redfish: {address: bmc.example, credentialsRef: {name: bmc}, tls: {` + tls + `}}`)
+	}
+	withHTTP := func(fields string) string { return withPower(login + `, http: {` + fields + `}`) }
 	const macField = "spec.power.wakeOnLAN.macAddress"
 
 	for name, test := range map[string]struct{ manifest, field string }{
-		"nothing wrong":          {withPower(wake + "," + login), ""},
-		"an IPv6 address":        {powerHost(`address: "2001:db8::1",`, wake+","+login), ""},
-		"a DNS name":             {powerHost(`address: gpu-1.example.com,`, wake+","+login), ""},
-		"a short MAC":            {withMAC("00:11:22:33:44"), macField},
-		"a long MAC":             {withMAC("00:11:22:33:44:55:66:77"), macField},
-		"a MAC that is not hex":  {withMAC("00:11:22:33:44:gg"), macField},
-		"mixed separators":       {withMAC("00:11-22:33-44:55"), macField},
-		"an empty MAC":           {withMAC(""), macField},
-		"a MAC with a line end":  {withMAC("001122334455\n"), macField},
-		"port 0":                 {withPower(`wakeOnLAN: {macAddress: "001122334455", port: 0},` + login), "spec.power.wakeOnLAN.port"},
-		"port 65536":             {withPower(wake + `, ssh: {port: 65536, credentialsRef: {name: ssh}}`), "spec.power.ssh.port"},
-		"a broadcast prefix":     {withPower(`wakeOnLAN: {macAddress: "001122334455", broadcastAddress: 192.0.2.0/24},` + login), "spec.power.wakeOnLAN.broadcastAddress"},
-		"no way to wake":         {withPower(login), "spec.power.wakeOnLAN: Required value: the host needs a way to wake"},
-		"no way to sleep":        {withPower(wake), "spec.power.ssh: Required value: the host needs a way to sleep"},
-		"no credentials":         {withPower(wake + ", ssh: {}"), "spec.power.ssh.credentialsRef"},
-		"a fingerprint as key":   {withPower(wake + `, ssh: {credentialsRef: {name: ssh}, hostKey: "SHA256:abc"}`), "spec.power.ssh.hostKey"},
-		"an address with a port": {powerHost(`address: "192.0.2.1:22",`, wake+","+login), "spec.address"},
-		"an impossible address":  {powerHost(`address: 192.0.2.300,`, wake+","+login), "spec.address"},
-		"an unknown mode":        {powerHost(`address: a, mode: Sometimes,`, wake+","+login), "spec.mode"},
-		"a negative timeout":     {powerHost(`address: a, timeouts: {idleSeconds: -1},`, wake+","+login), "spec.timeouts.idleSeconds"},
-		"a template for one ID":  {infra + "kind: PowerMachineTemplate\nspec: {template: {spec: {providerID: x}}}", "spec.template.spec.providerID"},
-		"half an endpoint":       {infra + "kind: PowerCluster\nspec: {controlPlaneEndpoint: {host: a}}", "spec.controlPlaneEndpoint"},
-		"a cluster template":     {infra + "kind: PowerClusterTemplate\nspec: {template: {spec: {}}}", ""},
-		"Secret without a ref":   {adopted("{source: Secret}"), "spec.kubeconfigRef"},
-		"Local with a ref":       {adopted("{source: Local, kubeconfigRef: {name: a}}"), "spec.kubeconfigRef"},
+		"nothing wrong":             {withPower(wake + "," + login), ""},
+		"an IPv6 address":           {powerHost(`address: "2001:db8::1",`, wake+","+login), ""},
+		"a DNS name":                {powerHost(`address: gpu-1.example.com,`, wake+","+login), ""},
+		"a short MAC":               {withMAC("00:11:22:33:44"), macField},
+		"a long MAC":                {withMAC("00:11:22:33:44:55:66:77"), macField},
+		"a MAC that is not hex":     {withMAC("00:11:22:33:44:gg"), macField},
+		"mixed separators":          {withMAC("00:11-22:33-44:55"), macField},
+		"an empty MAC":              {withMAC(""), macField},
+		"a MAC with a line end":     {withMAC("001122334455\n"), macField},
+		"port 0":                    {withPower(`wakeOnLAN: {macAddress: "001122334455", port: 0},` + login), "spec.power.wakeOnLAN.port"},
+		"port 65536":                {withPower(wake + `, ssh: {port: 65536, credentialsRef: {name: ssh}}`), "spec.power.ssh.port"},
+		"a broadcast prefix":        {withPower(`wakeOnLAN: {macAddress: "001122334455", broadcastAddress: 192.0.2.0/24},` + login), "spec.power.wakeOnLAN.broadcastAddress"},
+		"no way to wake":            {withPower(login), "spec.power: Invalid value: \"object\": the host needs a way to wake: wakeOnLAN"},
+		"no way to sleep":           {withPower(wake), "spec.power: Invalid value: \"object\": the host needs a way to sleep: ssh"},
+		"no credentials":            {withPower(wake + ", ssh: {}"), "spec.power.ssh.credentialsRef"},
+		"a fingerprint as key":      {withPower(wake + `, ssh: {credentialsRef: {name: ssh}, hostKey: "SHA256:abc"}`), "spec.power.ssh.hostKey"},
+		"an address with a port":    {powerHost(`address: "192.0.2.1:22",`, wake+","+login), "spec.address"},
+		"an impossible address":     {powerHost(`address: 192.0.2.300,`, wake+","+login), "spec.address"},
+		"an unknown mode":           {powerHost(`address: a, mode: Sometimes,`, wake+","+login), "spec.mode"},
+		"a negative timeout":        {powerHost(`address: a, timeouts: {idleSeconds: -1},`, wake+","+login), "spec.timeouts.idleSeconds"},
+		"a BMC alone":               {withPower(bmc + ", forceOff: AfterTimeout"), ""},
+		"a node pod":                {withPower(wake + ", nodePod: {}"), ""},
+		"a job for both":            {withPower("job: {podTemplateRef: {name: a}}"), ""},
+		"a job that only sleeps":    {withPower("job: {podTemplateRef: {name: a}, actions: [Sleep]}"), "a way to wake"},
+		"force without a device":    {withPower(wake + "," + login + ", forceOff: AfterTimeout"), "spec.power.forceOff"},
+		"suspend by a BMC":          {powerHost("address: a, sleepState: Suspend,", wake+","+bmc), "spec.sleepState"},
+		"resume by a BMC":           {powerHost("address: a, sleepState: Suspend,", login+","+bmc), "spec.sleepState"},
+		"hibernate with a BMC":      {powerHost("address: a, sleepState: Hibernate,", login+","+bmc), ""},
+		"a relay of no Nodes":       {withPower(`wakeOnLAN: {macAddress: "001122334455", relay: {nodeSelector: {}}},` + login), "spec.power.wakeOnLAN.relay.nodeSelector"},
+		"a password in a URL":       {withPower(`redfish: {address: "https://a:b@bmc", credentialsRef: {name: bmc}}`), "spec.power.redfish.address"},
+		"a SHA-1 fingerprint":       {withTLS("fingerprint: " + strings.Repeat("ab", 20)), "spec.power.redfish.tls.fingerprint"},
+		"openssl's fingerprint":     {withTLS(`fingerprint: "sha256 Fingerprint=` + strings.Repeat("AB:", 31) + `AB"`), ""},
+		"a pin that is skipped":     {withTLS("verification: InsecureSkip, fingerprint: " + strings.Repeat("ab", 32)), "spec.power.redfish.tls"},
+		"a plug that stays on":      {withHTTP(`device: Plug, powerOn: {url: "http://a/on"}`), "spec.power.http.powerOff"},
+		"a URL without a scheme":    {withHTTP(`device: Machine, powerOn: {url: "a/on"}`), "spec.power.http.powerOn.url"},
+		"a Secret that is not used": {withHTTP(`device: Machine, powerOn: {url: "http://a/on"}, credentialsRef: {name: a}`), "spec.power.http"},
+		"no wakes":                  {infra + "kind: PowerCluster\nspec: {wakesPerMinute: 0}", "spec.wakesPerMinute"},
+		"a template for one ID":     {infra + "kind: PowerMachineTemplate\nspec: {template: {spec: {providerID: x}}}", "spec.template.spec.providerID"},
+		"half an endpoint":          {infra + "kind: PowerCluster\nspec: {controlPlaneEndpoint: {host: a}}", "spec.controlPlaneEndpoint"},
+		"a cluster template":        {infra + "kind: PowerClusterTemplate\nspec: {template: {spec: {}}}", ""},
+		"Secret without a ref":      {adopted("{source: Secret}"), "spec.kubeconfigRef"},
+		"Local with a ref":          {adopted("{source: Local, kubeconfigRef: {name: a}}"), "spec.kubeconfigRef"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := theLab.Kubectl(t.Context(), test.manifest, "create", "--dry-run=server", "--filename=-")
@@ -61,6 +85,16 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 				g.Expect(err).To(MatchError(ContainSubstring(test.field)))
 			}
 		})
+	}
+}
+
+func TestEveryExampleIsAdmitted(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	examples, err := filepath.Glob("../../examples/*/*.yaml")
+	g.Expect(examples, err).NotTo(BeEmpty())
+	for _, example := range examples {
+		g.Expect(theLab.Kubectl(t.Context(), "", "create", "--dry-run=server", "--validate=strict", "--filename="+example)).To(ContainSubstring("powerhost"))
 	}
 }
 

@@ -56,7 +56,7 @@ const (
 	NodeUpdateFailedReason = "NodeUpdateFailed"
 	// ControlPlaneNodeReason is a host that runs the cluster's control plane.
 	ControlPlaneNodeReason = "ControlPlaneNode"
-	// DuplicateHostReason is a host with the Node name or MAC address of another.
+	// DuplicateHostReason is a host with the Node name, MAC address or device of another.
 	DuplicateHostReason = "DuplicateHost"
 	// InvalidOverrideReason is a host whose override annotations cannot be read.
 	InvalidOverrideReason = "InvalidOverride"

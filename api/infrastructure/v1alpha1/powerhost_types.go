@@ -242,8 +242,8 @@ type PowerStatus struct {
 	// +optional
 	ObserveMethod PowerMethod `json:"observeMethod,omitempty"`
 
-	// watts is the last reading of the host's draw, taken at each change of state
-	// and every ten minutes. It is absent when there is no reading.
+	// watts is the last reading of the host's draw, to the watt, taken at each
+	// change of state and every ten minutes. It is absent when there is no reading.
 	// +optional
 	Watts *resource.Quantity `json:"watts,omitempty"`
 }

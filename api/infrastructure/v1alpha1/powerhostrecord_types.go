@@ -42,6 +42,15 @@ type PowerHostRecordSpec struct {
 	// +optional
 	Shutdown *Shutdown `json:"shutdown,omitempty"`
 
+	// hungSince is since when a host that forceOff applies to has had power and
+	// no kubelet, if that began under a Machine or on its way to sleep.
+	// +optional
+	HungSince metav1.MicroTime `json:"hungSince,omitempty,omitzero"`
+
+	// plugCutTime is when the plug of the sleeping host was switched off.
+	// +optional
+	PlugCutTime metav1.MicroTime `json:"plugCutTime,omitempty,omitzero"`
+
 	// failure says why the host last failed to come up. It goes when its Node is Ready.
 	// +optional
 	Failure *Failure `json:"failure,omitempty"`
@@ -126,12 +135,24 @@ type Stay struct {
 	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
 }
 
-// Shutdown is a request to power a host off. It is written before it is sent.
+// Shutdown is a request to put a host to sleep. It is written before it is sent.
 type Shutdown struct {
 	// bootID is the boot that is to end.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	BootID string `json:"bootID,omitempty"`
+
+	// sleepState is what was asked for. Absent means PowerOff.
+	// +optional
+	SleepState SleepState `json:"sleepState,omitempty"`
+
+	// method is the method by which the request last reached the host, or may have.
+	// +optional
+	Method PowerMethod `json:"method,omitempty"`
+
+	// forced says that the power was cut.
+	// +optional
+	Forced bool `json:"forced,omitempty"`
 
 	// attemptTime is when an attempt began whose outcome is not known yet.
 	// +optional
@@ -140,6 +161,11 @@ type Shutdown struct {
 	// sentTime is when the request last reached the host, or may have.
 	// +optional
 	SentTime metav1.MicroTime `json:"sentTime,omitempty,omitzero"`
+
+	// wakeTime is when the host was first woken afterwards. From then on, its
+	// silence no longer shows that it is down.
+	// +optional
+	WakeTime metav1.MicroTime `json:"wakeTime,omitempty,omitzero"`
 
 	// warning says what went wrong without stopping the shutdown.
 	// +optional

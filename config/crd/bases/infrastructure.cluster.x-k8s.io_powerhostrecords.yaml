@@ -139,6 +139,12 @@ spec:
                 - reason
                 - time
                 type: object
+              hungSince:
+                description: |-
+                  hungSince is since when a host that forceOff applies to has had power and
+                  no kubelet, if that began under a Machine or on its way to sleep.
+                format: date-time
+                type: string
               keepUntil:
                 description: |-
                   keepUntil is when a Node that had to outlive its Machine is no longer
@@ -270,6 +276,11 @@ spec:
                 required:
                 - uid
                 type: object
+              plugCutTime:
+                description: plugCutTime is when the plug of the sleeping host was
+                  switched off.
+                format: date-time
+                type: string
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
                   the host to sleep.
@@ -283,9 +294,38 @@ spec:
                     description: bootID is the boot that is to end.
                     maxLength: 256
                     type: string
+                  forced:
+                    description: forced says that the power was cut.
+                    type: boolean
+                  method:
+                    description: method is the method by which the request last reached
+                      the host, or may have.
+                    enum:
+                    - redfish
+                    - ipmi
+                    - hetznerRobot
+                    - http
+                    - wakeOnLAN
+                    - ssh
+                    - nodePod
+                    - job
+                    type: string
                   sentTime:
                     description: sentTime is when the request last reached the host,
                       or may have.
+                    format: date-time
+                    type: string
+                  sleepState:
+                    description: sleepState is what was asked for. Absent means PowerOff.
+                    enum:
+                    - PowerOff
+                    - Suspend
+                    - Hibernate
+                    type: string
+                  wakeTime:
+                    description: |-
+                      wakeTime is when the host was first woken afterwards. From then on, its
+                      silence no longer shows that it is down.
                     format: date-time
                     type: string
                   warning:

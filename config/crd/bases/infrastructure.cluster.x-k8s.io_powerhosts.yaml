@@ -1099,8 +1099,8 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      watts is the last reading of the host's draw, taken at each change of state
-                      and every ten minutes. It is absent when there is no reading.
+                      watts is the last reading of the host's draw, to the watt, taken at each
+                      change of state and every ten minutes. It is absent when there is no reading.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object

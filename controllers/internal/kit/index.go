@@ -23,6 +23,10 @@ const (
 	HostsByIdentity = "identity"
 	// HostsBySecret finds PowerHosts by the name of a Secret that they read.
 	HostsBySecret = "secret"
+	// RelayedHostsByCluster finds the PowerHosts that only a relay can wake, by spec.clusterName.
+	RelayedHostsByCluster = "relayed"
+	// RecordsByState finds PowerHostRecords by their state.
+	RecordsByState = "state"
 	// RecordsByMachine finds PowerHostRecords by the Machine of their claim.
 	RecordsByMachine = "machine"
 	// RecordsByPowerMachine finds PowerHostRecords by the PowerMachine of their claim.
@@ -48,6 +52,15 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		}),
 		index(ctx, indexer, &infrav1.PowerHost{}, HostsBySecret, func(host *infrav1.PowerHost) []string {
 			return host.Spec.Power.SecretNames()
+		}),
+		index(ctx, indexer, &infrav1.PowerHost{}, RelayedHostsByCluster, func(host *infrav1.PowerHost) []string {
+			if !fleet.NeedsRelay(host) {
+				return nil
+			}
+			return []string{host.Spec.ClusterName}
+		}),
+		index(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByState, func(record *infrav1.PowerHostRecord) []string {
+			return []string{string(record.Spec.State)}
 		}),
 		index(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.MachineName })),
 		index(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByPowerMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.PowerMachineName })),

@@ -13,18 +13,11 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // act takes a step, and adds to its verdict what could not be done.
 func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) error {
-	runner, methods, lifetime := v.tracker.runner, v.methods(step.Record), r.trackers.lifetime
-	if step.AbortSleep {
-		runner.AbortSleep()
-	}
-	if step.Probe {
-		runner.Probe(lifetime, methods.Prober)
-	}
+	r.ask(v, step)
 	if v.observed.Scope.Kind == lifecycle.Paused {
 		return nil
 	}
@@ -53,15 +46,7 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		}
 	}
 
-	if step.Check {
-		runner.Check(lifetime, methods.Checker)
-	}
-	if step.Wake {
-		runner.Wake(lifetime, methods.Waker)
-	}
-	if step.Sleep {
-		runner.Sleep(lifetime, methods.Sleeper, power.SleepRequest{BootID: step.Record.Shutdown.BootID})
-	}
+	r.command(v, step)
 	if v.observed.Scope.Kind == lifecycle.Active {
 		for _, secret := range v.secrets {
 			r.LabelForMove(ctx, secret)
@@ -78,7 +63,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 		if err := writer.Mark(ctx, v.node, step.Node); !apierrors.IsNotFound(err) {
 			return err
 		}
-		step.Wake, step.Sleep = false, false
+		step.Wake, step.Sleep, step.CutPlug = 0, nil, false
 	case lifecycle.RestoreNode:
 		if err := writer.Restore(ctx, step.Node.Marks); err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +19,8 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts,verbs=get;list;watch;patch
@@ -26,6 +30,8 @@ import (
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedrainrules,verbs=list
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=*,verbs=get
 // +kubebuilder:rbac:groups="",resources=namespaces;secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=podtemplates,verbs=get
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=powermachines.infrastructure.cluster.x-k8s.io;machines.cluster.x-k8s.io
 
 // unreachablePoll is how often a host is looked at while its cluster does not
@@ -37,6 +43,8 @@ type Reconciler struct {
 	kit.Base
 	Workloads clustercache.ClusterCache
 	Self      Self
+	// AgentImage is the image of the pods that run on Nodes.
+	AgentImage string
 
 	controller controller.Controller
 	// secrets reads the cached metadata of Secrets.
@@ -45,6 +53,11 @@ type Reconciler struct {
 	trackers    trackers
 	identities  identities
 	maintenance fleet.MaintenanceSlots
+	turns       fleet.WakeTurns
+	relayLocks  keymutex.KeyMutex
+	management  kubernetes.Interface
+	lockouts    *power.Lockouts
+	robot       hetzner.Accounts
 }
 
 // Reconcile observes a host, decides on one step, takes it and reports.
@@ -56,12 +69,21 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case host == nil:
 		r.trackers.forget(request.NamespacedName)
 		r.maintenance.Free(request.NamespacedName)
+		r.turns.Leave(request.NamespacedName)
 		return kit.Result(0, r.releaseOrphanedRecord(ctx, request.NamespacedName))
 	case !r.Mine(host):
 		return ctrl.Result{}, nil
 	}
 
-	v, step, err := r.decide(ctx, host, r.trackers.of(host, r.Clock))
+	t := r.trackers.of(host, r.Clock)
+	v, step, err := r.decide(ctx, host, t, false)
+	if err == nil && (step.LookLive || v.doubtful) {
+		v, step, err = r.decide(ctx, host, t, true)
+	}
+	if err == nil && step.Sleep != nil && v.relays {
+		defer r.lockRelays(v)()
+		v, step, err = r.decide(ctx, host, t, true)
+	}
 	if errors.Is(err, errTooEarly) {
 		return ctrl.Result{RequeueAfter: unreachablePoll}, nil
 	}
@@ -79,48 +101,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
 }
 
-// decide decides on cached objects, and again on live ones if the step asks for that.
-func (r *Reconciler) decide(ctx context.Context, host *infrav1.PowerHost, t *tracker) (*view, lifecycle.Step, error) {
-	v, err := r.observe(ctx, host, t, false)
+// decide decides on cached objects, or on live ones.
+func (r *Reconciler) decide(ctx context.Context, host *infrav1.PowerHost, t *tracker, live bool) (*view, lifecycle.Step, error) {
+	v, err := r.observe(ctx, host, t, live)
 	if err != nil {
 		return nil, lifecycle.Step{}, err
 	}
-	step := r.next(ctx, v)
-	if !step.LookLive && !v.doubtful {
-		return v, step, nil
-	}
-	if v, err = r.observe(ctx, host, t, true); err != nil {
-		return nil, lifecycle.Step{}, err
-	}
-	return v, r.next(ctx, v), nil
-}
-
-// next decides as if a maintenance slot were free, and takes one only if that matters.
-func (r *Reconciler) next(ctx context.Context, v *view) lifecycle.Step {
-	observed := v.observed
-	observed.MaintenanceSlot = true
-	step := lifecycle.Next(observed, v.now)
-	key := client.ObjectKeyFromObject(v.host)
-	switch {
-	case !inMaintenance(step.Record):
-		r.maintenance.Free(key)
-	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.host.Spec.ClusterName, r.hostsInMaintenance(ctx, v.host)):
-		return lifecycle.Next(v.observed, v.now)
-	}
-	return step
-}
-
-func inMaintenance(record infrav1.PowerHostRecordSpec) bool {
-	return record.Stay != nil && record.Stay.Reason == infrav1.StayMaintenance
-}
-
-func (r *Reconciler) hostsInMaintenance(ctx context.Context, host *infrav1.PowerHost) []string {
-	var names []string
-	for _, request := range r.Requests(ctx, &infrav1.PowerHostRecordList{},
-		kit.In(host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), clusterLabel(host)) {
-		names = append(names, request.Name)
-	}
-	return names
+	step, err := r.next(ctx, v)
+	return v, step, err
 }
 
 // nextLook returns how long the host can do without a reconcile, or 0 for no limit.

@@ -6,11 +6,13 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // reported is what Events have already said of a host.
@@ -35,7 +37,7 @@ var stateNotes = map[infrav1.HostState]string{
 	infrav1.StateWaking:   "Waking the host.",
 	infrav1.StateAwake:    "The host is awake.",
 	infrav1.StateDraining: "Draining the Node.",
-	infrav1.StateStopping: "The Node is drained. Shutting the host down.",
+	infrav1.StateStopping: "The Node is drained. Putting the host to sleep.",
 }
 
 // announce records an Event for each transition between the last status and the new one.
@@ -62,17 +64,32 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step)
 	if v.observed.Scope.Kind == lifecycle.Paused {
 		return
 	}
-	if v.observed.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && v.host.Spec.Power.SSH.HostKey == "" {
+	login := v.host.Spec.Power.SSH
+	if v.observed.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
 		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
 	}
-	if warning := shutdownWarning(step.Record); warning != "" && warning != shutdownWarning(v.observed.Record) {
-		r.Warn(ctx, v.host, "WakeNotArmed", warning)
-	}
+	r.announcePower(ctx, v, step.Record)
 }
 
-func shutdownWarning(record infrav1.PowerHostRecordSpec) string {
-	if record.Shutdown == nil {
-		return ""
+// announcePower tells of what the power methods did beyond the usual.
+func (r *Reconciler) announcePower(ctx context.Context, v *view, record infrav1.PowerHostRecordSpec) {
+	before, now := ptr.Deref(v.observed.Record.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
+	if now.Warning != "" && now.Warning != before.Warning {
+		r.Warn(ctx, v.host, "WakeNotArmed", now.Warning)
 	}
-	return record.Shutdown.Warning
+	if now.Forced && !before.Forced {
+		r.Warn(ctx, v.host, "ForcedOff", fmt.Sprintf("The host did not shut down, so %s cut its power, as forceOff allows.", now.Method))
+	}
+	if !record.PlugCutTime.IsZero() && v.observed.Record.PlugCutTime.IsZero() {
+		r.Notice(ctx, v.host, "PlugCut", "The host is known to be down, so its plug was switched off.")
+	}
+
+	// A signal is repeated, so this is said once for each change of state.
+	t := v.tracker
+	for _, call := range []power.Call{v.observed.Calls.Wake, v.observed.Calls.Sleep} {
+		if failed := call.Report.PassedOver; failed != nil && call.Succeeded.After(record.StateSince.Time) && t.fellBack.Before(record.StateSince.Time) {
+			t.fellBack = v.now
+			r.Warn(ctx, v.host, "MethodFellBack", fmt.Sprintf("Used %s, because %s failed: %s", call.Report.Method, failed.Method, failed.Message))
+		}
+	}
 }

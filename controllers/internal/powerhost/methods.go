@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
 )
 
 // credentials are a host's Secrets, read once for each configuration.
@@ -45,15 +47,29 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 				secrets[name] = secret
 			}
 		}
-		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host.Spec, secrets)}
+		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(v.host))}
 		t.runner.ForgetFaults()
 		v.observed.Calls = t.runner.Calls()
 	}
-	v.observed.Configuration, v.observed.ConfigurationFault = t.credentials.configuration, t.credentials.methods.Fault()
+	set := t.credentials.methods
+	v.observed.Configuration, v.observed.ConfigurationFault, v.observed.Methods = t.credentials.configuration, set.Fault(), set.Methods().Abilities()
 	return nil
+}
+
+func (r *Reconciler) around(host *infrav1.PowerHost) methods.Surroundings {
+	cluster := client.ObjectKey{Namespace: host.Namespace, Name: host.Spec.ClusterName}
+	return methods.Surroundings{
+		Lockouts: r.lockouts, Robot: &r.robot, Management: r.management,
+		Workload: podrun.Workload{
+			Image:   r.AgentImage,
+			Connect: func(ctx context.Context) (kubernetes.Interface, error) { return r.clientset(ctx, cluster) },
+		},
+	}
 }
 
 // methods returns the host's power methods, with what its record has learned.
 func (v *view) methods(record infrav1.PowerHostRecordSpec) power.Methods {
-	return v.tracker.credentials.methods.With(record)
+	set := v.tracker.credentials.methods
+	set.Learn(methods.LearnedFrom(record))
+	return set.Methods()
 }

@@ -40,6 +40,8 @@ type view struct {
 	drain    *node.Drain
 
 	overrideEnd time.Time
+	// relays is set for a host that needs a relay, or could be that of another.
+	relays bool
 	// doubtful is set when only a live view can explain what this one shows.
 	doubtful bool
 	observed lifecycle.Observed
@@ -57,7 +59,7 @@ func (r *Reconciler) observe(ctx context.Context, host *infrav1.PowerHost, t *tr
 	v.observed = lifecycle.Observed{Live: live, Calls: t.runner.Calls()}
 	for _, phase := range []func(context.Context, *view) error{
 		r.observeHost, r.observeWorkload, r.observeClaim, r.observeNode,
-		r.observeScope, r.observeCredentials, r.observeSelf, r.observeProtection, r.observePods,
+		r.observeScope, r.observeCredentials, r.observeSelf, r.observeRelays, r.observeProtection, r.observePods,
 	} {
 		if err := phase(ctx, v); err != nil {
 			return nil, err
@@ -87,6 +89,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	}
 	spec := v.host.Spec
 	v.observed.NodePolicy, v.observed.Timeouts, v.observed.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
+	v.observed.SleepState, v.observed.ForceOff = spec.SleepState, spec.Power.ForceOff
 	v.cluster, err = kit.Find[clusterv1.Cluster](ctx, v.reader, namespace, spec.ClusterName)
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,10 +40,15 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 		if err := r.planDrain(ctx, v, machineLabels); err != nil {
 			return err
 		}
-		o.Pods.Blocking = v.drain.Blocking()
+		if !o.Record.HungSince.IsZero() {
+			v.drain.SkipEvicted()
+		}
+		o.Pods = &lifecycle.Pods{Blocking: v.drain.Blocking(), Evicted: v.drain.Evicted()}
 	}
-	if o.Claim == lifecycle.GivenBack && o.Pods.Blocking == "" {
-		o.Pods.Blocking = hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix)
+	if o.Claim == lifecycle.GivenBack && (o.Pods.Blocking == "" || o.Pods.Evicted) {
+		if hook := hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix); hook != "" {
+			o.Pods = &lifecycle.Pods{Blocking: hook}
+		}
 	}
 	return nil
 }
@@ -54,11 +58,7 @@ func (r *Reconciler) planDrain(ctx context.Context, v *view, machineLabels map[s
 	if err := r.Live.List(ctx, rules, client.InNamespace(v.host.Namespace)); err != nil {
 		return fmt.Errorf("listing MachineDrainRules: %w", err)
 	}
-	config, err := r.Workloads.GetRESTConfig(ctx, client.ObjectKeyFromObject(v.cluster))
-	if err != nil {
-		return err
-	}
-	clientset, err := kubernetes.NewForConfig(config)
+	clientset, err := r.clientset(ctx, client.ObjectKeyFromObject(v.cluster))
 	if err != nil {
 		return err
 	}

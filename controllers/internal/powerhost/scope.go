@@ -182,7 +182,7 @@ func pausedObject(v *view) string {
 func (r *Reconciler) duplicate(ctx context.Context, v *view) (message string, sameNode bool, err error) {
 	for _, identity := range fleet.Identities(v.host) {
 		twins := &infrav1.PowerHostList{}
-		if err := r.Client.List(ctx, twins, client.MatchingFields{kit.HostsByIdentity: identity.Key}, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.Client.List(ctx, twins, client.MatchingFields{kit.HostsByIdentity: identity.Twin}, client.UnsafeDisableDeepCopy); err != nil {
 			return "", false, err
 		}
 		for i := range twins.Items {

@@ -2,6 +2,7 @@ package powerhost
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"strings"
 
@@ -17,6 +18,25 @@ type Self struct {
 	Pod      types.NamespacedName
 	PodUID   types.UID
 	NodeName string
+}
+
+// Image returns the image that the manager runs from, or nothing if it is in no pod of this cluster.
+func (s Self) Image(ctx context.Context, reader client.Reader) (string, error) {
+	if s.Pod.Name == "" {
+		return "", nil
+	}
+	pod, err := kit.Find[corev1.Pod](ctx, reader, s.Pod.Namespace, s.Pod.Name)
+	if err != nil {
+		return "", fmt.Errorf("reading the manager's own pod: %w", err)
+	}
+	if pod != nil {
+		for _, container := range pod.Spec.Containers {
+			if container.Name == "manager" {
+				return container.Image, nil
+			}
+		}
+	}
+	return "", nil
 }
 
 // ownBootID returns the boot ID of the kernel that the manager runs on, if it has one.

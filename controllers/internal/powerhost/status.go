@@ -3,8 +3,10 @@ package powerhost
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -30,6 +32,7 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	if step.Record.Claim != nil {
 		status.MachineName = step.Record.Claim.MachineName
 	}
+	reportPower(&status.Power, v.observed, step.Record)
 	setVerdict(host, clusterv1.ReadyCondition, step.Ready)
 	setVerdict(host, infrav1.ClaimableCondition, step.Claimable)
 	if scope := v.observed.Scope; scope.Kind == lifecycle.Paused {
@@ -40,6 +43,30 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 
 	r.announce(ctx, v, step)
 	return r.writeStatus(ctx, before, host)
+}
+
+// reportPower keeps what it has no news of, since the calls do not outlive the manager.
+func reportPower(status *infrav1.PowerStatus, observed lifecycle.Observed, record infrav1.PowerHostRecordSpec) {
+	calls := observed.Calls
+	status.WakeMethod = cmp.Or(calls.Wake.Report.Method, status.WakeMethod)
+	if record.Shutdown != nil {
+		status.SleepMethod = cmp.Or(record.Shutdown.Method, status.SleepMethod)
+	}
+	if !calls.Observe.Started.IsZero() || !observed.Methods.Observes {
+		status.ObserveMethod = calls.Reading.Method
+	}
+
+	switch current := calls.Meter.Started.After(record.StateSince.Time); {
+	case !observed.Methods.Meters, !record.StateSince.Equal(&observed.Record.StateSince):
+		status.Watts = nil
+	case !current:
+	// A meter that shows nothing for a running host is not measuring.
+	case calls.Watts == nil, *calls.Watts == 0 && record.State != infrav1.StateAsleep:
+		status.Watts = nil
+	default:
+		// A Quantity would write 95.5 as 95500m.
+		status.Watts = resource.NewQuantity(int64(math.Round(*calls.Watts)), resource.DecimalSI)
+	}
 }
 
 // reportError says on the host why it could not even be observed.

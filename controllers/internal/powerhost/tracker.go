@@ -35,6 +35,8 @@ type tracker struct {
 	paused, ending bool
 	credentials    credentials
 	reported       reported
+	// fellBack is when an Event last told of a method that stood in for another.
+	fellBack time.Time
 }
 
 // interrupt forgets the heartbeats, and has every deadline start again.
@@ -76,6 +78,7 @@ func (ts *trackers) forget(key types.NamespacedName) {
 	defer ts.mu.Unlock()
 	if t := ts.byHost[key]; t != nil {
 		t.runner.AbortSleep()
+		t.runner.AbortWake()
 	}
 	delete(ts.byHost, key)
 }

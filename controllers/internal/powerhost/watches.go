@@ -7,7 +7,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/keymutex"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -23,11 +25,16 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	r.secrets, r.bootID = mgr.GetCache(), ownBootID()
+	r.lockouts, r.relayLocks = power.NewLockouts(r.Clock), keymutex.NewHashed(64)
+	if r.management, err = kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
+		return err
+	}
 	via := handler.EnqueueRequestsFromMapFunc
 	r.controller, err = ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
@@ -74,7 +81,7 @@ func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Req
 	}
 	var requests []ctrl.Request
 	for _, identity := range fleet.Identities(host) {
-		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{}, client.MatchingFields{kit.HostsByIdentity: identity.Key})...)
+		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{}, client.MatchingFields{kit.HostsByIdentity: identity.Twin})...)
 	}
 	return requests
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,6 +74,14 @@ func (r *Reconciler) connect(ctx context.Context, v *view) (client.Client, error
 		return nil, err
 	}
 	return r.Workloads.GetClient(ctx, key)
+}
+
+func (r *Reconciler) clientset(ctx context.Context, cluster client.ObjectKey) (kubernetes.Interface, error) {
+	config, err := r.Workloads.GetRESTConfig(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.NewForConfig(config)
 }
 
 func (r *Reconciler) readNode(ctx context.Context, v *view, workload client.Client) error {

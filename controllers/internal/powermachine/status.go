@@ -36,7 +36,7 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 		s.notReady(infrav1.WakingReason, fmt.Sprintf("Host %s is claimed.", host.Name))
 	case !provisioned && ready.Status != metav1.ConditionFalse:
 		s.notReady(infrav1.WakingReason, hostSays(host))
-	case !provisioned, current && slices.Contains(downReasons, ready.Reason):
+	case !provisioned, current && (slices.Contains(downReasons, ready.Reason) || (ready.Status == metav1.ConditionFalse && isDown(host))):
 		s.notReady(ready.Reason, hostSays(host))
 	}
 	return r.Change(ctx, s.powerMachine, func() {
@@ -46,6 +46,11 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 			s.powerMachine.Spec.ProviderID = claim.ProviderID
 		}
 	})
+}
+
+// isDown is true of a host that went dark, whichever method's fault it reports.
+func isDown(host *infrav1.PowerHost) bool {
+	return host.Status.State == infrav1.StateWaking || host.Status.State == infrav1.StateAsleep
 }
 
 // hostSays returns what a host is waiting for, in its own words.

@@ -1,127 +1,153 @@
-// Package methods turns a PowerHost's spec and Secrets into its power methods.
+// Package methods turns a PowerHost's spec and Secrets into its power methods,
+// in the order in which they are tried.
 package methods
 
 import (
 	"cmp"
-	"context"
 	"net"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/probe"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ssh"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/wakeonlan"
 )
+
+// How long one call may take.
+const (
+	deviceTimeout = 20 * time.Second
+	sshTimeout    = 45 * time.Second
+	podTimeout    = 90 * time.Second
+)
+
+// kubeletPort is what a host without SSH is known to listen on.
+const kubeletPort = 10250
 
 // Secrets are those of a host's Secrets that exist, by name.
 type Secrets map[string]*corev1.Secret
 
-// Set is the power methods of one host.
-type Set struct {
-	spec        infrav1.PowerHostSpec
-	mac         net.HardwareAddr
-	secureOn    []byte
-	credentials ssh.Credentials
-	// wakeFault and sleepFault are why a method cannot work as it is declared.
-	wakeFault, sleepFault *power.Fault
+// Surroundings is what methods need besides their host's spec and Secrets.
+type Surroundings struct {
+	// Lockouts and Robot are shared by all hosts.
+	Lockouts *power.Lockouts
+	Robot    *hetzner.Accounts
+	// Management runs the pods of jobs, and Workload those on Nodes.
+	Management kubernetes.Interface
+	Workload   podrun.Workload
 }
 
-// New reads the methods of a spec that the CRD has admitted.
-func New(spec infrav1.PowerHostSpec, secrets Secrets) *Set {
-	s := &Set{spec: spec}
-	s.wakeFault = s.readWakeOnLAN(secrets)
-	s.sleepFault = s.readSSH(secrets)
-	return s
+// Learned is what the methods take from a host's record.
+type Learned struct {
+	HostKey string
+	// NodeAddresses stand in for a name from DHCP, which may not resolve while the host is off.
+	NodeAddresses []string
 }
 
-func (s *Set) readWakeOnLAN(secrets Secrets) *power.Fault {
-	spec := s.spec.Power.WakeOnLAN
-	var err error
-	if s.mac, err = spec.MAC(); err != nil {
-		return power.Faultf(infrav1.WakeFailedReason, "spec.power.wakeOnLAN.macAddress: %v.", err)
-	}
-	name := spec.SecureOnRef.Name
-	if name == "" {
-		return nil
-	}
-	secret := secrets[name]
-	if secret == nil {
-		return notFound(name, "spec.power.wakeOnLAN.secureOnRef", `the key "password"`)
-	}
-	password, found := secret.Data[corev1.BasicAuthPasswordKey]
-	if !found {
-		return power.Faultf(infrav1.SecretInvalidReason, `Secret %s has no key "password". Add it, with the card's SecureOn password.`, name)
-	}
-	if s.secureOn, err = wakeonlan.ParseSecureOn(password); err != nil {
-		return power.Faultf(infrav1.SecretInvalidReason, `The key "password" of Secret %s is unusable: %v`, name, err)
-	}
-	return nil
-}
-
-func (s *Set) readSSH(secrets Secrets) *power.Fault {
-	name := s.spec.Power.SSH.CredentialsRef.Name
-	secret := secrets[name]
-	if secret == nil {
-		return notFound(name, "spec.power.ssh.credentialsRef", `the keys "username", and "ssh-privatekey" or "password"`)
-	}
-	var err error
-	if s.credentials, err = ssh.ParseCredentials(name, secret.Data); err != nil {
-		return power.AsFault(err)
-	}
-	return nil
-}
-
-func notFound(name, field, keys string) *power.Fault {
-	return power.Faultf(infrav1.SecretNotFoundReason, "Secret %s, which %s names, does not exist in this namespace. Create it with %s.", name, field, keys)
-}
-
-// Fault returns why a method cannot work as it is declared, or nil.
-func (s *Set) Fault() *power.Fault { return cmp.Or(s.wakeFault, s.sleepFault) }
-
-// With returns the methods, given what the host's record has learned.
-func (s *Set) With(record infrav1.PowerHostRecordSpec) power.Methods {
-	wake, login := s.spec.Power.WakeOnLAN, s.spec.Power.SSH
-
-	// A name from DHCP may not resolve while the host is off.
-	addresses := []string{s.spec.Address}
+// LearnedFrom returns what a record has learned.
+func LearnedFrom(record infrav1.PowerHostRecordSpec) Learned {
+	learned := Learned{HostKey: record.SSHHostKey}
 	if record.Node != nil {
 		for _, address := range record.Node.Addresses {
 			if address.Type == corev1.NodeInternalIP {
-				addresses = append(addresses, address.Address)
+				learned.NodeAddresses = append(learned.NodeAddresses, address.Address)
 			}
 		}
 	}
-	shell := ssh.Config{
-		Address: s.spec.Address, Port: login.TCPPort(), Credentials: s.credentials,
-		PinnedHostKey: login.HostKey, LearnedHostKey: record.SSHHostKey,
-		ArmMAC: s.mac, SecureOn: s.secureOn,
-	}
-	methods := power.Methods{
-		Waker: wakeonlan.New(wakeonlan.Config{
-			MAC: s.mac, Addresses: addresses, BroadcastAddress: wake.BroadcastAddress,
-			Port: wake.UDPPort(), Interface: wake.Interface, SecureOn: s.secureOn,
-		}),
-		Sleeper: ssh.New(shell),
-		Checker: ssh.New(shell),
-		Prober:  probe.New(s.spec.Address, login.TCPPort()),
-	}
-	if s.wakeFault != nil {
-		methods.Waker = broken{s.wakeFault}
-	}
-	// A host that could not be woken again is not put to sleep.
-	if fault := s.Fault(); fault != nil {
-		methods.Sleeper, methods.Checker = broken{fault}, broken{fault}
-	}
-	return methods
+	return learned
 }
 
-// broken stands in for a method that cannot work, and says why.
-type broken struct{ fault *power.Fault }
+// Set is the power methods of one host. It is kept for as long as the spec and
+// Secrets stay the same, since methods remember things of their devices.
+type Set struct {
+	host    *infrav1.PowerHost
+	secrets Secrets
+	around  Surroundings
 
-func (b broken) Wake(context.Context) (power.Report, error)  { return power.Report{}, b.fault }
-func (b broken) Check(context.Context) (power.Report, error) { return power.Report{}, b.fault }
-func (b broken) Sleep(context.Context, power.SleepRequest) (power.Report, error) {
-	return power.Report{}, b.fault
+	// learned is read at each call, which may run beside Learn.
+	learned atomic.Pointer[Learned]
+	// mac and secureOn are those of wakeOnLAN, for the methods that arm the card.
+	mac      net.HardwareAddr
+	secureOn []byte
+
+	methods power.Methods
+	fault   *power.Fault
+}
+
+// New reads the methods of a host that the CRD has admitted. It does no I/O.
+func New(host *infrav1.PowerHost, secrets Secrets, around Surroundings) *Set {
+	s := &Set{host: host.DeepCopy(), secrets: secrets, around: around}
+	s.Learn(Learned{})
+	redfish, ipmi, robot, http := s.redfish(), s.ipmi(), s.hetznerRobot(), s.http()
+	wakeOnLAN, ssh, nodePod, job := s.wakeOnLAN(), s.ssh(), s.nodePod(), s.job()
+
+	// The device that can be asked goes first to wake, and the method that can
+	// tell one boot from another goes first to sleep.
+	wakers := []*method{redfish, ipmi, robot, http, wakeOnLAN, job}
+	sleepers := []*method{ssh, nodePod, redfish, ipmi, http, job}
+	devices := []*method{redfish, ipmi, robot, http}
+	if host.Spec.SleepState.KeepsSystem() {
+		sleepers = []*method{ssh, nodePod, job}
+	}
+	if host.Spec.SleepState == infrav1.SleepSuspend {
+		// A BMC takes a suspended host for a running one, so it only starts one that lost power.
+		wakers = []*method{wakeOnLAN, robot, http, job, redfish, ipmi}
+	}
+	all := slices.DeleteFunc(slices.Concat(devices, []*method{wakeOnLAN, ssh, nodePod, job}), func(m *method) bool { return m == nil })
+
+	m := &s.methods
+	m.Wakers = roles(wakers, func(m *method) power.Waker { return m.waker })
+	m.Sleepers = roles(sleepers, func(m *method) power.Sleeper { return m.sleeper })
+	m.Forcers = roles(devices, func(m *method) power.Cutter { return m.cutter })
+	m.Meters = roles(devices, func(m *method) power.Meter { return m.meter })
+	m.Revokers = roles(all, func(m *method) power.Revoker { return m.revoker })
+	m.Checkers = roles(all, func(m *method) power.Checker { return m.checker })
+	if http != nil && http.plug != nil {
+		m.Plug = &power.Role[power.Plug]{Line: http.line, Method: http.plug}
+		// A BMC behind a plug that is off cannot answer.
+		devices = []*method{http, redfish, ipmi, robot}
+	}
+	m.Observers = roles(devices, func(m *method) power.Observer { return m.observer })
+	m.Prober = probe.New(host.Spec.Address, kubeletPort)
+	if login := host.Spec.Power.SSH; login != nil {
+		m.Prober = probe.New(host.Spec.Address, login.TCPPort())
+	}
+
+	wakeable := false
+	for _, method := range all {
+		s.fault = cmp.Or(s.fault, method.fault)
+		if method.waker != nil || method.plug != nil {
+			m.Unwakeable, wakeable = cmp.Or(m.Unwakeable, method.fault), wakeable || method.fault == nil
+		}
+	}
+	if wakeable {
+		m.Unwakeable = nil
+	}
+	return s
+}
+
+// Fault returns why a method cannot work as it is declared, or nil.
+func (s *Set) Fault() *power.Fault { return s.fault }
+
+// Methods returns the methods.
+func (s *Set) Methods() power.Methods { return s.methods }
+
+// Learn applies from the next call.
+func (s *Set) Learn(learned Learned) { s.learned.Store(&learned) }
+
+// roles returns, in order, those of the declared methods that play one.
+func roles[T comparable](methods []*method, role func(*method) T) []power.Role[T] {
+	var found []power.Role[T]
+	var none T
+	for _, m := range methods {
+		if m != nil && role(m) != none {
+			found = append(found, power.Role[T]{Line: m.line, Method: role(m)})
+		}
+	}
+	return found
 }

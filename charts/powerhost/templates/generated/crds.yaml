@@ -698,6 +698,12 @@ spec:
                 - reason
                 - time
                 type: object
+              hungSince:
+                description: |-
+                  hungSince is since when a host that forceOff applies to has had power and
+                  no kubelet, if that began under a Machine or on its way to sleep.
+                format: date-time
+                type: string
               keepUntil:
                 description: |-
                   keepUntil is when a Node that had to outlive its Machine is no longer
@@ -829,6 +835,11 @@ spec:
                 required:
                 - uid
                 type: object
+              plugCutTime:
+                description: plugCutTime is when the plug of the sleeping host was
+                  switched off.
+                format: date-time
+                type: string
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
                   the host to sleep.
@@ -842,9 +853,38 @@ spec:
                     description: bootID is the boot that is to end.
                     maxLength: 256
                     type: string
+                  forced:
+                    description: forced says that the power was cut.
+                    type: boolean
+                  method:
+                    description: method is the method by which the request last reached
+                      the host, or may have.
+                    enum:
+                    - redfish
+                    - ipmi
+                    - hetznerRobot
+                    - http
+                    - wakeOnLAN
+                    - ssh
+                    - nodePod
+                    - job
+                    type: string
                   sentTime:
                     description: sentTime is when the request last reached the host,
                       or may have.
+                    format: date-time
+                    type: string
+                  sleepState:
+                    description: sleepState is what was asked for. Absent means PowerOff.
+                    enum:
+                    - PowerOff
+                    - Suspend
+                    - Hibernate
+                    type: string
+                  wakeTime:
+                    description: |-
+                      wakeTime is when the host was first woken afterwards. From then on, its
+                      silence no longer shows that it is down.
                     format: date-time
                     type: string
                   warning:
@@ -1999,8 +2039,8 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      watts is the last reading of the host's draw, taken at each change of state
-                      and every ten minutes. It is absent when there is no reading.
+                      watts is the last reading of the host's draw, to the watt, taken at each
+                      change of state and every ten minutes. It is absent when there is no reading.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object

@@ -1,0 +1,103 @@
+package powerhost
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+)
+
+// observeRelays finds out whether some host could not be woken if this one slept.
+func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
+	if v.node == nil || !v.mayLeave() {
+		return nil
+	}
+	hosts := &infrav1.PowerHostList{}
+	if err := r.Client.List(ctx, hosts, kit.In(v.host.Namespace, kit.RelayedHostsByCluster, v.cluster.Name), client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing the hosts that need a relay: %w", err)
+	}
+	var needy []*infrav1.PowerHost
+	for i := range hosts.Items {
+		if host := &hosts.Items[i]; !kit.Deleting(host) && (host.Name == v.host.Name || fleet.Relays(v.node.Labels, host)) {
+			needy = append(needy, host)
+		}
+	}
+	if v.relays = len(needy) > 0; !v.relays {
+		return nil
+	}
+	staying, err := r.stayingRelays(ctx, v, needy)
+	v.observed.LastRelayOf = fleet.LastRelayOf(v.host.Name, v.node.Labels, needy, staying)
+	return err
+}
+
+// mayLeave spares the hosts that serve a Machine the look at all others.
+func (v *view) mayLeave() bool {
+	return v.observed.Claim != lifecycle.Wanted || v.observed.Mode == infrav1.ModeAlwaysOff
+}
+
+// stayingRelays returns the labels of other Nodes that are awake and not on
+// their way to sleep: enough of them to serve each needy host that can be served.
+func (r *Reconciler) stayingRelays(ctx context.Context, v *view, needy []*infrav1.PowerHost) ([]labels.Set, error) {
+	var staying []labels.Set
+	asked := sets.New[string]()
+	for _, host := range needy {
+		selector := labels.Set(host.Spec.Power.WakeOnLAN.Relay.NodeSelector)
+		// The API server would refuse the list. The host's own wake says what is wrong.
+		if _, err := labels.ValidatedSelectorFromSet(selector); err != nil || asked.Has(selector.String()) {
+			continue
+		}
+		asked.Insert(selector.String())
+		nodes := &corev1.NodeList{}
+		if err := v.workload.List(ctx, nodes, client.MatchingLabels(selector)); err != nil {
+			return nil, fmt.Errorf("listing the Nodes that could relay: %w", err)
+		}
+		for i := range nodes.Items {
+			other := &nodes.Items[i]
+			stays, err := r.stays(ctx, v, other)
+			if err != nil {
+				return nil, err
+			}
+			if stays {
+				staying = append(staying, other.Labels)
+				break
+			}
+		}
+	}
+	return staying, nil
+}
+
+// stays asks the record too, since a Node is Ready for most of a minute after its host has gone.
+func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bool, error) {
+	if other.Name == v.node.Name || !node.Describe(other).Ready {
+		return false, nil
+	}
+	for _, request := range r.Requests(ctx, &infrav1.PowerHostList{},
+		client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(v.host.Namespace, v.cluster.Name, other.Name)}) {
+		record, err := kit.Find[infrav1.PowerHostRecord](ctx, v.reader, request.Namespace, request.Name)
+		if err != nil {
+			return false, err
+		}
+		if record != nil && !slices.Contains([]infrav1.HostState{infrav1.StateAwake, infrav1.StateDraining}, record.Spec.State) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// lockRelays makes the relays of a cluster pass the gate one by one, so that no
+// two count on each other. It returns the function that lets the next one in.
+func (r *Reconciler) lockRelays(v *view) (unlock func()) {
+	key := client.ObjectKeyFromObject(v.cluster).String()
+	r.relayLocks.LockKey(key)
+	return func() { _ = r.relayLocks.UnlockKey(key) }
+}

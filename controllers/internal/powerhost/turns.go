@@ -1,0 +1,76 @@
+package powerhost
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+)
+
+// next decides as if the host could have whatever it shares with others, and
+// takes a maintenance slot or a turn to wake only if that matters.
+func (r *Reconciler) next(ctx context.Context, v *view) (lifecycle.Step, error) {
+	observed := v.observed
+	observed.MaintenanceSlot = true
+	step := lifecycle.Next(observed, v.now)
+	key := client.ObjectKeyFromObject(v.host)
+	switch {
+	case !inMaintenance(step.Record):
+		r.maintenance.Free(key)
+	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.host.Spec.ClusterName, r.hostsInMaintenance(ctx, v.host)):
+		observed.MaintenanceSlot = false
+		step = lifecycle.Next(observed, v.now)
+	}
+
+	if !step.TakesTurn {
+		r.turns.Leave(key)
+		return step, nil
+	}
+	var err error
+	if observed.WakeTurn, err = r.takeTurn(ctx, v); err != nil || observed.WakeTurn.IsZero() {
+		return step, err
+	}
+	return lifecycle.Next(observed, v.now), nil
+}
+
+func inMaintenance(record infrav1.PowerHostRecordSpec) bool {
+	return record.Stay != nil && record.Stay.Reason == infrav1.StayMaintenance
+}
+
+func (r *Reconciler) hostsInMaintenance(ctx context.Context, host *infrav1.PowerHost) []string {
+	var names []string
+	for _, request := range r.Requests(ctx, &infrav1.PowerHostRecordList{},
+		kit.In(host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), clusterLabel(host)) {
+		names = append(names, request.Name)
+	}
+	return names
+}
+
+// takeTurn returns zero if wakesPerMinute lets the host start now, or else when to ask again.
+func (r *Reconciler) takeTurn(ctx context.Context, v *view) (time.Time, error) {
+	ref := v.cluster.Spec.InfrastructureRef
+	if ref.Kind != "PowerCluster" {
+		return time.Time{}, nil
+	}
+	settings, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, v.host.Namespace, ref.Name)
+	if err != nil || settings == nil || settings.Spec.WakesPerMinute == 0 {
+		return time.Time{}, err
+	}
+	waking := &infrav1.PowerHostRecordList{}
+	if err := r.Client.List(ctx, waking, kit.In(v.host.Namespace, kit.RecordsByState, string(infrav1.StateWaking)),
+		clusterLabel(v.host), client.UnsafeDisableDeepCopy); err != nil {
+		return time.Time{}, fmt.Errorf("listing the hosts that are waking: %w", err)
+	}
+	var last time.Time
+	for i := range waking.Items {
+		if since := waking.Items[i].Spec.StateSince; since.After(last) {
+			last = since.Time
+		}
+	}
+	return r.turns.Take(client.ObjectKeyFromObject(v.cluster), v.host.Name, settings.Spec.WakesPerMinute, last, v.now), nil
+}

@@ -1,0 +1,160 @@
+package lifecycle
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+// reads gives the host a device that has just said state, or with none has failed twice.
+func reads(host *Observed, state power.State) {
+	host.Methods.Observes = true
+	host.Calls.Reading, host.Calls.Observe = power.Reading{State: state}, power.Call{Started: ago(time.Millisecond).Time, Finished: noon}
+	if state == "" {
+		host.Calls.Observe.Fault, host.Calls.Observe.Failures = power.Faultf(infrav1.DeviceFailedReason, "Garbage."), 2
+	}
+}
+
+// stopping is a host that took its shutdown this long ago, and has been silent since.
+func stopping(since time.Duration) Observed {
+	host := drained()
+	host.Methods.Wakers, host.Methods.Sleepers = 1, 1
+	host.Record.State, host.Record.StateSince = infrav1.StateStopping, ago(since)
+	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(since)}
+	host.Kubelet.LastBeat = ago(since).Time
+	answering(&host, power.Silent)
+	return host
+}
+
+func TestDeviceHasTheLastWordOnASilentHost(t *testing.T) {
+	for reading, want := range map[power.State]infrav1.HostState{
+		power.Off: infrav1.StateAsleep, power.Untold: infrav1.StateAsleep,
+		power.On: infrav1.StateStopping, power.Changing: infrav1.StateStopping,
+		"": infrav1.StateUnknown,
+	} {
+		host := stopping(time.Minute)
+		reads(&host, reading)
+		NewWithT(t).Expect(Next(host, noon).Record.State).To(Equal(want), string(reading))
+	}
+}
+
+func TestHostWhoseStateCannotBeReadKeepsItsNodeAndCanStillBeWoken(t *testing.T) {
+	g := NewWithT(t)
+	host := stopping(time.Hour)
+	host.Record.State = infrav1.StateAsleep
+	reads(&host, "")
+	step := Next(host, noon)
+	g.Expect(step).To(And(HaveField("Record.State", infrav1.StateUnknown), HaveField("Node.Action", MarkNode),
+		HaveField("Ready.Reason", infrav1.DeviceFailedReason), HaveField("Claimable.Reason", infrav1.ClaimableReason)))
+
+	host.Claim, host.Record = Wanted, step.Record
+	host.Record.Claim = &infrav1.Claim{Stage: infrav1.ClaimPending, Since: ago(0)}
+	g.Expect(Next(host, noon).Wake).To(Equal(1))
+}
+
+func TestSilenceOfAnAddressThatNeverAnsweredConfirmsNothingEarly(t *testing.T) {
+	host := stopping(20 * time.Second)
+	host.Calls.Answered = false
+	NewWithT(t).Expect(Next(host, noon).Record.State).To(Equal(infrav1.StateStopping))
+}
+
+func TestDeviceIsReadSeldomWhileNothingChanges(t *testing.T) {
+	host := stopping(time.Minute)
+	host.WatchedSince, host.Node = ago(48*time.Hour).Time, Node{}
+	host.Record.State, host.Record.StateSince = infrav1.StateAsleep, ago(24*time.Hour)
+	host.Kubelet.LastBeat = time.Time{}
+	reads(&host, power.Off)
+	g := NewWithT(t)
+	g.Expect(Next(host, noon.Add(readAtRest-time.Second)).Observe).To(BeFalse())
+	g.Expect(Next(host, noon.Add(readAtRest)).Observe).To(BeTrue())
+
+	running := drained()
+	running.Methods.Observes, running.Mode = true, infrav1.ModeAlwaysOn
+	g.Expect(Next(running, noon).Observe).To(BeFalse())
+}
+
+func TestWhenAHostIsForcedOff(t *testing.T) {
+	failed := func(reason string) func(*Observed) {
+		return func(h *Observed) {
+			h.Calls.Sleep = power.Call{Started: ago(2 * time.Minute).Time, Fault: power.Faultf(reason, "No."), Failures: 1}
+		}
+	}
+	alive := func(h *Observed) { h.Kubelet.LastBeat = ago(time.Second).Time }
+	for name, test := range map[string]struct {
+		edit func(*Observed)
+		want bool
+	}{
+		"it hangs in its shutdown":        {func(*Observed) {}, true},
+		"it ignores the request":          {alive, true},
+		"no method takes the request":     {failed(infrav1.NotSupportedReason), true},
+		"forceOff is not set":             {func(h *Observed) { h.ForceOff = "" }, false},
+		"its time is not up":              {func(h *Observed) { h.Record.Shutdown.SentTime = ago(179 * time.Second) }, false},
+		"nobody watched it":               {func(h *Observed) { h.WatchedSince = ago(time.Minute).Time }, false},
+		"another method is still untried": {func(h *Observed) { alive(h); h.Methods.Sleepers = 2 }, false},
+		"it is another boot":              {failed(infrav1.WrongHostReason), false},
+		"a pod may not be evicted":        {func(h *Observed) { h.Pods.Blocking = "pod a/b" }, false},
+		"its pods are evicted":            {func(h *Observed) { h.Pods = &Pods{Blocking: "pod a/b", Evicted: true} }, true},
+		"it is paused":                    {func(h *Observed) { h.Scope.Kind = Paused }, false},
+		"the view is cached":              {func(h *Observed) { h.Live = false }, false},
+		"it is suspended":                 {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},
+		"it merely cannot suspend": {func(h *Observed) {
+			alive(h)
+			failed(infrav1.NotSupportedReason)(h)
+			h.Record.Shutdown.SleepState = infrav1.SleepSuspend
+		}, false},
+		"it was found without a kubelet": {func(h *Observed) {
+			h.Mode, h.Record.State, h.Record.Shutdown = infrav1.ModeAlwaysOff, infrav1.StateAwake, nil
+		}, false},
+	} {
+		host := stopping(4 * time.Minute)
+		host.ForceOff = infrav1.ForceOffAfterTimeout
+		reads(&host, power.On)
+		test.edit(&host)
+		order := Next(host, noon).Sleep
+		NewWithT(t).Expect(order != nil && order.Force).To(Equal(test.want), name)
+	}
+}
+
+func TestWhenAPlugIsCut(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit func(*Observed)
+		want bool
+	}{
+		"after our shutdown and its time": {func(*Observed) {}, true},
+		"while the disks may be written":  {func(h *Observed) { h.Record.StateSince = ago(179 * time.Second) }, false},
+		"as soon as the meter says so":    {func(h *Observed) { h.Record.StateSince = ago(time.Second); reads(h, power.Off) }, true},
+		"while the meter shows a draw":    {func(h *Observed) { reads(h, power.On) }, false},
+		"while the meter cannot be read":  {func(h *Observed) { reads(h, "") }, false},
+		"while something refuses":         {func(h *Observed) { answering(h, power.Refused) }, false},
+		"when it went dark by itself":     {func(h *Observed) { h.Record.Shutdown = nil }, false},
+		"after a wake that failed":        {func(h *Observed) { h.Record.Shutdown.WakeTime = ago(5 * time.Minute) }, false},
+		"under a suspended host":          {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},
+		"a second time":                   {func(h *Observed) { h.Record.PlugCutTime = ago(time.Minute) }, false},
+		"on an old answer":                {func(h *Observed) { h.Calls.Probe.Started = ago(11 * time.Second).Time }, false},
+		"on a cached view":                {func(h *Observed) { h.Live = false }, false},
+		"under an Unmanaged host":         {func(h *Observed) { h.Mode = infrav1.ModeUnmanaged }, false},
+	} {
+		host := stopping(10 * time.Minute)
+		host.Methods.Plug, host.Record.State = true, infrav1.StateAsleep
+		test.edit(&host)
+		NewWithT(t).Expect(Next(host, noon).CutPlug).To(Equal(test.want), name)
+	}
+}
+
+func TestWaitingForATurnDoesNotCountAgainstAWake(t *testing.T) {
+	host := waking(time.Hour)
+	host.Record.State, host.WakeTurn = infrav1.StateAsleep, noon.Add(time.Second)
+	NewWithT(t).Expect(Next(host, noon)).To(And(HaveField("Wake", 0), HaveField("Record.Claim", Not(BeNil())),
+		HaveField("Ready.Reason", infrav1.WakeQueuedReason), HaveField("Again", host.WakeTurn)))
+}
+
+func TestRequestToSuspendIsNotRepeatedWhileItMayHaveWorked(t *testing.T) {
+	host := stopping(10 * time.Second)
+	host.SleepState, host.Record.Shutdown.SleepState = infrav1.SleepSuspend, infrav1.SleepSuspend
+	host.Kubelet.LastBeat = ago(time.Second).Time
+	NewWithT(t).Expect(Next(host, noon).Sleep).To(BeNil())
+}

@@ -1,0 +1,47 @@
+package lifecycle
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+func (d *decision) mayForce() bool { return d.ForceOff == infrav1.ForceOffAfterTimeout && d.inCharge() }
+
+// followHang notes a kubelet that died, on a host with power, while the host was
+// ours. A host that is found like that may be anyone's.
+func (d *decision) followHang() {
+	onItsWay := d.in(infrav1.StateDraining) || d.in(infrav1.StateStopping)
+	claimed := d.claimAt(infrav1.ClaimProvisioned) || d.claimAt(infrav1.ClaimReturning)
+	switch {
+	case d.Scope.Kind == Paused:
+	case !d.mayForce(), d.alive(), !onItsWay && !d.in(infrav1.StateAwake), !onItsWay && !claimed && !d.dueToSleep():
+		d.record.HungSince = metav1.MicroTime{}
+	case d.record.HungSince.IsZero() && (onItsWay || claimed) && d.inUseElsewhere():
+		d.record.HungSince = d.stamp()
+	}
+}
+
+// hung reports whether forceOff waives the need for a living kubelet.
+func (d *decision) hung() bool {
+	return d.mayForce() && !d.record.HungSince.IsZero() && d.inUseElsewhere()
+}
+
+// forceDue reports whether asking has been tried for long enough.
+func (d *decision) forceDue() bool {
+	shutdown, last, limit := d.record.Shutdown, d.Calls.Sleep, d.Timeouts.Shutdown()
+	since, sent := d.record.StateSince.Time, shutdown.SentTime.Time
+	if !d.mayForce() || !d.overdue(latest(since, sent), limit) {
+		return false
+	}
+	asked := !last.Started.Before(since)
+	if asked && last.Fault != nil {
+		// It may be another machine or boot; and a host that cannot suspend is not stuck.
+		return last.Fault.Reason != infrav1.WrongHostReason &&
+			(last.Fault.Reason != infrav1.NotSupportedReason || !shutdown.SleepState.KeepsSystem())
+	}
+	// While the kubelet runs, each method has its time.
+	return !sent.IsZero() && (d.hung() || sent.Sub(since) >= time.Duration(d.Methods.Sleepers-1)*limit)
+}

@@ -1,0 +1,71 @@
+package lifecycle
+
+import (
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+const (
+	// plugRest lets a power supply run empty, so that the host notices when mains returns.
+	plugRest = 5 * time.Second
+	// newsFor is how old the evidence may be on which a plug is cut.
+	newsFor = 10 * time.Second
+)
+
+// mayCutPlug reports whether the host sleeps, and can do so without mains.
+func (d *decision) mayCutPlug() bool {
+	return d.Methods.Plug && d.inCharge() && d.managed() && d.in(infrav1.StateAsleep) && !d.maySuspend() && !d.alive()
+}
+
+// shutDownByUs reports whether the host's silence follows our request, and no wake since.
+func (d *decision) shutDownByUs() bool {
+	shutdown := d.record.Shutdown
+	return shutdown != nil && !shutdown.SentTime.IsZero() && shutdown.WakeTime.IsZero()
+}
+
+// plugDue reports whether the plug is to be cut, now or once the host has had its time.
+func (d *decision) plugDue() bool {
+	return d.mayCutPlug() && d.record.PlugCutTime.IsZero() && (d.shutDownByUs() || d.reading(time.Time{}) == power.Off)
+}
+
+// cutPlug takes the mains from a host that is known to be down. Silence alone
+// is not enough: the network goes before the disks are written.
+func (d *decision) cutPlug() {
+	last := d.Calls.CutPlug
+	if d.mayCutPlug() && d.record.PlugCutTime.IsZero() && last.Succeeded.After(d.record.StateSince.Time) {
+		d.record.PlugCutTime = d.stamp()
+	}
+	if !d.plugDue() || last.Running || !d.off() || (d.wantAwake() && d.Methods.Wakers > 0) {
+		return
+	}
+	if d.plugFault() != nil && !d.reached(retryTime(last)) {
+		return
+	}
+	lately := d.now.Add(-newsFor)
+	known := d.reading(lately) == power.Off
+	if d.reading(time.Time{}) != power.Off {
+		if !d.overdue(d.record.StateSince.Time, d.Timeouts.Shutdown()) || d.answer(time.Time{}) != power.Silent {
+			return
+		}
+		known = d.answer(lately) == power.Silent && d.reading(lately) == power.Untold
+	}
+	d.wantsNews = !known
+	d.step.CutPlug = known && d.confirmed()
+}
+
+func (d *decision) plugFault() *power.Fault {
+	if last := d.Calls.CutPlug; d.plugDue() && !last.Started.Before(d.record.StateSince.Time) {
+		return last.Fault
+	}
+	return nil
+}
+
+// awaitsPlug reports whether a wake must wait for the plug to have been off.
+func (d *decision) awaitsPlug() bool {
+	if cut := d.record.PlugCutTime; !cut.IsZero() {
+		return !d.reached(cut.Add(plugRest))
+	}
+	return d.Calls.CutPlug.Running || (d.plugDue() && d.Methods.Wakers == 0 && d.reachable())
+}

@@ -1,0 +1,95 @@
+package power
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// LineOptions say how a method may be called.
+type LineOptions struct {
+	// Timeout bounds each call, whatever the device does.
+	Timeout time.Duration
+	// Spacing, if set, allows one call at a time, with this pause between two.
+	Spacing time.Duration
+	// Lockout is optional.
+	Lockout *Lockout
+}
+
+// Line carries every call of one method to one host.
+type Line struct {
+	name    infrav1.PowerMethod
+	options LineOptions
+	turn    turn
+	failing atomic.Bool
+}
+
+// NewLine returns a Line for the method of this name.
+func NewLine(name infrav1.PowerMethod, options LineOptions) *Line {
+	return &Line{name: name, options: options, turn: newTurn()}
+}
+
+func (l *Line) call(ctx context.Context, run func(context.Context) error) *Fault {
+	err := l.inTurn(ctx, run)
+	if ctx.Err() == nil {
+		l.failing.Store(err != nil)
+	}
+	if err == nil {
+		return nil
+	}
+	fault := *AsFault(err)
+	fault.Method = l.name
+	return &fault
+}
+
+func (l *Line) inTurn(ctx context.Context, run func(context.Context) error) error {
+	if l.options.Spacing > 0 {
+		if err := l.turn.take(ctx); err != nil {
+			return err
+		}
+		defer func() { time.AfterFunc(l.options.Spacing, l.turn.give) }()
+	}
+	if l.options.Lockout == nil {
+		return l.bounded(ctx, run)
+	}
+	return l.options.Lockout.try(ctx, func() error { return l.bounded(ctx, run) })
+}
+
+func (l *Line) bounded(ctx context.Context, run func(context.Context) error) (err error) {
+	if ctx.Err() != nil {
+		return calledOff()
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.options.Timeout)
+	defer cancel()
+	// A library that trips over one device's answer must not end the manager.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &Fault{Reason: infrav1.DeviceFailedReason, MaybeDelivered: true, Message: fmt.Sprintf(
+				"The method %s could not handle its device's answer (%T). Report this, with the device's model.", l.name, cause)}
+		}
+	}()
+	return run(ctx)
+}
+
+// turn is a lock whose wait ends with a context.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return calledOff()
+	}
+}
+
+func (t turn) give() { <-t }
+
+func calledOff() *Fault {
+	return Faultf(infrav1.DeviceUnreachableReason, "The request was called off before it was sent.")
+}

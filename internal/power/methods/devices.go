@@ -1,0 +1,140 @@
+package methods
+
+import (
+	"context"
+	"net/url"
+	"strings"
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/declared"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
+)
+
+// Fast polling crashes IPMI controllers, and small devices serve one request at a time.
+const (
+	ipmiSpacing   = time.Second
+	deviceSpacing = 200 * time.Millisecond
+)
+
+// wholeDevice returns a method in every role of a device, or one that says why it is broken.
+func wholeDevice(line *power.Line, d device, err error) *method {
+	fault := faultOf(err)
+	if fault != nil {
+		d = broken{fault}
+	}
+	return &method{line: line, fault: fault, waker: d, sleeper: d, cutter: d, observer: d, meter: d}
+}
+
+func deviceLine(name infrav1.PowerMethod, spacing time.Duration, lockout *power.Lockout) *power.Line {
+	return power.NewLine(name, power.LineOptions{Timeout: deviceTimeout, Spacing: spacing, Lockout: lockout})
+}
+
+func (s *Set) redfish() *method {
+	const name = infrav1.MethodRedfish
+	spec := s.host.Spec.Power.Redfish
+	if spec == nil {
+		return nil
+	}
+	endpoint, _, _ := redfish.Identity(*spec) // New reports a bad address.
+	line := deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	login, err := s.login(spec.CredentialsRef, name)
+	if err != nil {
+		return wholeDevice(line, nil, err)
+	}
+	bmc, err := redfish.New(redfish.Config{Spec: *spec, Login: login})
+	return wholeDevice(line, bmc, err)
+}
+
+func (s *Set) ipmi() *method {
+	const name = infrav1.MethodIPMI
+	spec := s.host.Spec.Power.IPMI
+	if spec == nil {
+		return nil
+	}
+	endpoint, _ := ipmi.Identity(*spec) // New reports a bad address.
+	line := deviceLine(name, ipmiSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	login, err := s.login(spec.CredentialsRef, name)
+	if err != nil {
+		return wholeDevice(line, nil, err)
+	}
+	bmc, err := ipmi.New(ipmi.Config{Spec: *spec, Login: login})
+	return wholeDevice(line, bmc, err)
+}
+
+func (s *Set) hetznerRobot() *method {
+	const name = infrav1.MethodHetznerRobot
+	spec := s.host.Spec.Power.HetznerRobot
+	if spec == nil {
+		return nil
+	}
+	m := &method{line: deviceLine(name, deviceSpacing, s.lockout(name, spec.Address, spec.CredentialsRef, robotLogins))}
+	var robot *hetzner.Method
+	login, err := s.login(spec.CredentialsRef, name)
+	if err == nil {
+		robot, err = hetzner.New(hetzner.Config{Spec: *spec, Login: login, Accounts: s.around.Robot})
+	}
+	m.waker, m.observer = robot, robot
+	if m.fault = faultOf(err); m.fault != nil {
+		m.waker, m.observer = broken{m.fault}, broken{m.fault}
+	}
+	return m
+}
+
+func (s *Set) http() *method {
+	const name = infrav1.MethodHTTP
+	spec := s.host.Spec.Power.HTTP
+	if spec == nil {
+		return nil
+	}
+	var endpoint string
+	if address, err := url.Parse(spec.PowerOn.URL); err == nil {
+		endpoint = strings.ToLower(address.Host)
+	}
+	line := deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	requests, err := s.declaredRequests(spec)
+	m := wholeDevice(line, requests, err)
+
+	if spec.Device == infrav1.DevicePlug {
+		m.plug, m.waker = struct {
+			power.Waker
+			power.Cutter
+		}{m.waker, m.cutter}, nil
+	}
+	if spec.Shutdown == nil {
+		m.sleeper = nil
+	}
+	if spec.PowerOff == nil {
+		m.cutter = nil
+	}
+	if spec.State == nil && (spec.Watts == nil || spec.Watts.OffBelow == nil) {
+		m.observer = nil
+	}
+	m.checker = meterCheck{m.meter}
+	if spec.Watts == nil {
+		m.meter, m.checker = nil, nil
+	}
+	return m
+}
+
+func (s *Set) declaredRequests(spec *infrav1.HTTP) (*declared.Method, error) {
+	config := declared.Config{Spec: *spec, SecretName: spec.CredentialsRef.Name}
+	if config.SecretName != "" {
+		var err error
+		if config.Secret, err = s.secret(spec.CredentialsRef, "http.credentialsRef", loginKeys+`, or "token"`); err != nil {
+			return nil, err
+		}
+	}
+	return declared.New(config)
+}
+
+// meterCheck shows a mistake in a request for watts, which nothing else depends on.
+type meterCheck struct{ meter power.Meter }
+
+func (c meterCheck) Check(ctx context.Context) (power.Report, error) {
+	_, err := c.meter.Watts(ctx)
+	return power.Report{}, err
+}

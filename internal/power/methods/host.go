@@ -1,0 +1,162 @@
+package methods
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/job"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/nodepod"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/relay"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ssh"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/wakeonlan"
+)
+
+// wakeOnLAN must be read before the methods that arm the card.
+func (s *Set) wakeOnLAN() *method {
+	spec := s.host.Spec.Power.WakeOnLAN
+	if spec == nil {
+		return nil
+	}
+	m := &method{line: power.NewLine(infrav1.MethodWakeOnLAN, power.LineOptions{Timeout: podTimeout}), fault: faultOf(s.readCard(spec))}
+	if m.waker = (&magicPacket{set: s}); m.fault != nil {
+		m.waker = broken{m.fault}
+	}
+	return m
+}
+
+func (s *Set) readCard(spec *infrav1.WakeOnLAN) error {
+	mac, err := spec.MAC()
+	if err != nil {
+		return power.Faultf(infrav1.WakeFailedReason, "spec.power.wakeOnLAN.macAddress: %v.", err)
+	}
+	if name := spec.SecureOnRef.Name; name != "" {
+		data, err := s.secret(spec.SecureOnRef, "wakeOnLAN.secureOnRef", `the key "password"`)
+		if err != nil {
+			return err
+		}
+		password, found := data[corev1.BasicAuthPasswordKey]
+		if !found {
+			return power.Faultf(infrav1.SecretInvalidReason, `Secret %s has no key "password". Add it, with the card's SecureOn password.`, name)
+		}
+		if s.secureOn, err = wakeonlan.ParseSecureOn(password); err != nil {
+			return power.Faultf(infrav1.SecretInvalidReason, `The key "password" of Secret %s is unusable: %v`, name, err)
+		}
+	}
+	s.mac = mac
+	return nil
+}
+
+// magicPacket wakes with the addresses that are known at the time.
+type magicPacket struct {
+	set *Set
+	// waker remembers which relays have failed. Only one Wake runs at a time.
+	waker     power.Waker
+	addresses []string
+}
+
+func (p *magicPacket) Wake(ctx context.Context) (power.Report, error) {
+	s, spec := p.set, p.set.host.Spec.Power.WakeOnLAN
+	if addresses := append([]string{s.host.Spec.Address}, s.learned.Load().NodeAddresses...); !slices.Equal(addresses, p.addresses) {
+		packet := wakeonlan.Config{
+			MAC: s.mac, Addresses: addresses, BroadcastAddress: spec.BroadcastAddress,
+			Port: spec.UDPPort(), Interface: spec.Interface, SecureOn: s.secureOn,
+		}
+		var waker power.Waker = wakeonlan.New(packet)
+		if spec.Relay != nil {
+			var err error
+			if waker, err = relay.New(relay.Config{
+				Workload: s.around.Workload, Host: client.ObjectKeyFromObject(s.host), NodeName: s.host.NodeName(),
+				NodeSelector: spec.Relay.NodeSelector, Packet: packet,
+			}); err != nil {
+				return power.Report{}, err
+			}
+		}
+		p.waker, p.addresses = waker, addresses
+	}
+	return p.waker.Wake(ctx)
+}
+
+func (s *Set) ssh() *method {
+	spec := s.host.Spec.Power.SSH
+	if spec == nil {
+		return nil
+	}
+	m := &method{line: power.NewLine(infrav1.MethodSSH, power.LineOptions{Timeout: sshTimeout})}
+	var credentials ssh.Credentials
+	data, err := s.secret(spec.CredentialsRef, "ssh.credentialsRef", `the keys "username", and "ssh-privatekey" or "password"`)
+	if err == nil {
+		credentials, err = ssh.ParseCredentials(spec.CredentialsRef.Name, data)
+	}
+	if m.fault = faultOf(err); m.fault != nil {
+		m.sleeper = broken{m.fault}
+		return m
+	}
+	login := &shell{set: s, credentials: credentials}
+	m.sleeper, m.checker = login, login
+	return m
+}
+
+// shell logs in with the host key that is known at the time.
+type shell struct {
+	set         *Set
+	credentials ssh.Credentials
+}
+
+func (l *shell) method() *ssh.Method {
+	s, spec := l.set, l.set.host.Spec.Power.SSH
+	return ssh.New(ssh.Config{
+		Address: s.host.Spec.Address, Port: spec.TCPPort(), Credentials: l.credentials,
+		PinnedHostKey: spec.HostKey, LearnedHostKey: s.learned.Load().HostKey,
+		ArmMAC: s.mac, SecureOn: s.secureOn,
+	})
+}
+
+func (l *shell) Check(ctx context.Context) (power.Report, error) { return l.method().Check(ctx) }
+
+func (l *shell) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
+	return l.method().Sleep(ctx, request)
+}
+
+func (s *Set) nodePod() *method {
+	if s.host.Spec.Power.NodePod == nil {
+		return nil
+	}
+	m := &method{line: power.NewLine(infrav1.MethodNodePod, power.LineOptions{Timeout: podTimeout})}
+	pod, err := nodepod.New(nodepod.Config{
+		Workload: s.around.Workload, Host: client.ObjectKeyFromObject(s.host), NodeName: s.host.NodeName(),
+		ArmMAC: s.mac, SecureOn: s.secureOn,
+	})
+	if m.fault = faultOf(err); m.fault != nil {
+		m.sleeper = broken{m.fault}
+		return m
+	}
+	m.sleeper, m.revoker, m.checker = pod, pod, pod
+	return m
+}
+
+func (s *Set) job() *method {
+	spec := s.host.Spec.Power.Job
+	if spec == nil {
+		return nil
+	}
+	// The job keeps its own time, and then removes its pod.
+	m := &method{line: power.NewLine(infrav1.MethodJob, power.LineOptions{Timeout: spec.Timeout() + deviceTimeout})}
+	pod, err := job.New(job.Config{Client: s.around.Management, Host: s.host})
+	if m.fault = faultOf(err); m.fault != nil {
+		m.waker, m.sleeper = broken{m.fault}, broken{m.fault}
+	} else {
+		m.waker, m.sleeper, m.revoker, m.checker = pod, pod, pod, pod
+	}
+	if !spec.Does(infrav1.JobWake) {
+		m.waker = nil
+	}
+	if !spec.Does(infrav1.JobSleep) {
+		m.sleeper, m.revoker = nil, nil
+	}
+	return m
+}

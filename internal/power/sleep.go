@@ -1,0 +1,107 @@
+package power
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// SleepOrder is one attempt to put a drained host to sleep.
+type SleepOrder struct {
+	SleepRequest
+	// After is the method of the last request that came to nothing. The next one goes first.
+	After infrav1.PowerMethod
+	// Force cuts the power, and asks nicely only if no method can.
+	Force bool
+	// NoKubelet is set for a host that could not run a pod.
+	NoKubelet bool
+}
+
+// Sleep hands the request to the first method that takes it, or may have.
+func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
+	unfit, fault := m.vet(ctx)
+	if fault != nil {
+		return Report{}, fault
+	}
+	var first *Fault
+	for _, way := range m.waysToSleep(order) {
+		report, fault := Report{}, unfit[way.line]
+		if fault == nil {
+			report, fault = reporting(ctx, way.line, way.call)
+		}
+		switch {
+		case fault == nil:
+			report.Forced, report.PassedOver = way.forces, first
+			return report, nil
+		// Only some methods can tell one boot or machine from another, so none overrules them.
+		case fault.MaybeDelivered, fault.Reason == infrav1.WrongHostReason && unfit[way.line] == nil:
+			return Report{}, fault
+		}
+		first = cmp.Or(first, fault)
+	}
+	return Report{}, cmp.Or(first, Faultf(infrav1.NotSupportedReason, "No method can put a host without a kubelet to sleep."))
+}
+
+type wayToSleep struct {
+	line   *Line
+	call   func(context.Context) (Report, error)
+	forces bool
+}
+
+func (m Methods) waysToSleep(order SleepOrder) []wayToSleep {
+	var ways []wayToSleep
+	if order.Force {
+		for _, forcer := range m.Forcers {
+			ways = append(ways, wayToSleep{line: forcer.Line, call: forcer.Method.Cut, forces: true})
+		}
+	}
+	next := slices.IndexFunc(m.Sleepers, func(sleeper Role[Sleeper]) bool { return sleeper.Line.name == order.After }) + 1
+	for _, sleeper := range slices.Concat(m.Sleepers[next:], m.Sleepers[:next]) {
+		if !order.NoKubelet || sleeper.Line.name != infrav1.MethodNodePod {
+			ways = append(ways, wayToSleep{line: sleeper.Line, call: func(ctx context.Context) (Report, error) {
+				return sleeper.Method.Sleep(ctx, order.SleepRequest)
+			}})
+		}
+	}
+	return ways
+}
+
+// vet reads each device before a running host is put to sleep. It returns those
+// that cannot be read or that belong to another machine, and a Fault if the
+// host could not be woken again without them.
+func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
+	if m.Unwakeable != nil {
+		return nil, m.Unwakeable
+	}
+	unfit := map[*Line]*Fault{}
+	for _, observer := range m.Observers {
+		if fault := seesRunning(ctx, observer); fault != nil {
+			fault.MaybeDelivered = false
+			unfit[observer.Line] = fault
+		}
+	}
+	var lines []*Line
+	if m.Plug != nil {
+		lines = append(lines, m.Plug.Line)
+	}
+	for _, waker := range m.Wakers {
+		lines = append(lines, waker.Line)
+	}
+	if slices.ContainsFunc(lines, func(line *Line) bool { return unfit[line] == nil }) {
+		return unfit, nil
+	}
+	fault := *unfit[lines[0]]
+	fault.Message += " The host stays awake, since it could not be woken again."
+	return nil, &fault
+}
+
+// Revoke withdraws the requests that could still put the host to sleep.
+func (m Methods) Revoke(ctx context.Context) error {
+	var first *Fault
+	for _, revoker := range m.Revokers {
+		first = cmp.Or(first, revoker.Line.call(ctx, revoker.Method.Revoke))
+	}
+	return first.orNil()
+}
