@@ -6,13 +6,16 @@ import "net"
 type freezable struct {
 	net.Conn
 	host *Host
+	// resumes is the host's count when the connection was made.
+	resumes int
 }
 
 // Read delivers late what was sent meanwhile, as the peer's retransmissions
 // would, unless the peer has reset the connection.
 func (c freezable) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.wait() && err == nil {
+	c.wait()
+	if err == nil && c.host.Stats().Resumes > c.resumes {
 		if _, reset := c.Conn.Write(nil); reset != nil {
 			return 0, reset
 		}
@@ -25,13 +28,11 @@ func (c freezable) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// wait reports whether the host was frozen.
-func (c freezable) wait() bool {
+func (c freezable) wait() {
 	c.host.mu.Lock()
 	thawed := c.host.thawed
 	c.host.mu.Unlock()
 	if thawed != nil {
 		<-thawed
 	}
-	return thawed != nil
 }

@@ -46,7 +46,7 @@ func (h *Host) startSSHD() error {
 			if err != nil {
 				return
 			}
-			h.workers.Go(func() { h.serve(listener, freezable{conn, h}) })
+			h.workers.Go(func() { h.serve(listener, freezable{conn, h, h.Stats().Resumes}) })
 		}
 	})
 	return nil
