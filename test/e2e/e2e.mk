@@ -16,10 +16,12 @@ e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-mana
 	@rm -rf bin/e2e/out/infrastructure-powerhost
 	@$(MAKE) release image OUT=bin/e2e/out RELEASE_BUILD_FLAGS=
 	@go build -tags e2e -o bin/e2e/idle ./test/e2e/idle
+	@go -C test/e2e/csi build -o "$(CURDIR)/bin/e2e/csi" .
 	@go -C hack/tools list -m -f '{{.Version}}' sigs.k8s.io/cluster-api >bin/e2e/cluster-api-version
 	@cat "$$(go -C hack/tools list -m -f '{{.Dir}}' sigs.k8s.io/cluster-api)/metadata.yaml" >bin/e2e/cluster-api-metadata.yaml
 	@$(call lab-image,pause,/pause,bin/e2e/idle)
 	@$(call lab-image,workload,/workload,bin/e2e/idle)
+	@$(call lab-image,csi,/csi,bin/e2e/csi)
 	@$(call lab-image,cluster-api,/manager,bin/cluster-api-manager)
 	@[ -z "$$CLUSTER_AUTOSCALER_BIN" ] || $(call lab-image,cluster-autoscaler,/cluster-autoscaler,"$$CLUSTER_AUTOSCALER_BIN")
 
@@ -30,6 +32,7 @@ lint: vet-e2e
 .PHONY: vet-e2e
 vet-e2e: need-go
 	go vet -tags e2e ./test/e2e/...
+	GOOS=linux go -C test/e2e/csi vet ./...
 
 .PHONY: need-root
 need-root:

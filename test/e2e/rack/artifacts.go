@@ -20,6 +20,7 @@ const (
 	ProviderImage   Image = "bin/e2e/out/image-" + Image(runtime.GOARCH) + ".tar"
 	ClusterAPIImage Image = "bin/e2e/cluster-api.tar"
 	AutoscalerImage Image = "bin/e2e/cluster-autoscaler.tar"
+	CSIImage        Image = "bin/e2e/csi.tar"
 	pauseImage      Image = "bin/e2e/pause.tar"
 	workloadImage   Image = "bin/e2e/workload.tar"
 )

@@ -21,6 +21,8 @@ type boot struct {
 	id    string
 	init  *os.Process
 	ended chan struct{}
+	// frozen has the processes of a host that is suspended.
+	frozen []int
 }
 
 // start boots the host. The caller holds its lock.
@@ -53,7 +55,7 @@ func (h *Host) start(cause Event) error {
 	h.record(cause)
 	go h.awaitEnd(cmd, running)
 
-	err = ip("link", "add", h.port, "master", bridge, "up", "type", "veth",
+	err = ip("link", "add", h.port, "master", h.lan.bridge(), "up", "type", "veth",
 		"peer", "name", "eth0", "address", h.MAC.String(), "netns", strconv.Itoa(cmd.Process.Pid))
 	return errors.Join(err, gate.Close())
 }

@@ -49,7 +49,9 @@ type ClusterOptions struct {
 // Cluster is a Kubernetes cluster with one control-plane Node.
 type Cluster struct {
 	// Client acts as an administrator.
-	Client client.Client
+	Client client.WithWatch
+	// ControlPlane is the host that the managers run on, if they were installed before other hosts were added.
+	ControlPlane *Host
 	// Workstation is an administrator's.
 	Workstation Workstation
 	// Kubeconfig is the path of an administrator's kubeconfig that refers to no other file.
@@ -78,7 +80,7 @@ func (r *Rack) StartCluster(opts ClusterOptions) *Cluster {
 		Name:  opts.Name + "-control-plane",
 		Taint: &corev1.Taint{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule},
 	})
-	c.Address = h.Address
+	c.Address, c.ControlPlane = h.Address, h
 	c.writeKubeconfig(c.Kubeconfig, adminUser)
 	c.Workstation = c.newWorkstation(filepath.Join(r.sandbox.Dir, "homes", opts.Name))
 
@@ -137,6 +139,6 @@ func (c *Cluster) connect() {
 	kinds := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(scheme.AddToScheme, clusterv1.AddToScheme, infrav1.AddToScheme, controlplanev1.AddToScheme)
 	g.Expect(builder.AddToScheme(kinds)).To(Succeed())
-	c.Client, err = client.New(config, client.Options{Scheme: kinds})
+	c.Client, err = client.NewWithWatch(config, client.Options{Scheme: kinds})
 	g.Expect(err).NotTo(HaveOccurred())
 }

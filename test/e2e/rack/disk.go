@@ -18,6 +18,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab/kubebin"
 )
 
+// commandLog is written by the script that stands in for systemctl.
+const commandLog = "var/log/power.log"
+
 // Every host's disk gets the tree "node", and a control plane's the tree "controlplane" too.
 //
 //go:embed node controlplane
@@ -30,6 +33,7 @@ type treeValues struct {
 	Taint                          *corev1.Taint
 	Cluster                        *Cluster
 	BusyStatus                     int
+	Far                            bool
 }
 
 // installNode makes the host a member of its cluster.
@@ -53,11 +57,13 @@ func (h *Host) installNode(images []Image) {
 	r.g.Expect(os.MkdirAll(logs, 0o750)).To(Succeed())
 	r.g.Expect(os.MkdirAll(h.path("var/log"), 0o750)).To(Succeed())
 	r.g.Expect(unix.Mount(logs, h.path("var/log"), "", unix.MS_BIND, "")).To(Succeed())
+	r.write(h.path(commandLog), "")
+	h.awaitSuspendRequests()
 }
 
 func (h *Host) installTree(name string) {
 	values := treeValues{
-		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: routerAddress,
+		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: h.lan.router(), Far: h.lan == FarLAN,
 		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus,
 	}
 	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	. "github.com/onsi/gomega"
@@ -26,6 +27,14 @@ const (
 	ShutDown Event = "shut down"
 	// ShutDownBusy is a poweroff command that ended a workload.
 	ShutDownBusy Event = "shut down under a workload"
+	// StartedByBMC is a power-on command to the BMC.
+	StartedByBMC Event = "started by its BMC"
+	// Suspended is a suspend command, with no workload running.
+	Suspended Event = "suspended"
+	// SuspendedBusy is a suspend command that froze a workload.
+	SuspendedBusy Event = "suspended under a workload"
+	// Resumed is a magic packet that found the host suspended and the card armed.
+	Resumed Event = "resumed"
 	// LostPower is any other end.
 	LostPower Event = "lost power"
 )
@@ -38,6 +47,10 @@ type HostOptions struct {
 	Taint *corev1.Taint
 	// Images are on its disk, besides the workload's. Nothing can be pulled.
 	Images []Image
+	// LAN is the one that it is plugged into.
+	LAN LAN
+	// BMC gives it one, which speaks IPMI.
+	BMC bool
 }
 
 // Host is one machine. Its methods may be called concurrently.
@@ -45,10 +58,13 @@ type Host struct {
 	Name    string
 	Address string
 	MAC     net.HardwareAddr
+	// BMCAddress is empty without a BMC.
+	BMCAddress string
 
 	rack                *Rack
 	cluster             *Cluster
 	taint               *corev1.Taint
+	lan                 LAN
 	disk, port, podCIDR string
 
 	mu           sync.Mutex
@@ -63,17 +79,24 @@ func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
 	number := 10 + r.hosts
 	h := &Host{
 		Name:    opts.Name,
-		Address: fmt.Sprintf("192.0.2.%d", number),
+		Address: opts.LAN.address(number),
 		MAC:     net.HardwareAddr{0x02, 0, 0, 0, 0, byte(number)}, //nolint:gosec // A rack has few hosts.
 		rack:    r,
 		cluster: cluster,
 		taint:   opts.Taint,
+		lan:     opts.LAN,
 		disk:    filepath.Join(r.sandbox.Dir, "disks", opts.Name),
 		port:    fmt.Sprintf("p%d", number),
 		podCIDR: fmt.Sprintf("10.244.%d.0/24", number),
 	}
 	r.run("ip", "route", "add", h.podCIDR, "via", h.Address)
+	if h.lan == FarLAN {
+		r.run("ip", "route", "replace", cluster.ServiceAddress, "via", cluster.Address)
+	}
 	h.plugInCard()
+	if opts.BMC {
+		h.fitBMC(h.lan.address(100 + number))
+	}
 	return h
 }
 
@@ -104,14 +127,14 @@ func (h *Host) Break() {
 	h.CutPower()
 }
 
-// IsOn reports whether the host has power.
+// IsOn reports whether the host runs. A suspended one does not.
 func (h *Host) IsOn() bool { return h.BootID() != "" }
 
-// BootID is what the host reads in /proc/sys/kernel/random/boot_id, or empty while it is off.
+// BootID is what the host reads in /proc/sys/kernel/random/boot_id, or empty unless it runs.
 func (h *Host) BootID() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.boot == nil {
+	if h.boot == nil || h.boot.frozen != nil {
 		return ""
 	}
 	return h.boot.id
@@ -122,6 +145,18 @@ func (h *Host) History() []Event {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.history)
+}
+
+// Commands returns each call of systemctl, poweroff and their kin so far, whatever came of it.
+func (h *Host) Commands() []string {
+	return strings.FieldsFunc(h.rack.read(h.path(commandLog)), func(r rune) bool { return r == '\n' })
+}
+
+// SSH runs a command on the host as root, and returns its output. It must succeed.
+func (h *Host) SSH(command string) string {
+	h.rack.t.Helper()
+	return strings.TrimSpace(h.cluster.Workstation.With("KEY="+h.rack.SSHKeyFile, "ADDRESS="+h.Address, "COMMAND="+command).Run(
+		`ssh -F none -o UserKnownHostsFile=known_hosts -o StrictHostKeyChecking=accept-new -i "$KEY" "root@$ADDRESS" "$COMMAND"`))
 }
 
 // GomegaString keeps a failed assertion from printing the whole rack.

@@ -4,6 +4,7 @@ package rack
 
 import (
 	"bytes"
+	"net"
 	"os"
 	"slices"
 
@@ -21,7 +22,7 @@ func (h *Host) plugInCard() {
 	r.g.Expect(err).NotTo(HaveOccurred())
 	request.SetUint16(unix.IFF_TAP | unix.IFF_NO_PI)
 	r.g.Expect(unix.IoctlIfreq(fd, unix.TUNSETIFF, request)).To(Succeed())
-	r.run("ip", "link", "set", port, "master", bridge, "up")
+	r.run("ip", "link", "set", port, "master", h.lan.bridge(), "up")
 
 	tap, done := os.NewFile(uintptr(fd), port), make(chan struct{})
 	r.t.Cleanup(func() {
@@ -36,8 +37,7 @@ func (h *Host) plugInCard() {
 }
 
 func (h *Host) listen(tap *os.File) {
-	broadcast := bytes.Repeat([]byte{0xff}, 6)
-	magic := slices.Concat(broadcast, bytes.Repeat(h.MAC, 16))
+	broadcast, magic := bytes.Repeat([]byte{0xff}, 6), MagicPacket(h.MAC)
 	buffer := make([]byte, 2048)
 	for {
 		size, err := tap.Read(buffer)
@@ -54,12 +54,24 @@ func (h *Host) hearMagicPacket() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.magicPackets++
-	if _, err := os.Stat(h.path("var/wake-on-lan")); err != nil || h.broken || h.boot != nil {
+	if _, err := os.Stat(h.path("var/wake-on-lan")); err != nil || h.broken {
 		return
 	}
-	if err := h.start(Woken); err != nil {
-		h.rack.t.Errorf("%s did not boot: %v", h.Name, err)
+	var err error
+	switch {
+	case h.boot == nil:
+		err = h.start(Woken)
+	case h.boot.frozen != nil:
+		err = h.resume()
 	}
+	if err != nil {
+		h.rack.t.Errorf("%s did not wake: %v", h.Name, err)
+	}
+}
+
+// MagicPacket is what wakes the card with that address.
+func MagicPacket(mac net.HardwareAddr) []byte {
+	return slices.Concat(bytes.Repeat([]byte{0xff}, 6), bytes.Repeat(mac, 16))
 }
 
 // MagicPackets counts those that the card has heard for its own address, whether or not they woke the host.

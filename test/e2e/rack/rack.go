@@ -1,9 +1,9 @@
 //go:build e2e && linux
 
-// Package rack builds a LAN of hosts out of Linux namespaces. Each host runs the real kubelet,
-// containerd and sshd, and has a network card that listens for magic packets while it is off.
+// Package rack builds two LANs of hosts out of Linux namespaces. Each host runs the real kubelet,
+// containerd and sshd, and has a network card that listens for magic packets while it sleeps.
 //
-// The test itself is the LAN's router, and the workstation from which kubectl and clusterctl run.
+// The test itself is the router between the LANs, and the workstation from which kubectl and clusterctl run.
 package rack
 
 import (
@@ -20,15 +20,12 @@ import (
 )
 
 const (
-	bridge        = "lan"
-	routerAddress = "192.0.2.1"
-
 	// patience allows for a small machine that runs several racks, and a compiler too.
 	patience     = 3 * time.Minute
 	pollInterval = 250 * time.Millisecond
 )
 
-// Rack is one LAN. It ends with its sandbox.
+// Rack is the LANs and their hosts. It ends with its sandbox.
 type Rack struct {
 	// SSHKeyFile holds a private key that logs in to every host as root.
 	SSHKeyFile string
@@ -52,9 +49,8 @@ func New(t *testing.T, box sandbox.Sandbox) *Rack {
 	r.g.Expect(os.RemoveAll(r.LogDir)).To(Succeed())
 
 	r.run("ip", "link", "set", "lo", "up")
-	// Without an address of its own, a bridge takes that of a port, and changes it as hosts come and go.
-	r.run("ip", "link", "add", bridge, "address", "02:00:00:00:00:01", "up", "type", "bridge")
-	r.run("ip", "address", "add", routerAddress+"/24", "dev", bridge)
+	r.addLAN(NearLAN)
+	r.addLAN(FarLAN)
 	r.write("/proc/sys/net/ipv4/ip_forward", "1")
 	r.generateSSHKey(r.SSHKeyFile)
 	return r
