@@ -47,7 +47,10 @@ func admit(host Host, order SleepOrder) (*guard, error) {
 	case err != nil:
 		return nil, unwritable(err)
 	}
-	return g, g.stillMeant()
+	if err := g.stillMeant(); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 func (g *guard) mark() error {

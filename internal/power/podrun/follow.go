@@ -13,15 +13,20 @@ import (
 // follow waits for the pod's end, or for one of the task's limits.
 func (r Runner) follow(ctx context.Context, pod *corev1.Pod, task Task) Outcome {
 	ctx, cancel := context.WithCancel(ctx)
-	updates := make(chan *corev1.Pod)
+	name, updates := pod.Name, make(chan *corev1.Pod)
 	go func() {
 		defer close(updates)
-		for !r.stream(ctx, pod.Name, updates) && pause(ctx) {
+		for {
+			if gone := r.stream(ctx, name, updates); gone || !pause(ctx) {
+				return
+			}
 		}
 	}()
 	defer func() {
 		cancel()
-		for range updates { //nolint:revive // This waits for the goroutine.
+		for range updates {
+			// The goroutine may be sending.
+			continue
 		}
 	}()
 
