@@ -30,7 +30,7 @@ export TEST_PATTERN := $(value RUN)
 unexport RUN
 GO_TEST = go test -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
-GO_MODULES := . hack/image hack/tools hack/tools/lint
+GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
 HELM_VERSION := 4.2.0
 
@@ -43,7 +43,7 @@ demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Clus
 ##@ Test
 
 .PHONY: test
-test: test-unit test-lab test-release test-integration ## Run every test, after fetching and building what they need.
+test: lab test-unit test-lab test-release test-integration ## Run every test, after fetching and building what they need.
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster.
@@ -62,7 +62,7 @@ test-release: lab bin/clusterctl bin/helm ## Test the release files, the templat
 # These tests mostly wait, so more of them run at once than there are cores.
 .PHONY: test-integration
 test-integration: lab ## Test the built manager against real Kubernetes and Cluster API.
-	$(GO_TEST) -count=1 -timeout 40m -parallel 8 ./test/integration/...
+	$(GO_TEST) -count=1 -timeout 40m -parallel 12 ./test/integration/...
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
@@ -70,6 +70,7 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
 	bin/golangci-lint run ./...
 	go -C hack/image vet ./...
 	cd hack/image && ../../bin/golangci-lint run ./...
+	cd test/e2e/csi && ../../../bin/golangci-lint run ./...
 
 .PHONY: verify
 verify: bin/controller-gen ## Check that generated files are current and every go.mod is tidy.

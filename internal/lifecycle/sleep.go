@@ -122,6 +122,10 @@ func (d *decision) collectCalls() {
 	}
 
 	shutdown, last := d.record.Shutdown, d.Calls.Sleep
+	// A pod whose end was never reported would stay Terminating for the whole sleep.
+	if revoke := d.Calls.Revoke; d.Methods.Revokes && d.in(infrav1.StateAsleep) && last.Succeeded.After(revoke.Started) {
+		d.step.Revoke = !revoke.Running
+	}
 	if shutdown == nil || shutdown.AttemptTime.IsZero() || last.Running {
 		return
 	}

@@ -98,6 +98,14 @@ func TestHostThatCouldNotBeWokenAgainStaysAwake(t *testing.T) {
 	}
 }
 
+func TestHostWhoseRelayCouldRunNoPodStaysAwake(t *testing.T) {
+	g, b := NewWithT(t), &bench{}
+	relay := b.add("wakeOnLAN", failing(infrav1.PodFailedReason))
+	m := Methods{Wakers: wakers(relay), Checkers: checkers(relay), Sleepers: sleepers(b.add("ssh", nil))}
+	g.Expect(m.Sleep(t.Context(), SleepOrder{})).Error().To(MatchError(ContainSubstring("could not be woken again")))
+	g.Expect(b.take()).To(HaveExactElements("wakeOnLAN check"))
+}
+
 func TestPlugThatIsOnDoesNotMakeUpForABMCThatCannotBeRead(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
 	plug, bmc := b.add("http", nil), b.add("ipmi", nil)

@@ -89,6 +89,15 @@ func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
 	for _, waker := range m.Wakers {
 		lines = append(lines, waker.Line)
 	}
+	// A relay or a job shows by its check whether its pod would be admitted.
+	for _, checker := range m.Checkers {
+		if slices.Contains(lines, checker.Line) && !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }) {
+			if _, fault := reporting(ctx, checker.Line, checker.Method.Check); fault != nil {
+				fault.MaybeDelivered = false
+				unfit[checker.Line] = fault
+			}
+		}
+	}
 	if slices.ContainsFunc(lines, func(line *Line) bool { return unfit[line] == nil }) {
 		return unfit, nil
 	}

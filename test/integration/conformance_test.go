@@ -39,6 +39,9 @@ type subject struct {
 func web(h *host, device webdevice.Device) subject {
 	h.addWebDevice(device)
 	plug, _ := device.(webdevice.Plug)
+	if plug != nil {
+		h.object.Spec.Power.HTTP.Watts.OffBelow = offBelow
+	}
 	return subject{name: infrav1.MethodHTTP, failedLogins: device.FailedLogins, setFaults: device.SetFaults, plug: plug}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
@@ -26,7 +27,11 @@ const (
 	jobImage   = "example.com/switch:test"
 )
 
-var serverNumbers atomic.Int64
+var (
+	serverNumbers atomic.Int64
+	// offBelow lies between webdevice's StandbyWatts and IdleWatts.
+	offBelow = resource.NewQuantity(10, resource.DecimalSI)
+)
 
 // guarded is a host as its devices see it. It holds them to the promise about cutting power.
 type guarded struct{ *host }

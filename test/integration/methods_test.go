@@ -64,7 +64,7 @@ func TestPlugIsCutOnlyWhenItsHostIsDownAndCycledToWakeIt(t *testing.T) {
 		plug.SetRelay(true)
 	}
 	timed.object.Spec.Power.HTTP.Watts = nil
-	s.Expect(metered.object.Spec.Power.HTTP.Watts.OffBelow).NotTo(BeNil())
+	metered.object.Spec.Power.HTTP.Watts.OffBelow = offBelow
 	metered.boot().enrol()
 	timed.boot().enrol()
 	s.addPool(2)

@@ -3,6 +3,7 @@ package methods
 import (
 	"context"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,8 +24,15 @@ func (s *Set) wakeOnLAN() *method {
 		return nil
 	}
 	m := &method{line: power.NewLine(infrav1.MethodWakeOnLAN, power.LineOptions{Timeout: podTimeout}), fault: faultOf(s.readCard(spec))}
-	if m.waker = (&magicPacket{set: s}); m.fault != nil {
+	packet := &magicPacket{set: s}
+	switch m.waker = packet; {
+	case m.fault != nil:
 		m.waker = broken{m.fault}
+	case spec.Relay != nil:
+		if _, err := packet.relay(); err != nil {
+			m.fault = power.AsFault(err)
+		}
+		m.checker = packet
 	}
 	return m
 }
@@ -54,31 +62,54 @@ func (s *Set) readCard(spec *infrav1.WakeOnLAN) error {
 // magicPacket wakes with the addresses that are known at the time.
 type magicPacket struct {
 	set *Set
-	// waker remembers which relays have failed. Only one Wake runs at a time.
-	waker     power.Waker
+
+	mu sync.Mutex
+	// relayed is kept while the addresses stay, since it remembers which Nodes have failed it.
+	relayed   *relay.Method
 	addresses []string
 }
 
-func (p *magicPacket) Wake(ctx context.Context) (power.Report, error) {
+func (p *magicPacket) config() wakeonlan.Config {
 	s, spec := p.set, p.set.host.Spec.Power.WakeOnLAN
-	if addresses := append([]string{s.host.Spec.Address}, s.learned.Load().NodeAddresses...); !slices.Equal(addresses, p.addresses) {
-		packet := wakeonlan.Config{
-			MAC: s.mac, Addresses: addresses, BroadcastAddress: spec.BroadcastAddress,
-			Port: spec.UDPPort(), Interface: spec.Interface, SecureOn: s.secureOn,
-		}
-		var waker power.Waker = wakeonlan.New(packet)
-		if spec.Relay != nil {
-			var err error
-			if waker, err = relay.New(relay.Config{
-				Workload: s.around.Workload, Host: client.ObjectKeyFromObject(s.host), NodeName: s.host.NodeName(),
-				NodeSelector: spec.Relay.NodeSelector, Packet: packet,
-			}); err != nil {
-				return power.Report{}, err
-			}
-		}
-		p.waker, p.addresses = waker, addresses
+	return wakeonlan.Config{
+		MAC: s.mac, Addresses: append([]string{s.host.Spec.Address}, s.learned.Load().NodeAddresses...),
+		BroadcastAddress: spec.BroadcastAddress, Port: spec.UDPPort(), Interface: spec.Interface, SecureOn: s.secureOn,
 	}
-	return p.waker.Wake(ctx)
+}
+
+func (p *magicPacket) relay() (*relay.Method, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s, packet := p.set, p.config(); !slices.Equal(packet.Addresses, p.addresses) {
+		relayed, err := relay.New(relay.Config{
+			Workload: s.around.Workload, Host: client.ObjectKeyFromObject(s.host), NodeName: s.host.NodeName(),
+			NodeSelector: s.host.Spec.Power.WakeOnLAN.Relay.NodeSelector, Packet: packet,
+		})
+		if err != nil {
+			return nil, err
+		}
+		p.relayed, p.addresses = relayed, packet.Addresses
+	}
+	return p.relayed, nil
+}
+
+func (p *magicPacket) Wake(ctx context.Context) (power.Report, error) {
+	if p.set.host.Spec.Power.WakeOnLAN.Relay == nil {
+		return wakeonlan.New(p.config()).Wake(ctx)
+	}
+	relayed, err := p.relay()
+	if err != nil {
+		return power.Report{}, err
+	}
+	return relayed.Wake(ctx)
+}
+
+func (p *magicPacket) Check(ctx context.Context) (power.Report, error) {
+	relayed, err := p.relay()
+	if err != nil {
+		return power.Report{}, err
+	}
+	return relayed.Check(ctx)
 }
 
 func (s *Set) ssh() *method {
