@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -84,6 +85,8 @@ type Report struct {
 	Warning string
 	// HostKey is the SSH host key that was accepted, in authorized_keys format.
 	HostKey string
+	// CertificateExpiry is that of the kubelet's client certificate, if it could be read.
+	CertificateExpiry time.Time
 
 	// Methods, and no single method, fills in the rest.
 

@@ -41,6 +41,8 @@ const (
 	ObservingReason = "Observing"
 	// WakeTimedOutReason is a host whose Node was not Ready within wakeSeconds.
 	WakeTimedOutReason = "WakeTimedOut"
+	// KubeletDidNotReturnReason is a host that woke and answers, and whose kubelet did not report within wakeSeconds.
+	KubeletDidNotReturnReason = "KubeletDidNotReturn"
 	// WentDarkReason is a host that lost power or network while it was claimed.
 	WentDarkReason = "WentDark"
 	// ShutdownTimedOutReason is a host that still ran after shutdownSeconds.
@@ -111,6 +113,35 @@ const (
 	NoRelayReason = "NoRelay"
 )
 
+// Reasons of a PowerHost that the provider joins. Ready is true with the first three.
+const (
+	// NotJoinedReason is a running host that is in no cluster.
+	NotJoinedReason = "NotJoined"
+	// JoiningReason is a host that runs a Machine's bootstrap data, or is about to.
+	JoiningReason = "Joining"
+	// ResettingReason is a host that is being taken out of its cluster.
+	ResettingReason = "Resetting"
+	// JoinFailedReason is bootstrap data that failed on the host.
+	JoinFailedReason = "JoinFailed"
+	// ResetFailedReason is a reset command that failed, or a reset that was asked of a host with clusterName.
+	ResetFailedReason = "ResetFailed"
+	// AlreadyJoinedReason is a host with a membership that the provider did not give it.
+	AlreadyJoinedReason = "AlreadyJoined"
+)
+
+// KubeletValidCondition is true while the version and the certificate of a host's kubelet let it come back.
+const KubeletValidCondition = "KubeletValid"
+
+// Reasons of the KubeletValid condition.
+const (
+	// KubeletValidReason is a kubelet of which nothing bad is known.
+	KubeletValidReason = "KubeletValid"
+	// KubeletTooOldReason is a kubelet that the control plane has left too far behind.
+	KubeletTooOldReason = "KubeletTooOld"
+	// CertificateExpiredReason is a kubelet whose client certificate has run out.
+	CertificateExpiredReason = "CertificateExpired"
+)
+
 // Reasons of the Claimable condition. A host that cannot be claimed because of
 // a fault gives the reason of that fault instead.
 const (
@@ -138,6 +169,10 @@ const (
 	WaitingForKubeconfigReason = "WaitingForKubeconfig"
 	// NoHostAvailableReason is a PowerMachine with no host to claim.
 	NoHostAvailableReason = "NoHostAvailable"
+	// WaitingForBootstrapDataReason is a PowerMachine that needs its Machine's bootstrap data to claim a host.
+	WaitingForBootstrapDataReason = "WaitingForBootstrapData"
+	// BootstrapDataRefusedReason is bootstrap data that the provider cannot run as it is meant.
+	BootstrapDataRefusedReason = "BootstrapDataRefused"
 	// InvalidHostSelectorReason is a PowerMachine whose selector cannot be read.
 	InvalidHostSelectorReason = "InvalidHostSelector"
 	// HostLostReason is a provisioned PowerMachine whose host is gone or taken.

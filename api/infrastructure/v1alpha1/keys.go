@@ -7,11 +7,17 @@ const (
 	OverrideAnnotation = "powerhost.cluster.x-k8s.io/override"
 	// OverrideUntilAnnotation holds the RFC 3339 time at which the override ends.
 	OverrideUntilAnnotation = "powerhost.cluster.x-k8s.io/override-until"
+	// ResetAnnotation has a host that the provider joined drained and reset, once for each new value.
+	ResetAnnotation = "powerhost.cluster.x-k8s.io/reset"
 )
 
 // HostAnnotation names the host that a PowerMachine has chosen. The provider
 // writes it; it is not in status, which clusterctl move does not carry.
 const HostAnnotation = "powerhost.cluster.x-k8s.io/host"
+
+// PrejoinAnnotation is on a temporary Machine and its PowerMachine. It names
+// the one host that they may claim, only to join it.
+const PrejoinAnnotation = "powerhost.cluster.x-k8s.io/prejoin-host"
 
 const (
 	// AdoptedAnnotation is on a PowerPool that has raised its target's replicas to

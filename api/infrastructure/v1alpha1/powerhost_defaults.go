@@ -82,6 +82,9 @@ func (j *Job) Does(action JobAction) bool {
 // Timeout returns timeoutSeconds, or its default.
 func (j *Job) Timeout() time.Duration { return seconds(cmp.Or(j.TimeoutSeconds, 120)) }
 
+// Timeout returns timeoutSeconds, or its default.
+func (j *Join) Timeout() time.Duration { return seconds(cmp.Or(j.TimeoutSeconds, 900)) }
+
 // KeepsSystem reports whether the same system, and kubelet, runs after the sleep.
 func (s SleepState) KeepsSystem() bool { return s == SleepSuspend || s == SleepHibernate }
 

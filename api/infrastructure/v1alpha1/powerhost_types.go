@@ -70,17 +70,25 @@ const (
 
 // PowerHostSpec describes one installed machine and how to switch it.
 //
+// +kubebuilder:validation:XValidation:rule="has(self.clusterName) != has(self.join)",fieldPath=".clusterName",message="give either clusterName, for a host that is a member already, or join: {}"
+// +kubebuilder:validation:XValidation:rule="(has(self.clusterName) ? self.clusterName : '') == (has(oldSelf.clusterName) ? oldSelf.clusterName : '')",fieldPath=".clusterName",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
+// +kubebuilder:validation:XValidation:rule="!has(self.join) || has(self.power.ssh)",fieldPath=".join",message="needs power.ssh"
 // +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState == 'PowerOff' || has(self.power.ssh) || has(self.power.nodePod) || (has(self.power.job) && (!has(self.power.job.actions) || 'Sleep' in self.power.job.actions))",fieldPath=".sleepState",message="needs ssh, nodePod or job: the other methods can only power off"
 // +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState != 'Suspend' || has(self.power.wakeOnLAN) || has(self.power.hetznerRobot) || (has(self.power.http) && self.power.http.device == 'Machine') || (has(self.power.job) && (!has(self.power.job.actions) || 'Wake' in self.power.job.actions))",fieldPath=".sleepState",message="Suspend needs wakeOnLAN, hetznerRobot, job or an http Machine: neither a BMC nor a plug resumes a host"
 type PowerHostSpec struct {
 	// clusterName is the Cluster, in this namespace, that the host is already a
-	// member of. It cannot be changed.
-	// +required
+	// member of. Such a host is never reset. It cannot be changed.
+	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
 	ClusterName string `json:"clusterName,omitempty"`
+
+	// join, in place of clusterName, lets any Cluster of this namespace join the
+	// host, by running a Machine's bootstrap data over SSH, and reset it.
+	// "join: {}" is enough.
+	// +optional
+	Join *Join `json:"join,omitempty"`
 
 	// nodeName is the name that the host's kubelet registers. It defaults to
 	// metadata.name and cannot be changed.
@@ -199,7 +207,7 @@ type HostMaintenance struct {
 type PowerHostStatus struct {
 	// conditions are Ready (the host is healthy, awake or asleep; the message
 	// says what it is doing or what is wrong), Claimable (a Machine could claim
-	// it now) and Paused.
+	// it now), KubeletValid (its version and certificate let it come back) and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -217,6 +225,16 @@ type PowerHostStatus struct {
 	// mode is the mode in force: the override annotation, or else spec.mode.
 	// +optional
 	Mode HostMode `json:"mode,omitempty"`
+
+	// clusterName is the Cluster that the host is a member of. A host with join
+	// has none while it is free for any.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// kubelet is what is remembered of the host's kubelet.
+	// +optional
+	Kubelet KubeletStatus `json:"kubelet,omitempty,omitzero"`
 
 	// machineName is the Machine that has claimed the host.
 	// +optional
@@ -258,7 +276,7 @@ type PowerStatus struct {
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
 // +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move-hierarchy="
 // +kubebuilder:validation:XValidation:rule="(has(self.spec.nodeName) ? self.spec.nodeName : self.metadata.name) == (has(oldSelf.spec.nodeName) ? oldSelf.spec.nodeName : oldSelf.metadata.name)",fieldPath=".spec.nodeName",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
-// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.clusterName`
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.status.mode`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Since",type=date,JSONPath=`.status.stateSince`
@@ -267,6 +285,7 @@ type PowerStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.spec.address`,priority=1
+// +kubebuilder:printcolumn:name="Kubelet",type=string,JSONPath=`.status.kubelet.version`,priority=1
 // +kubebuilder:printcolumn:name="Watts",type=string,JSONPath=`.status.power.watts`,priority=1
 // +kubebuilder:printcolumn:name="Claimable",type=string,JSONPath=`.status.conditions[?(@.type=="Claimable")].status`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1

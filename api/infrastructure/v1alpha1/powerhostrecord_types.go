@@ -59,6 +59,22 @@ type PowerHostRecordSpec struct {
 	// +optional
 	Node *RememberedNode `json:"node,omitempty"`
 
+	// membership is the join that the provider has made.
+	// +optional
+	Membership *Membership `json:"membership,omitempty"`
+
+	// vacancy is set while a host in no cluster may be put to sleep.
+	// +optional
+	Vacancy *Vacancy `json:"vacancy,omitempty"`
+
+	// resetRequest is the last value of the reset annotation that was carried out.
+	// +optional
+	ResetRequest string `json:"resetRequest,omitempty"`
+
+	// certificateExpiry is when the kubelet's client certificate runs out, as last read.
+	// +optional
+	CertificateExpiry metav1.Time `json:"certificateExpiry,omitempty,omitzero"`
+
 	// sshHostKey is the public key that the host showed at the last login.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
@@ -94,6 +110,19 @@ type Claim struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	PowerMachineName string `json:"powerMachineName,omitempty"`
+
+	// clusterName is that Machine's Cluster.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// bootstrap is set if the Machine may join the host.
+	// +optional
+	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
+
+	// prejoin is set for a Machine that only joins the host. Its Node takes no pods.
+	// +optional
+	Prejoin bool `json:"prejoin,omitempty"`
 
 	// stage is Pending, Provisioned, Returning or Returned.
 	// +required
@@ -246,6 +275,11 @@ type RememberedNode struct {
 	// nodeInfo is the Node's architecture and operating system.
 	// +optional
 	NodeInfo NodeInfo `json:"nodeInfo,omitempty,omitzero"`
+
+	// kubeletVersion is the version that the kubelet last reported.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
 
 	// absentSince is when the Node of a managed host was found gone. A Node that
 	// registers afterwards is given all of the above.

@@ -69,9 +69,37 @@ spec:
                   fails does not move it.
                 format: date-time
                 type: string
+              certificateExpiry:
+                description: certificateExpiry is when the kubelet's client certificate
+                  runs out, as last read.
+                format: date-time
+                type: string
               claim:
                 description: claim ties the host to a Machine.
                 properties:
+                  bootstrap:
+                    description: bootstrap is set if the Machine may join the host.
+                    properties:
+                      configuration:
+                        description: configuration is a hash of the bootstrap data
+                          without its tokens.
+                        maxLength: 128
+                        type: string
+                      controlPlane:
+                        description: controlPlane is set for a Machine of the control
+                          plane.
+                        type: boolean
+                      version:
+                        description: version is the Machine's Kubernetes version.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - configuration
+                    type: object
+                  clusterName:
+                    description: clusterName is that Machine's Cluster.
+                    maxLength: 63
+                    type: string
                   machineName:
                     description: machineName is the Machine that has the host.
                     maxLength: 253
@@ -82,6 +110,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  prejoin:
+                    description: prejoin is set for a Machine that only joins the
+                      host. Its Node takes no pods.
+                    type: boolean
                   providerID:
                     description: |-
                       providerID is the Node's provider ID. Once it is set, the Machine never
@@ -157,6 +189,113 @@ spec:
                   then it leaves the host and its Node alone.
                 format: date-time
                 type: string
+              membership:
+                description: membership is the join that the provider has made.
+                properties:
+                  bootstrap:
+                    description: bootstrap is what the host was joined with.
+                    properties:
+                      configuration:
+                        description: configuration is a hash of the bootstrap data
+                          without its tokens.
+                        maxLength: 128
+                        type: string
+                      controlPlane:
+                        description: controlPlane is set for a Machine of the control
+                          plane.
+                        type: boolean
+                      version:
+                        description: version is the Machine's Kubernetes version.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - configuration
+                    type: object
+                  clusterName:
+                    description: clusterName is the Cluster that was joined.
+                    maxLength: 63
+                    type: string
+                  clusterUID:
+                    description: |-
+                      clusterUID is the UID of its kube-system namespace, which tells it from a
+                      later Cluster of the same name.
+                    type: string
+                  expired:
+                    description: expired is set when the kubelet stays away and its
+                      certificate has run out.
+                    type: boolean
+                  machineName:
+                    description: machineName is the Machine whose bootstrap data was
+                      run.
+                    maxLength: 253
+                    type: string
+                  registration:
+                    description: |-
+                      registration is what the Node had from the bootstrap data. Unlike what
+                      people put there, it does not outlive the membership.
+                    properties:
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are those that the kubelet or its installer
+                          set.
+                        type: object
+                      taints:
+                        description: taints are those that the Node had when it was
+                          first seen.
+                        items:
+                          description: |-
+                            The node this Taint is attached to has the "effect" on
+                            any pod that does not tolerate the Taint.
+                          properties:
+                            effect:
+                              description: |-
+                                Required. The effect of the taint on pods
+                                that do not tolerate the taint.
+                                Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: Required. The taint key to be applied to
+                                a node.
+                              type: string
+                            timeAdded:
+                              description: TimeAdded represents the time at which
+                                the taint was added.
+                              format: date-time
+                              type: string
+                            value:
+                              description: The taint value corresponding to the taint
+                                key.
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  since:
+                    description: |-
+                      since is when it reached its stage. It also names the run of that stage on
+                      the host, which is how that is never started twice.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: stage is Joining, Joined, Spoiled, Resetting or Reset.
+                    enum:
+                    - Joining
+                    - Joined
+                    - Spoiled
+                    - Resetting
+                    - Reset
+                    type: string
+                required:
+                - bootstrap
+                - clusterName
+                - machineName
+                - since
+                - stage
+                type: object
               node:
                 description: node is the host's Node as it is put back after a sleep.
                 properties:
@@ -202,6 +341,11 @@ spec:
                     description: annotations are the Node's annotations, without Cluster
                       API's and the provider's.
                     type: object
+                  kubeletVersion:
+                    description: kubeletVersion is the version that the kubelet last
+                      reported.
+                    maxLength: 256
+                    type: string
                   labels:
                     additionalProperties:
                       type: string
@@ -280,6 +424,10 @@ spec:
                 description: plugCutTime is when the plug of the sleeping host was
                   switched off.
                 format: date-time
+                type: string
+              resetRequest:
+                description: resetRequest is the last value of the reset annotation
+                  that was carried out.
                 type: string
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
@@ -370,6 +518,16 @@ spec:
                     type: string
                 required:
                 - reason
+                type: object
+              vacancy:
+                description: vacancy is set while a host in no cluster may be put
+                  to sleep.
+                properties:
+                  bootID:
+                    description: bootID is the boot of which that is known. Until
+                      it is, the host stays awake.
+                    maxLength: 256
+                    type: string
                 type: object
             type: object
         type: object

@@ -22,7 +22,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.clusterName
+    - jsonPath: .status.clusterName
       name: Cluster
       type: string
     - jsonPath: .status.mode
@@ -48,6 +48,10 @@ spec:
       type: date
     - jsonPath: .spec.address
       name: Address
+      priority: 1
+      type: string
+    - jsonPath: .status.kubelet.version
+      name: Kubelet
       priority: 1
       type: string
     - jsonPath: .status.power.watts
@@ -123,15 +127,11 @@ spec:
               clusterName:
                 description: |-
                   clusterName is the Cluster, in this namespace, that the host is already a
-                  member of. It cannot be changed.
+                  member of. Such a host is never reset. It cannot be changed.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
-                x-kubernetes-validations:
-                - message: cannot be changed; delete the PowerHost and create it again,
-                    which switches nothing off
-                  rule: self == oldSelf
               failureDomain:
                 description: |-
                   failureDomain is the rack, room or circuit that the host is in. A Machine
@@ -140,6 +140,26 @@ spec:
                 minLength: 1
                 pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                 type: string
+              join:
+                description: |-
+                  join, in place of clusterName, lets any Cluster of this namespace join the
+                  host, by running a Machine's bootstrap data over SSH, and reset it.
+                  "join: {}" is enough.
+                properties:
+                  resetCommand:
+                    description: |-
+                      resetCommand takes the host out of its cluster. It is run by sh, as root.
+                      The default undoes a join by kubeadm, k3s or RKE2.
+                    maxLength: 16384
+                    minLength: 1
+                    type: string
+                  timeoutSeconds:
+                    description: timeoutSeconds is how long a join, or a reset, may
+                      take. The default is 900.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
               maintenance:
                 description: |-
                   maintenance wakes a host that has slept for long, so that its certificates
@@ -954,10 +974,21 @@ spec:
                 type: object
             required:
             - address
-            - clusterName
             - power
             type: object
             x-kubernetes-validations:
+            - fieldPath: .clusterName
+              message: 'give either clusterName, for a host that is a member already,
+                or join: {}'
+              rule: has(self.clusterName) != has(self.join)
+            - fieldPath: .clusterName
+              message: cannot be changed; delete the PowerHost and create it again,
+                which switches nothing off
+              rule: '(has(self.clusterName) ? self.clusterName : '''') == (has(oldSelf.clusterName)
+                ? oldSelf.clusterName : '''')'
+            - fieldPath: .join
+              message: needs power.ssh
+              rule: '!has(self.join) || has(self.power.ssh)'
             - fieldPath: .sleepState
               message: 'needs ssh, nodePod or job: the other methods can only power
                 off'
@@ -974,11 +1005,17 @@ spec:
           status:
             description: status is what was last observed of the host.
             properties:
+              clusterName:
+                description: |-
+                  clusterName is the Cluster that the host is a member of. A host with join
+                  has none while it is free for any.
+                maxLength: 63
+                type: string
               conditions:
                 description: |-
                   conditions are Ready (the host is healthy, awake or asleep; the message
                   says what it is doing or what is wrong), Claimable (a Machine could claim
-                  it now) and Paused.
+                  it now), KubeletValid (its version and certificate let it come back) and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1038,6 +1075,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              kubelet:
+                description: kubelet is what is remembered of the host's kubelet.
+                properties:
+                  certificateExpiry:
+                    description: |-
+                      certificateExpiry is when its client certificate runs out, as last read
+                      over SSH. It is absent where that cannot be read.
+                    format: date-time
+                    type: string
+                  version:
+                    description: version is the version that it last reported.
+                    maxLength: 256
+                    type: string
+                type: object
               machineName:
                 description: machineName is the Machine that has claimed the host.
                 maxLength: 253

@@ -628,9 +628,37 @@ spec:
                   fails does not move it.
                 format: date-time
                 type: string
+              certificateExpiry:
+                description: certificateExpiry is when the kubelet's client certificate
+                  runs out, as last read.
+                format: date-time
+                type: string
               claim:
                 description: claim ties the host to a Machine.
                 properties:
+                  bootstrap:
+                    description: bootstrap is set if the Machine may join the host.
+                    properties:
+                      configuration:
+                        description: configuration is a hash of the bootstrap data
+                          without its tokens.
+                        maxLength: 128
+                        type: string
+                      controlPlane:
+                        description: controlPlane is set for a Machine of the control
+                          plane.
+                        type: boolean
+                      version:
+                        description: version is the Machine's Kubernetes version.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - configuration
+                    type: object
+                  clusterName:
+                    description: clusterName is that Machine's Cluster.
+                    maxLength: 63
+                    type: string
                   machineName:
                     description: machineName is the Machine that has the host.
                     maxLength: 253
@@ -641,6 +669,10 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  prejoin:
+                    description: prejoin is set for a Machine that only joins the
+                      host. Its Node takes no pods.
+                    type: boolean
                   providerID:
                     description: |-
                       providerID is the Node's provider ID. Once it is set, the Machine never
@@ -716,6 +748,113 @@ spec:
                   then it leaves the host and its Node alone.
                 format: date-time
                 type: string
+              membership:
+                description: membership is the join that the provider has made.
+                properties:
+                  bootstrap:
+                    description: bootstrap is what the host was joined with.
+                    properties:
+                      configuration:
+                        description: configuration is a hash of the bootstrap data
+                          without its tokens.
+                        maxLength: 128
+                        type: string
+                      controlPlane:
+                        description: controlPlane is set for a Machine of the control
+                          plane.
+                        type: boolean
+                      version:
+                        description: version is the Machine's Kubernetes version.
+                        maxLength: 256
+                        type: string
+                    required:
+                    - configuration
+                    type: object
+                  clusterName:
+                    description: clusterName is the Cluster that was joined.
+                    maxLength: 63
+                    type: string
+                  clusterUID:
+                    description: |-
+                      clusterUID is the UID of its kube-system namespace, which tells it from a
+                      later Cluster of the same name.
+                    type: string
+                  expired:
+                    description: expired is set when the kubelet stays away and its
+                      certificate has run out.
+                    type: boolean
+                  machineName:
+                    description: machineName is the Machine whose bootstrap data was
+                      run.
+                    maxLength: 253
+                    type: string
+                  registration:
+                    description: |-
+                      registration is what the Node had from the bootstrap data. Unlike what
+                      people put there, it does not outlive the membership.
+                    properties:
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are those that the kubelet or its installer
+                          set.
+                        type: object
+                      taints:
+                        description: taints are those that the Node had when it was
+                          first seen.
+                        items:
+                          description: |-
+                            The node this Taint is attached to has the "effect" on
+                            any pod that does not tolerate the Taint.
+                          properties:
+                            effect:
+                              description: |-
+                                Required. The effect of the taint on pods
+                                that do not tolerate the taint.
+                                Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: Required. The taint key to be applied to
+                                a node.
+                              type: string
+                            timeAdded:
+                              description: TimeAdded represents the time at which
+                                the taint was added.
+                              format: date-time
+                              type: string
+                            value:
+                              description: The taint value corresponding to the taint
+                                key.
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  since:
+                    description: |-
+                      since is when it reached its stage. It also names the run of that stage on
+                      the host, which is how that is never started twice.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: stage is Joining, Joined, Spoiled, Resetting or Reset.
+                    enum:
+                    - Joining
+                    - Joined
+                    - Spoiled
+                    - Resetting
+                    - Reset
+                    type: string
+                required:
+                - bootstrap
+                - clusterName
+                - machineName
+                - since
+                - stage
+                type: object
               node:
                 description: node is the host's Node as it is put back after a sleep.
                 properties:
@@ -761,6 +900,11 @@ spec:
                     description: annotations are the Node's annotations, without Cluster
                       API's and the provider's.
                     type: object
+                  kubeletVersion:
+                    description: kubeletVersion is the version that the kubelet last
+                      reported.
+                    maxLength: 256
+                    type: string
                   labels:
                     additionalProperties:
                       type: string
@@ -839,6 +983,10 @@ spec:
                 description: plugCutTime is when the plug of the sleeping host was
                   switched off.
                 format: date-time
+                type: string
+              resetRequest:
+                description: resetRequest is the last value of the reset annotation
+                  that was carried out.
                 type: string
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
@@ -930,6 +1078,16 @@ spec:
                 required:
                 - reason
                 type: object
+              vacancy:
+                description: vacancy is set while a host in no cluster may be put
+                  to sleep.
+                properties:
+                  bootID:
+                    description: bootID is the boot of which that is known. Until
+                      it is, the host stays awake.
+                    maxLength: 256
+                    type: string
+                type: object
             type: object
         type: object
     served: true
@@ -962,7 +1120,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.clusterName
+    - jsonPath: .status.clusterName
       name: Cluster
       type: string
     - jsonPath: .status.mode
@@ -988,6 +1146,10 @@ spec:
       type: date
     - jsonPath: .spec.address
       name: Address
+      priority: 1
+      type: string
+    - jsonPath: .status.kubelet.version
+      name: Kubelet
       priority: 1
       type: string
     - jsonPath: .status.power.watts
@@ -1063,15 +1225,11 @@ spec:
               clusterName:
                 description: |-
                   clusterName is the Cluster, in this namespace, that the host is already a
-                  member of. It cannot be changed.
+                  member of. Such a host is never reset. It cannot be changed.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
-                x-kubernetes-validations:
-                - message: cannot be changed; delete the PowerHost and create it again,
-                    which switches nothing off
-                  rule: self == oldSelf
               failureDomain:
                 description: |-
                   failureDomain is the rack, room or circuit that the host is in. A Machine
@@ -1080,6 +1238,26 @@ spec:
                 minLength: 1
                 pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                 type: string
+              join:
+                description: |-
+                  join, in place of clusterName, lets any Cluster of this namespace join the
+                  host, by running a Machine's bootstrap data over SSH, and reset it.
+                  "join: {}" is enough.
+                properties:
+                  resetCommand:
+                    description: |-
+                      resetCommand takes the host out of its cluster. It is run by sh, as root.
+                      The default undoes a join by kubeadm, k3s or RKE2.
+                    maxLength: 16384
+                    minLength: 1
+                    type: string
+                  timeoutSeconds:
+                    description: timeoutSeconds is how long a join, or a reset, may
+                      take. The default is 900.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
               maintenance:
                 description: |-
                   maintenance wakes a host that has slept for long, so that its certificates
@@ -1894,10 +2072,21 @@ spec:
                 type: object
             required:
             - address
-            - clusterName
             - power
             type: object
             x-kubernetes-validations:
+            - fieldPath: .clusterName
+              message: 'give either clusterName, for a host that is a member already,
+                or join: {}'
+              rule: has(self.clusterName) != has(self.join)
+            - fieldPath: .clusterName
+              message: cannot be changed; delete the PowerHost and create it again,
+                which switches nothing off
+              rule: '(has(self.clusterName) ? self.clusterName : '''') == (has(oldSelf.clusterName)
+                ? oldSelf.clusterName : '''')'
+            - fieldPath: .join
+              message: needs power.ssh
+              rule: '!has(self.join) || has(self.power.ssh)'
             - fieldPath: .sleepState
               message: 'needs ssh, nodePod or job: the other methods can only power
                 off'
@@ -1914,11 +2103,17 @@ spec:
           status:
             description: status is what was last observed of the host.
             properties:
+              clusterName:
+                description: |-
+                  clusterName is the Cluster that the host is a member of. A host with join
+                  has none while it is free for any.
+                maxLength: 63
+                type: string
               conditions:
                 description: |-
                   conditions are Ready (the host is healthy, awake or asleep; the message
                   says what it is doing or what is wrong), Claimable (a Machine could claim
-                  it now) and Paused.
+                  it now), KubeletValid (its version and certificate let it come back) and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1978,6 +2173,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              kubelet:
+                description: kubelet is what is remembered of the host's kubelet.
+                properties:
+                  certificateExpiry:
+                    description: |-
+                      certificateExpiry is when its client certificate runs out, as last read
+                      over SSH. It is absent where that cannot be read.
+                    format: date-time
+                    type: string
+                  version:
+                    description: version is the version that it last reported.
+                    maxLength: 256
+                    type: string
+                type: object
               machineName:
                 description: machineName is the Machine that has claimed the host.
                 maxLength: 253
