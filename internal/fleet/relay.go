@@ -11,8 +11,11 @@ import (
 // NeedsRelay reports whether only a relay can wake the host.
 func NeedsRelay(host *infrav1.PowerHost) bool {
 	p := host.Spec.Power
-	return p.WakeOnLAN != nil && p.WakeOnLAN.Relay != nil &&
-		p.Redfish == nil && p.IPMI == nil && p.HetznerRobot == nil && p.HTTP == nil && !p.Job.Does(infrav1.JobWake)
+	if p.WakeOnLAN == nil || p.WakeOnLAN.Relay == nil || p.HetznerRobot != nil || p.Job.Does(infrav1.JobWake) || (p.HTTP != nil && !p.HasPlug()) {
+		return false
+	}
+	// Neither a BMC nor a plug resumes a suspended host.
+	return host.Spec.SleepState == infrav1.SleepSuspend || (p.Redfish == nil && p.IPMI == nil && p.HTTP == nil)
 }
 
 // Relays reports whether a Node with these labels could relay for a host that needs that.

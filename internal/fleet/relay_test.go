@@ -41,4 +41,6 @@ func TestHostWithAnotherWayToWakeKeepsNoRelayAwake(t *testing.T) {
 	g.Expect(NeedsRelay(host)).To(BeTrue())
 	host.Spec.Power.IPMI = &infrav1.IPMI{}
 	g.Expect(NeedsRelay(host)).To(BeFalse())
+	host.Spec.SleepState = infrav1.SleepSuspend
+	g.Expect(NeedsRelay(host)).To(BeTrue())
 }

@@ -88,19 +88,25 @@ func TestWhenAHostIsForcedOff(t *testing.T) {
 		edit func(*Observed)
 		want bool
 	}{
-		"it hangs in its shutdown":        {func(*Observed) {}, true},
-		"it ignores the request":          {alive, true},
-		"no method takes the request":     {failed(infrav1.NotSupportedReason), true},
-		"forceOff is not set":             {func(h *Observed) { h.ForceOff = "" }, false},
-		"its time is not up":              {func(h *Observed) { h.Record.Shutdown.SentTime = ago(179 * time.Second) }, false},
-		"nobody watched it":               {func(h *Observed) { h.WatchedSince = ago(time.Minute).Time }, false},
-		"another method is still untried": {func(h *Observed) { alive(h); h.Methods.Sleepers = 2 }, false},
-		"it is another boot":              {failed(infrav1.WrongHostReason), false},
-		"a pod may not be evicted":        {func(h *Observed) { h.Pods.Blocking = "pod a/b" }, false},
-		"its pods are evicted":            {func(h *Observed) { h.Pods = &Pods{Blocking: "pod a/b", Evicted: true} }, true},
-		"it is paused":                    {func(h *Observed) { h.Scope.Kind = Paused }, false},
-		"the view is cached":              {func(h *Observed) { h.Live = false }, false},
-		"it is suspended":                 {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},
+		"it hangs in its shutdown":            {func(*Observed) {}, true},
+		"it ignores the request":              {alive, true},
+		"no method takes the request":         {failed(infrav1.NotSupportedReason), true},
+		"forceOff is not set":                 {func(h *Observed) { h.ForceOff = "" }, false},
+		"its time is not up":                  {func(h *Observed) { h.Record.Shutdown.SentTime = ago(179 * time.Second) }, false},
+		"nobody watched it":                   {func(h *Observed) { h.WatchedSince = ago(time.Minute).Time }, false},
+		"another method is still untried":     {func(h *Observed) { alive(h); h.Methods.Sleepers = 2 }, false},
+		"it was never asked":                  {func(h *Observed) { failed(infrav1.DeviceUnreachableReason)(h); h.Calls.Sleep.Fault.Untried = true }, false},
+		"its Node shows another boot":         {func(h *Observed) { h.Node.BootID = "2" }, false},
+		"an earlier manager saw another boot": {func(h *Observed) { h.Record.Shutdown.OtherBoot = true }, false},
+		"it is another boot": {func(h *Observed) {
+			failed(infrav1.WrongHostReason)(h)
+			h.Record.Shutdown.AttemptTime = ago(3 * time.Minute)
+		}, false},
+		"a pod may not be evicted": {func(h *Observed) { h.Pods.Blocking = "pod a/b" }, false},
+		"its pods are evicted":     {func(h *Observed) { h.Pods = &Pods{Blocking: "pod a/b", Evicted: true} }, true},
+		"it is paused":             {func(h *Observed) { h.Scope.Kind = Paused }, false},
+		"the view is cached":       {func(h *Observed) { h.Live = false }, false},
+		"it is suspended":          {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},
 		"it merely cannot suspend": {func(h *Observed) {
 			alive(h)
 			failed(infrav1.NotSupportedReason)(h)
@@ -130,6 +136,9 @@ func TestWhenAPlugIsCut(t *testing.T) {
 		"while the meter shows a draw":    {func(h *Observed) { reads(h, power.On) }, false},
 		"while the meter cannot be read":  {func(h *Observed) { reads(h, "") }, false},
 		"while something refuses":         {func(h *Observed) { answering(h, power.Refused) }, false},
+		"just after it stopped refusing":  {func(h *Observed) { h.Calls.Heard = ago(time.Minute).Time }, false},
+		"days after our shutdown":         {func(h *Observed) { h.Record.StateSince = ago(72 * time.Hour) }, false},
+		"on the word of a BMC alone":      {func(h *Observed) { h.Record.Shutdown = nil; reads(h, power.Off) }, false},
 		"when it went dark by itself":     {func(h *Observed) { h.Record.Shutdown = nil }, false},
 		"after a wake that failed":        {func(h *Observed) { h.Record.Shutdown.WakeTime = ago(5 * time.Minute) }, false},
 		"under a suspended host":          {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},
@@ -143,6 +152,20 @@ func TestWhenAPlugIsCut(t *testing.T) {
 		test.edit(&host)
 		NewWithT(t).Expect(Next(host, noon).CutPlug).To(Equal(test.want), name)
 	}
+}
+
+func TestPlugThatIsNeverCycledIsReported(t *testing.T) {
+	host := stopping(10 * time.Minute)
+	host.Mode, host.Methods, host.Record.State = infrav1.ModeAlwaysOn, power.Abilities{Plug: true}, infrav1.StateAsleep
+	answering(&host, power.Refused)
+	NewWithT(t).Expect(Next(host, noon).Ready).To(And(HaveField("Reason", infrav1.WakeTimedOutReason), HaveField("Message", ContainSubstring("not switched off and on"))))
+}
+
+func TestBMCBehindAPlugThatWeCutNeedNotAnswer(t *testing.T) {
+	host := stopping(10 * time.Minute)
+	host.Methods.Plug, host.Record.State, host.Record.PlugCutTime = true, infrav1.StateAsleep, ago(time.Minute)
+	reads(&host, "")
+	NewWithT(t).Expect(Next(host, noon).Ready.Reason).To(Equal(infrav1.AsleepReason))
 }
 
 func TestWaitingForATurnDoesNotCountAgainstAWake(t *testing.T) {

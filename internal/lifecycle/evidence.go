@@ -90,7 +90,8 @@ func (d *decision) off() bool {
 // unreadable reports whether the devices that tell the state keep failing to.
 func (d *decision) unreadable() bool {
 	last := d.Calls.Observe
-	return d.Methods.Observes && last.Failures > 1 && last.Started.After(d.Kubelet.LastBeat)
+	// Our own cut takes a BMC's power too.
+	return d.Methods.Observes && d.record.PlugCutTime.IsZero() && last.Failures > 1 && last.Started.After(d.Kubelet.LastBeat)
 }
 
 // dark reports whether the host gives no sign of life, and no device says that it is off.

@@ -33,14 +33,13 @@ func (d *decision) hung() bool {
 func (d *decision) forceDue() bool {
 	shutdown, last, limit := d.record.Shutdown, d.Calls.Sleep, d.Timeouts.Shutdown()
 	since, sent := d.record.StateSince.Time, shutdown.SentTime.Time
-	if !d.mayForce() || !d.overdue(latest(since, sent), limit) {
+	if !d.mayForce() || shutdown.OtherBoot || d.rebooted() || d.record.Vacancy != nil || !d.overdue(latest(since, sent), limit) {
 		return false
 	}
 	asked := !last.Started.Before(since)
 	if asked && last.Fault != nil {
-		// It may be another machine or boot; and a host that cannot suspend is not stuck.
-		return last.Fault.Reason != infrav1.WrongHostReason &&
-			(last.Fault.Reason != infrav1.NotSupportedReason || !shutdown.SleepState.KeepsSystem())
+		// A host that was not asked, or that cannot suspend, is not stuck.
+		return !last.Fault.Untried && (last.Fault.Reason != infrav1.NotSupportedReason || !shutdown.SleepState.KeepsSystem())
 	}
 	// While the kubelet runs, each method has its time.
 	return !sent.IsZero() && (d.hung() || sent.Sub(since) >= time.Duration(d.Methods.Sleepers-1)*limit)

@@ -95,7 +95,7 @@ func (w *world) ask(step Step) {
 	}
 	if step.Observe {
 		w.call(&w.calls.Observe, func() *power.Fault {
-			w.calls.Reading = power.Reading{State: w.trueReading()}
+			w.calls.Reading = power.Reading{State: w.trueReading(), Method: infrav1.MethodHTTP}
 			return w.device()
 		})
 	}

@@ -80,9 +80,7 @@ func (d *decision) enter(state infrav1.HostState) {
 	d.record.PlugCutTime = metav1.MicroTime{}
 	switch state {
 	case infrav1.StateWaking:
-		if shutdown := d.record.Shutdown; shutdown != nil && shutdown.WakeTime.IsZero() {
-			shutdown.WakeTime = d.stamp()
-		}
+		d.outdateShutdown()
 	case infrav1.StateAsleep:
 		if d.record.AsleepSince.IsZero() {
 			d.record.AsleepSince = d.stamp()
@@ -90,6 +88,12 @@ func (d *decision) enter(state infrav1.HostState) {
 	case infrav1.StateAwake:
 		d.record.Shutdown = nil
 	default:
+	}
+}
+
+func (d *decision) outdateShutdown() {
+	if shutdown := d.record.Shutdown; shutdown != nil && shutdown.WakeTime.IsZero() {
+		shutdown.WakeTime = d.stamp()
 	}
 }
 
@@ -101,6 +105,9 @@ func (d *decision) standBack() {
 		return
 	}
 	d.record.Stay = nil
+	if d.in(infrav1.StateAsleep) && d.Mode == infrav1.ModeUnmanaged {
+		d.outdateShutdown()
+	}
 	switch {
 	case d.in(infrav1.StateDraining):
 		d.enter(infrav1.StateAwake)

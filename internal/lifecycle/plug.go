@@ -10,6 +10,8 @@ import (
 const (
 	// plugRest lets a power supply run empty, so that the host notices when mains returns.
 	plugRest = 5 * time.Second
+	// shutdownCountsFor is how long past its time our shutdown explains a silence. Later, someone may have started the host.
+	shutdownCountsFor = time.Hour
 	// newsFor is how old the evidence may be on which a plug is cut.
 	newsFor = 10 * time.Second
 )
@@ -22,12 +24,23 @@ func (d *decision) mayCutPlug() bool {
 // shutDownByUs reports whether the host's silence follows our request, and no wake since.
 func (d *decision) shutDownByUs() bool {
 	shutdown := d.record.Shutdown
-	return shutdown != nil && !shutdown.SentTime.IsZero() && shutdown.WakeTime.IsZero()
+	return shutdown != nil && !shutdown.SentTime.IsZero() && shutdown.WakeTime.IsZero() &&
+		d.now.Sub(d.record.StateSince.Time) < d.Timeouts.Shutdown()+shutdownCountsFor
 }
 
 // plugDue reports whether the plug is to be cut, now or once the host has had its time.
 func (d *decision) plugDue() bool {
-	return d.mayCutPlug() && d.record.PlugCutTime.IsZero() && (d.shutDownByUs() || d.reading(time.Time{}) == power.Off)
+	return d.mayCutPlug() && d.record.PlugCutTime.IsZero() && (d.shutDownByUs() || d.plugSaysOff())
+}
+
+// plugSaysOff does not count a BMC, which is only known to be this host's just before our shutdown.
+func (d *decision) plugSaysOff() bool {
+	return d.reading(time.Time{}) == power.Off && d.Calls.Reading.Method == infrav1.MethodHTTP
+}
+
+// plugOverdue reports whether a host that only its plug can start has waited for that in vain.
+func (d *decision) plugOverdue() bool {
+	return d.plugDue() && d.Methods.Wakers == 0 && d.wantAwake() && d.overdue(d.record.StateSince.Time, 2*d.Timeouts.Shutdown()+probeGoodFor)
 }
 
 // cutPlug takes the mains from a host that is known to be down. Silence alone
@@ -46,7 +59,7 @@ func (d *decision) cutPlug() {
 	lately := d.now.Add(-newsFor)
 	known := d.reading(lately) == power.Off
 	if d.reading(time.Time{}) != power.Off {
-		if !d.overdue(d.record.StateSince.Time, d.Timeouts.Shutdown()) || d.answer(time.Time{}) != power.Silent {
+		if !d.overdue(latest(d.record.StateSince.Time, d.Calls.Heard), d.Timeouts.Shutdown()) || d.answer(time.Time{}) != power.Silent {
 			return
 		}
 		known = d.answer(lately) == power.Silent && d.reading(lately) == power.Untold

@@ -72,6 +72,8 @@ func (d *decision) fault() (Verdict, bool) {
 		return no(infrav1.ShutdownTimedOutReason, d.describeShutdownTimeout(call)), true
 	case call != nil:
 		return no(call.Reason, call.Message), true
+	case d.plugOverdue():
+		return no(infrav1.WakeTimedOutReason, d.describeTimeout()), true
 	case d.in(infrav1.StateWaking) && d.claimAt(infrav1.ClaimProvisioned):
 		if d.overdue(d.record.StateSince.Time, d.Timeouts.Wake()) {
 			return no(infrav1.WakeTimedOutReason, d.describeTimeout()), true

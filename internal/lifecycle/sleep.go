@@ -134,7 +134,12 @@ func (d *decision) collectCalls() {
 	case known && last.Fault == nil:
 		shutdown.SentTime, shutdown.Method = d.stamp(), last.Report.Method
 		shutdown.Warning, shutdown.Forced = last.Report.Warning, last.Report.Forced
+		shutdown.OtherBoot = false
+		if expiry := last.Report.CertificateExpiry; !expiry.IsZero() {
+			d.record.CertificateExpiry = metav1.NewTime(expiry)
+		}
 	case known && !last.Fault.MaybeDelivered:
+		shutdown.OtherBoot = shutdown.OtherBoot || (last.Fault.Reason == infrav1.WrongHostReason && !last.Fault.Untried)
 	case !d.revoked():
 		return
 	case known:

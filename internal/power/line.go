@@ -24,7 +24,8 @@ type Line struct {
 	name    infrav1.PowerMethod
 	options LineOptions
 	turn    turn
-	failing atomic.Bool
+	// failing is set while the last call failed, and suspect while the last check did.
+	failing, suspect atomic.Bool
 }
 
 // NewLine returns a Line for the method of this name.

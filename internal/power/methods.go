@@ -33,6 +33,8 @@ type Methods struct {
 	Meters    []Role[Meter]
 	Checkers  []Role[Checker]
 	Prober    Prober
+	// CannotResume are the Wakers, and the Plug, that are of no use in the host's sleep state.
+	CannotResume []*Line
 	// Unwakeable is set if no way to wake can work as it is declared.
 	Unwakeable *Fault
 }
@@ -142,16 +144,24 @@ func (m Methods) Watts(ctx context.Context) (*float64, error) {
 func (m Methods) Check(ctx context.Context, again bool) (Report, error) {
 	var found Report
 	var first *Fault
+	suspects := map[*Line]bool{}
+	note := func(line *Line, fault *Fault) {
+		first, suspects[line] = cmp.Or(first, fault), suspects[line] || fault != nil
+	}
 	for _, checker := range m.Checkers {
-		if !again || checker.Line.failing.Load() {
+		if !again || checker.Line.suspect.Load() {
 			report, fault := reporting(ctx, checker.Line, checker.Method.Check)
-			found.HostKey, first = cmp.Or(found.HostKey, report.HostKey), cmp.Or(first, fault)
+			found.HostKey = cmp.Or(found.HostKey, report.HostKey)
+			note(checker.Line, fault)
 		}
 	}
 	for _, observer := range m.Observers {
-		if !again || observer.Line.failing.Load() {
-			first = cmp.Or(first, seesRunning(ctx, observer))
+		if !again || observer.Line.suspect.Load() {
+			note(observer.Line, seesRunning(ctx, observer))
 		}
+	}
+	for line, suspect := range suspects {
+		line.suspect.Store(suspect)
 	}
 	if found.HostKey == "" && !again {
 		answer, _ := m.Prober.Probe(ctx)
@@ -166,7 +176,6 @@ func seesRunning(ctx context.Context, observer Role[Observer]) *Fault {
 	if fault != nil || state != Off {
 		return fault
 	}
-	observer.Line.failing.Store(true)
 	return &Fault{Reason: infrav1.WrongHostReason, Method: observer.Line.name, Message: "The device in spec.power." + string(observer.Line.name) +
 		" says that the host is off, while its kubelet runs. Unless the host has just lost power, that is the device of another machine: correct it."}
 }

@@ -58,9 +58,13 @@ func TestWhichMethodsARequestToSleepReaches(t *testing.T) {
 			edit: func(ssh, _, _ *fake) { ssh.act = failing(infrav1.WrongHostReason) },
 			want: []string{"ssh sleep"}, fault: infrav1.WrongHostReason,
 		},
-		"never the BMC of another machine": {
-			edit:  func(_, _, bmc *fake) { bmc.state = Off },
-			order: SleepOrder{Force: true, After: "nodePod"}, want: []string{"ssh sleep"},
+		"no other after another system's key": {
+			edit:  func(ssh, _, _ *fake) { ssh.act = failing(infrav1.HostKeyMismatchReason) },
+			order: SleepOrder{NoKubelet: true}, want: []string{"ssh sleep"}, fault: infrav1.WrongHostReason,
+		},
+		"only one that knows the boot": {
+			edit:  func(ssh, _, _ *fake) { ssh.act = failing(infrav1.SudoFailedReason) },
+			order: SleepOrder{OnlySSH: true}, want: []string{"ssh sleep"}, fault: infrav1.SudoFailedReason,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,15 +97,30 @@ func TestHostThatCouldNotBeWokenAgainStaysAwake(t *testing.T) {
 		bmc := b.add("redfish", nil)
 		spoil(bmc)
 		_, err := Methods{Wakers: wakers(bmc), Observers: observers(bmc), Sleepers: sleepers(b.add("ssh", nil))}.Sleep(t.Context(), SleepOrder{})
-		g.Expect(err).To(And(HaveField("Reason", reason), HaveField("MaybeDelivered", false), MatchError(ContainSubstring("could not be woken again"))))
+		g.Expect(err).To(And(HaveField("Reason", reason), HaveField("MaybeDelivered", false), HaveField("Untried", true), MatchError(ContainSubstring("stays awake"))))
 		g.Expect(b.take()).To(BeEmpty())
 	}
+}
+
+func TestDeviceOfAnotherMachineKeepsAHostAwakeAndStaysReported(t *testing.T) {
+	g, b := NewWithT(t), &bench{}
+	bmc, ssh := b.add("ipmi", nil), b.add("ssh", nil)
+	bmc.state = Off
+	m := Methods{Wakers: wakers(bmc, b.add("wakeOnLAN", nil)), Observers: observers(bmc), Sleepers: sleepers(ssh), Forcers: forcers(bmc), Prober: ssh}
+	g.Expect(m.Sleep(t.Context(), SleepOrder{Force: true})).Error().To(HaveField("Reason", infrav1.WrongHostReason))
+	g.Expect(b.take()).To(BeEmpty())
+
+	_, err := m.Check(t.Context(), false)
+	g.Expect(err).To(HaveOccurred())
+	g.Expect(m.Observe(t.Context())).Error().NotTo(HaveOccurred())
+	g.Expect(m.Check(t.Context(), true)).Error().To(HaveField("Reason", infrav1.WrongHostReason))
 }
 
 func TestHostWhoseRelayCouldRunNoPodStaysAwake(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
 	relay := b.add("wakeOnLAN", failing(infrav1.PodFailedReason))
-	m := Methods{Wakers: wakers(relay), Checkers: checkers(relay), Sleepers: sleepers(b.add("ssh", nil))}
+	bmc := b.add("ipmi", nil)
+	m := Methods{Wakers: wakers(relay, bmc), CannotResume: []*Line{bmc.line}, Checkers: checkers(relay), Sleepers: sleepers(b.add("ssh", nil))}
 	g.Expect(m.Sleep(t.Context(), SleepOrder{})).Error().To(MatchError(ContainSubstring("could not be woken again")))
 	g.Expect(b.take()).To(HaveExactElements("wakeOnLAN check"))
 }

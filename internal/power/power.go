@@ -123,6 +123,8 @@ type Fault struct {
 	// MaybeDelivered is set when a shutdown request may have reached the host
 	// in spite of the failure.
 	MaybeDelivered bool
+	// Untried is set when a host was not asked to sleep, for its own good.
+	Untried bool
 	// Method is the method that failed. Methods fills it in.
 	Method infrav1.PowerMethod
 }

@@ -36,6 +36,8 @@ type Calls struct {
 	// Answered is set once the address has taken a connection. Until then its
 	// silence may be a firewall's.
 	Answered bool
+	// Heard is when a probe last met anything but silence.
+	Heard time.Time
 }
 
 // Runner makes the calls to one host in the background, one of each kind at a
@@ -107,6 +109,9 @@ func (r *Runner) Check(ctx context.Context, methods Methods, again bool) {
 func (r *Runner) Probe(ctx context.Context, methods Methods) {
 	start(ctx, r, &r.calls.Probe, methods.Prober.Probe, func(answer Answer, _ error) {
 		r.calls.Answer, r.calls.Answered = answer, r.calls.Answered || answer == Open
+		if answer != Silent {
+			r.calls.Heard = r.calls.Probe.Finished
+		}
 	})
 }
 

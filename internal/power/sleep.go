@@ -17,13 +17,17 @@ type SleepOrder struct {
 	Force bool
 	// NoKubelet is set for a host that could not run a pod.
 	NoKubelet bool
+	// OnlySSH is set when nothing but the boot ID says that the host is not in use.
+	OnlySSH bool
 }
 
 // Sleep hands the request to the first method that takes it, or may have.
 func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 	unfit, fault := m.vet(ctx)
 	if fault != nil {
-		return Report{}, fault
+		untried := *fault
+		untried.MaybeDelivered, untried.Untried = false, true
+		return Report{}, &untried
 	}
 	var first *Fault
 	for _, way := range m.waysToSleep(order) {
@@ -36,7 +40,11 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 			report.Forced, report.PassedOver = way.forces, first
 			return report, nil
 		// Only some methods can tell one boot or machine from another, so none overrules them.
-		case fault.MaybeDelivered, fault.Reason == infrav1.WrongHostReason && unfit[way.line] == nil:
+		case fault.MaybeDelivered, fault.Reason == infrav1.WrongHostReason:
+			return Report{}, fault
+		// With no kubelet to vouch for the host, another key is another system.
+		case order.NoKubelet && fault.Reason == infrav1.HostKeyMismatchReason:
+			fault.Reason = infrav1.WrongHostReason
 			return Report{}, fault
 		}
 		first = cmp.Or(first, fault)
@@ -59,7 +67,7 @@ func (m Methods) waysToSleep(order SleepOrder) []wayToSleep {
 	}
 	next := slices.IndexFunc(m.Sleepers, func(sleeper Role[Sleeper]) bool { return sleeper.Line.name == order.After }) + 1
 	for _, sleeper := range slices.Concat(m.Sleepers[next:], m.Sleepers[:next]) {
-		if !order.NoKubelet || sleeper.Line.name != infrav1.MethodNodePod {
+		if name := sleeper.Line.name; name == infrav1.MethodSSH || (!order.OnlySSH && (!order.NoKubelet || name != infrav1.MethodNodePod)) {
 			ways = append(ways, wayToSleep{line: sleeper.Line, call: func(ctx context.Context) (Report, error) {
 				return sleeper.Method.Sleep(ctx, order.SleepRequest)
 			}})
@@ -69,15 +77,20 @@ func (m Methods) waysToSleep(order SleepOrder) []wayToSleep {
 }
 
 // vet reads each device before a running host is put to sleep. It returns those
-// that cannot be read or that belong to another machine, and a Fault if the
-// host could not be woken again without them.
+// that cannot be read, and a Fault if the host could not be woken again without
+// them. One of another machine is a Fault too: it would confirm the shutdown.
 func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
 	if m.Unwakeable != nil {
 		return nil, m.Unwakeable
 	}
 	unfit := map[*Line]*Fault{}
 	for _, observer := range m.Observers {
-		if fault := seesRunning(ctx, observer); fault != nil {
+		switch fault := seesRunning(ctx, observer); {
+		case fault == nil:
+		case fault.Reason == infrav1.WrongHostReason:
+			fault.Message += " The host stays awake until then."
+			return nil, fault
+		default:
 			fault.MaybeDelivered = false
 			unfit[observer.Line] = fault
 		}
@@ -89,6 +102,7 @@ func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
 	for _, waker := range m.Wakers {
 		lines = append(lines, waker.Line)
 	}
+	lines = slices.DeleteFunc(lines, func(line *Line) bool { return slices.Contains(m.CannotResume, line) })
 	// A relay or a job shows by its check whether its pod would be admitted.
 	for _, checker := range m.Checkers {
 		if slices.Contains(lines, checker.Line) && !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }) {

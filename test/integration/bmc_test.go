@@ -16,7 +16,8 @@ import (
 // withRedfish returns a host with a BMC, which is not enrolled yet.
 func (s *site) withRedfish(name string, options ...hostOption) (*host, *redfishbmc.BMC) {
 	h := s.newHost(name, options...)
-	return h, h.addRedfish(guarded{h})
+	bmc := h.addRedfish(guarded{h})
+	return h, bmc
 }
 
 func (h *host) power() infrav1.PowerStatus { return h.status().Power }
@@ -113,7 +114,7 @@ func TestBMCOfAnotherMachineSwitchesNothing(t *testing.T) {
 	h.boot().enrol()
 	s.Eventually(h.ready).Should(says("False/WrongHost", "spec.power.redfish"))
 	h.annotate(infrav1.OverrideAnnotation, "AlwaysOff")
-	s.Eventually(h.ready).Should(says("False/WrongHost", "could not be woken again"))
+	s.Eventually(h.ready).Should(says("False/WrongHost", "stays awake"))
 	s.Expect(h.shutdowns()).To(BeZero())
 	s.Expect(other.Actions()).To(BeEmpty())
 

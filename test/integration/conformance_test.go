@@ -99,7 +99,7 @@ func (h *host) methods(edit func(*corev1.Secret)) power.Methods {
 		Lockouts: power.NewLockouts(clock.RealClock{}), Robot: &hetzner.Accounts{}, Management: clientset,
 		Workload: podrun.Workload{Image: agentImage, Connect: func(context.Context) (kubernetes.Interface, error) { return clientset, nil }},
 	})
-	s.Expect(set.Fault()).To(BeNil())
+	s.Expect(set.Fault()).To(Succeed())
 	return set.Methods()
 }
 

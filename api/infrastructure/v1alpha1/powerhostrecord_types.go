@@ -179,6 +179,10 @@ type Shutdown struct {
 	// +optional
 	Method PowerMethod `json:"method,omitempty"`
 
+	// otherBoot says that the host was found running another boot or system. It is then never forced.
+	// +optional
+	OtherBoot bool `json:"otherBoot,omitempty"`
+
 	// forced says that the power was cut.
 	// +optional
 	Forced bool `json:"forced,omitempty"`
@@ -191,7 +195,7 @@ type Shutdown struct {
 	// +optional
 	SentTime metav1.MicroTime `json:"sentTime,omitempty,omitzero"`
 
-	// wakeTime is when the host was first woken afterwards. From then on, its
+	// wakeTime is when the host was first woken, or left to others, afterwards. From then on, its
 	// silence no longer shows that it is down.
 	// +optional
 	WakeTime metav1.MicroTime `json:"wakeTime,omitempty,omitzero"`

@@ -458,6 +458,10 @@ spec:
                     - nodePod
                     - job
                     type: string
+                  otherBoot:
+                    description: otherBoot says that the host was found running another
+                      boot or system. It is then never forced.
+                    type: boolean
                   sentTime:
                     description: sentTime is when the request last reached the host,
                       or may have.
@@ -472,7 +476,7 @@ spec:
                     type: string
                   wakeTime:
                     description: |-
-                      wakeTime is when the host was first woken afterwards. From then on, its
+                      wakeTime is when the host was first woken, or left to others, afterwards. From then on, its
                       silence no longer shows that it is down.
                     format: date-time
                     type: string

@@ -62,6 +62,10 @@ spec:
       name: Usable
       priority: 1
       type: integer
+    - jsonPath: .status.hosts.joined
+      name: Joined
+      priority: 1
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -156,6 +160,15 @@ spec:
                 - key
                 - effect
                 x-kubernetes-list-type: map
+              prejoin:
+                description: |-
+                  prejoin is Enabled or Disabled (the default). Enabled joins the pool's hosts
+                  that are in no cluster ahead of demand, one at a time, and puts them back to
+                  sleep. The target's Machines must have bootstrap data.
+                enum:
+                - Enabled
+                - Disabled
+                type: string
               scaling:
                 description: |-
                   scaling says who sets the target's replicas.
@@ -288,6 +301,11 @@ spec:
                     type: integer
                   draining:
                     description: draining is those in state Draining.
+                    format: int32
+                    type: integer
+                  joined:
+                    description: joined is those that are members of the pool's cluster,
+                      by their spec or by a join.
                     format: int32
                     type: integer
                   stopping:

@@ -58,6 +58,8 @@ type server struct {
 	pressAt       time.Time
 	// seenRunning is set from a reading of "running" to one of "shut off".
 	seenRunning bool
+	// readAt is when the state was last read, and zero after a failure.
+	readAt time.Time
 	// Until these times Robot is not asked for what it has said that the server lacks.
 	noStateUntil, noWOLUntil time.Time
 }

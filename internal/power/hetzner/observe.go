@@ -16,6 +16,8 @@ const (
 	slowReadPause = time.Minute
 	// readsKeptForWakes are not spent by Observe.
 	readsKeptForWakes = 100
+	// runningStandsFor bounds the wait of a shutdown for a budget that others have spent.
+	runningStandsFor = 10 * time.Minute
 	// noStateMemory is long, and not for ever: Hetzner may swap the hardware.
 	noStateMemory = 24 * time.Hour
 )
@@ -26,8 +28,8 @@ type reading struct {
 	hasButton bool
 }
 
-// Observe reads whether the server has power. It is Untold if Robot cannot
-// tell, or may not be asked now; it never returns an earlier reading.
+// Observe reads whether the server has power. It is Untold if Robot cannot tell.
+// While Robot may not be asked, a recent On stands, and never an earlier Off.
 func (m *Method) Observe(ctx context.Context) (power.State, error) {
 	s := m.server
 	var due bool
@@ -45,7 +47,7 @@ func (m *Method) Observe(ctx context.Context) (power.State, error) {
 		return "", copyOf(last)
 	}
 	if !due {
-		return power.Untold, nil
+		return m.unread(), nil
 	}
 	got, failed := m.read(ctx, readsKeptForWakes)
 	m.account.locked(func(time.Time) {
@@ -62,9 +64,20 @@ func (m *Method) Observe(ctx context.Context) (power.State, error) {
 	case failed == nil:
 		return got.state, nil
 	case failed.Reason == infrav1.RateLimitedReason:
-		return power.Untold, nil
+		return m.unread(), nil
 	}
 	return "", failed.Fault
+}
+
+// unread keeps a silent server from passing for off between two readings of On.
+func (m *Method) unread() power.State {
+	state := power.Untold
+	m.account.locked(func(now time.Time) {
+		if m.server.seenRunning && now.Sub(m.server.readAt) < runningStandsFor {
+			state = power.On
+		}
+	})
+	return state
 }
 
 func (m *Method) read(ctx context.Context, keep int) (reading, *failure) {
@@ -80,6 +93,9 @@ func (m *Method) read(ctx context.Context, keep int) (reading, *failure) {
 		m.account.locked(func(now time.Time) { s.noStateUntil = now.Add(noStateMemory) })
 		return untold, nil
 	case failed != nil:
+		if failed.Reason != infrav1.RateLimitedReason {
+			m.account.locked(func(time.Time) { s.readAt = time.Time{} })
+		}
 		return untold, failed
 	}
 	state, known := map[string]power.State{"running": power.On, "shut off": power.Off}[got.Reset.OperatingStatus]
@@ -87,12 +103,12 @@ func (m *Method) read(ctx context.Context, keep int) (reading, *failure) {
 		return untold, &failure{code: codeOddStatus, Fault: power.Faultf(infrav1.DeviceFailedReason,
 			"Robot's operating status of server %d is neither running nor shut off. Look at the server in Robot.", m.number)}
 	}
-	m.account.locked(func(time.Time) {
+	m.account.locked(func(now time.Time) {
 		if state == power.Off && s.seenRunning {
 			// The last wake worked, so the next is a new one and need not wait.
 			s.packets, s.nextWake = 0, time.Time{}
 		}
-		s.seenRunning = state == power.On
+		s.seenRunning, s.readAt = state == power.On, now
 	})
 	var types []string
 	return reading{state: state, hasButton: json.Unmarshal(got.Reset.Type, &types) == nil && slices.Contains(types, "power")}, nil

@@ -189,7 +189,17 @@ func TestNoOtherResetStandsInForAMissingButton(t *testing.T) {
 	}
 }
 
-func TestObserveNeverRepeatsAnOldReading(t *testing.T) {
+func TestRunningStandsBetweenReadingsButNotForEver(t *testing.T) {
+	a := newAccount(t)
+	m, machine := a.add(1, robot.Server{})
+	machine.Set(true)
+	a.Expect(m.Observe(t.Context())).To(Equal(power.On))
+	a.Exhaust(robot.ReadReset)
+	a.every(3*time.Second, runningStandsFor, func() { a.Expect(m.Observe(t.Context())).To(Equal(power.On)) })
+	a.Expect(m.Observe(t.Context())).To(Equal(power.Untold))
+}
+
+func TestObserveNeverRepeatsAnOldOff(t *testing.T) {
 	a := newAccount(t)
 	m, machine := a.add(1, robot.Server{})
 	other, _ := a.add(2, robot.Server{})

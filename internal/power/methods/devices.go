@@ -2,6 +2,7 @@ package methods
 
 import (
 	"context"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -56,13 +57,25 @@ func (s *Set) ipmi() *method {
 		return nil
 	}
 	endpoint, _ := ipmi.Identity(*spec) // New reports a bad address.
-	line := deviceLine(name, ipmiSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	account := name
+	// One BMC counts the failed logins of both protocols together.
+	if other := s.host.Spec.Power.Redfish; other != nil {
+		if same, _, _ := redfish.Identity(*other); hostOf(same) == hostOf(endpoint) {
+			account, endpoint = infrav1.MethodRedfish, same
+		}
+	}
+	line := deviceLine(name, ipmiSpacing, s.lockout(account, endpoint, spec.CredentialsRef, deviceLogins))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
 	}
 	bmc, err := ipmi.New(ipmi.Config{Spec: *spec, Login: login})
 	return wholeDevice(line, bmc, err)
+}
+
+func hostOf(endpoint string) string {
+	host, _, _ := net.SplitHostPort(endpoint)
+	return host
 }
 
 func (s *Set) hetznerRobot() *method {

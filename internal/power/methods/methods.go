@@ -121,7 +121,9 @@ func New(host *infrav1.PowerHost, secrets Secrets, around Surroundings) *Set {
 	wakeable := false
 	for _, method := range all {
 		s.fault = cmp.Or(s.fault, method.fault)
-		if method.waker != nil || method.plug != nil {
+		if host.Spec.SleepState == infrav1.SleepSuspend && (method == redfish || method == ipmi || method.plug != nil) {
+			m.CannotResume = append(m.CannotResume, method.line)
+		} else if method.waker != nil || method.plug != nil {
 			m.Unwakeable, wakeable = cmp.Or(m.Unwakeable, method.fault), wakeable || method.fault == nil
 		}
 	}

@@ -51,6 +51,6 @@ func (s *Set) lockout(name infrav1.PowerMethod, endpoint string, ref infrav1.Sec
 	annotations := maps.Clone(secret.Annotations)
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	content := corev1.Secret{Data: secret.Data, StringData: annotations}
-	encoded, _ := json.Marshal(content) //nolint:errchkjson,gosec // Maps of text always encode, and only the hash is kept.
+	encoded, _ := json.Marshal(content) //nolint:errchkjson // Maps of text always encode, and only the hash is kept.
 	return s.around.Lockouts.Of(fmt.Sprintf("%s/%s/%x", name, endpoint, sha256.Sum256(encoded)), policy)
 }

@@ -1017,6 +1017,10 @@ spec:
                     - nodePod
                     - job
                     type: string
+                  otherBoot:
+                    description: otherBoot says that the host was found running another
+                      boot or system. It is then never forced.
+                    type: boolean
                   sentTime:
                     description: sentTime is when the request last reached the host,
                       or may have.
@@ -1031,7 +1035,7 @@ spec:
                     type: string
                   wakeTime:
                     description: |-
-                      wakeTime is when the host was first woken afterwards. From then on, its
+                      wakeTime is when the host was first woken, or left to others, afterwards. From then on, its
                       silence no longer shows that it is down.
                     format: date-time
                     type: string
@@ -2861,6 +2865,10 @@ spec:
       name: Usable
       priority: 1
       type: integer
+    - jsonPath: .status.hosts.joined
+      name: Joined
+      priority: 1
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -2955,6 +2963,15 @@ spec:
                 - key
                 - effect
                 x-kubernetes-list-type: map
+              prejoin:
+                description: |-
+                  prejoin is Enabled or Disabled (the default). Enabled joins the pool's hosts
+                  that are in no cluster ahead of demand, one at a time, and puts them back to
+                  sleep. The target's Machines must have bootstrap data.
+                enum:
+                - Enabled
+                - Disabled
+                type: string
               scaling:
                 description: |-
                   scaling says who sets the target's replicas.
@@ -3087,6 +3104,11 @@ spec:
                     type: integer
                   draining:
                     description: draining is those in state Draining.
+                    format: int32
+                    type: integer
+                  joined:
+                    description: joined is those that are members of the pool's cluster,
+                      by their spec or by a join.
                     format: int32
                     type: integer
                   stopping:
