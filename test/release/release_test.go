@@ -12,11 +12,17 @@ import (
 
 var checksummedFiles = []string{
 	"cluster-autoscaler.yaml",
+	"cluster-template-kubeadm-join.yaml",
+	"cluster-template-kubeadm.yaml",
 	"cluster-template-remote.yaml",
+	"cluster-template-topology.yaml",
 	"cluster-template.yaml",
+	"clusterclass-powerhost.yaml",
 	"drain-rule.yaml",
+	"host-join.yaml",
 	"host.yaml",
 	"infrastructure-components.yaml",
+	"kubeadm-join-rbac.yaml",
 	"metadata.yaml",
 	"node-pods.yaml",
 	"workload-rbac.yaml",

@@ -19,6 +19,18 @@ const (
 	ScalingAllHosts Scaling = "AllHosts"
 )
 
+// Prejoin says whether a pool's hosts are joined ahead of demand.
+//
+// +kubebuilder:validation:Enum=Enabled;Disabled
+type Prejoin string
+
+const (
+	// PrejoinEnabled joins each new host, and puts it back to sleep.
+	PrejoinEnabled Prejoin = "Enabled"
+	// PrejoinDisabled leaves a host's join to the first Machine that needs it.
+	PrejoinDisabled Prejoin = "Disabled"
+)
+
 // The kinds that a PowerPool can scale.
 const (
 	// MachineDeploymentKind is the usual target.
@@ -99,6 +111,12 @@ type PowerPoolSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
 
+	// prejoin is Enabled or Disabled (the default). Enabled joins the pool's hosts
+	// that are in no cluster ahead of demand, one at a time, and puts them back to
+	// sleep. The target's Machines must have bootstrap data.
+	// +optional
+	Prejoin Prejoin `json:"prejoin,omitempty"`
+
 	// nodeLabels tell the autoscaler of labels that the pool's Nodes will have,
 	// for hosts whose Nodes have never been seen. They are not put on any Node.
 	// +optional
@@ -124,6 +142,9 @@ type HostCounts struct {
 	// usable is those that the pool holds or could claim now.
 	// +optional
 	Usable int32 `json:"usable"`
+	// joined is those that are members of the pool's cluster, by their spec or by a join.
+	// +optional
+	Joined int32 `json:"joined"`
 	// asleep is those in state Asleep.
 	// +optional
 	Asleep int32 `json:"asleep"`
@@ -182,6 +203,7 @@ type PowerPoolStatus struct {
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Unknown",type=integer,JSONPath=`.status.hosts.unknown`,priority=1
 // +kubebuilder:printcolumn:name="Usable",type=integer,JSONPath=`.status.hosts.usable`,priority=1
+// +kubebuilder:printcolumn:name="Joined",type=integer,JSONPath=`.status.hosts.joined`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type PowerPool struct {
 	metav1.TypeMeta   `json:",inline"`

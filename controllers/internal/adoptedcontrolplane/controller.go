@@ -1,5 +1,5 @@
 // Package adoptedcontrolplane reconciles AdoptedControlPlanes: it keeps the
-// kubeconfig Secret of a cluster that Cluster API did not build.
+// kubeconfig and CA Secrets of a cluster that Cluster API did not build.
 package adoptedcontrolplane
 
 import (
@@ -66,7 +66,8 @@ func (r *Reconciler) readersOf(ctx context.Context, secret client.Object) []ctrl
 	var requests []ctrl.Request
 	for i := range list.Items {
 		controlPlane := &list.Items[i]
-		if name := secret.GetName(); name == controlPlane.Spec.KubeconfigRef.Name || name == secretName(controlPlane.Labels[clusterv1.ClusterNameLabel]) {
+		cluster := controlPlane.Labels[clusterv1.ClusterNameLabel]
+		if name := secret.GetName(); name == controlPlane.Spec.KubeconfigRef.Name || name == secretName(cluster) || name == authorityName(cluster) {
 			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(controlPlane)})
 		}
 	}
@@ -118,7 +119,7 @@ func (r *Reconciler) adopt(ctx context.Context, controlPlane *controlplanev1.Ado
 	metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, controlplanev1.ClusterUIDAnnotation, access.clusterUID)
 	controlPlane.Spec.ControlPlaneEndpoint = access.endpoint
 	controlPlane.Status.Initialization.ControlPlaneInitialized = ptr.To(true)
-	return nil
+	return r.writeAuthority(ctx, controlPlane, cluster, access.authority)
 }
 
 func sameCluster(controlPlane *controlplanev1.AdoptedControlPlane, uid string) error {

@@ -29,6 +29,8 @@ type access struct {
 	kubeconfig []byte
 	endpoint   clusterv1.APIEndpoint
 	clusterUID string
+	// authority is the CA data by which the API server was trusted, if any.
+	authority []byte
 	// renewAfter is when a token of source Local is to be replaced.
 	renewAfter time.Time
 }
@@ -109,7 +111,7 @@ func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 		return access{}, kit.Because(controlplanev1.ClusterUnreachableReason,
 			"The API server at %s did not let the provider read the namespace kube-system: %.500v. Check the address, the credential and its rights.", endpoint.String(), err)
 	}
-	return access{kubeconfig: kubeconfig, endpoint: endpoint, clusterUID: string(namespace.UID)}, nil
+	return access{kubeconfig: kubeconfig, endpoint: endpoint, clusterUID: string(namespace.UID), authority: restConfig.CAData}, nil
 }
 
 func endpointOf(server string) (clusterv1.APIEndpoint, bool) {

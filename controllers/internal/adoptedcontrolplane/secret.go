@@ -69,7 +69,11 @@ func (r *Reconciler) writeSecret(ctx context.Context, controlPlane *controlplane
 			return err
 		}
 	}
+	return r.store(ctx, secret, existing)
+}
 
+// store creates a Secret, or updates it if it differs from the existing one.
+func (r *Reconciler) store(ctx context.Context, secret, existing *corev1.Secret) error {
 	var err error
 	if existing == nil {
 		err = r.Client.Create(ctx, secret)
