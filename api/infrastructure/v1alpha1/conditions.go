@@ -211,4 +211,8 @@ const (
 	PoolsOverlapReason = "PoolsOverlap"
 	// NoHostsReason is a pool that selects no host.
 	NoHostsReason = "NoHosts"
+	// NoBootstrapDataReason is a pool that is to pre-join, whose Machines have no bootstrap data.
+	NoBootstrapDataReason = "NoBootstrapData"
+	// PrejoinBlockedReason is a pool whose temporary Machine cannot be made, or does not get to claim its host.
+	PrejoinBlockedReason = "PrejoinBlocked"
 )
