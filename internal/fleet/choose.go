@@ -49,6 +49,23 @@ func (h Host) Node() *infrav1.RememberedNode {
 	return h.Record.Spec.Node
 }
 
+// ClusterName returns the Cluster that the host is in, or nothing if it is free for any.
+func (h Host) ClusterName() string { return cmp.Or(h.Spec.ClusterName, h.Status.ClusterName) }
+
+// Membership returns the join that the provider has made, or nil.
+func (h Host) Membership() *infrav1.Membership {
+	if h.Record == nil {
+		return nil
+	}
+	return h.Record.Spec.Membership
+}
+
+// Joined reports whether a wake is enough to make the host a Node of its cluster.
+func (h Host) Joined() bool {
+	membership := h.Membership()
+	return h.Spec.Join == nil || (h.ClusterName() != "" && membership != nil && membership.Stage == infrav1.JoinDone && !membership.Expired)
+}
+
 // Selector returns the selector of a PowerMachine or its template. None selects every host.
 func Selector(spec infrav1.PowerMachineSpec) (labels.Selector, error) {
 	if spec.HostSelector == nil {
@@ -68,8 +85,16 @@ type Need struct {
 	FailureDomain string
 	// ProviderID, once published, allows only the host whose Node has it.
 	ProviderID string
+	// HostName, if set, allows only that host.
+	HostName string
 	// Since is when the Machine began to look.
 	Since time.Time
+
+	// Bootstrap is set if the Machine can join a host.
+	Bootstrap *infrav1.Bootstrap
+	// BootstrapUnusable is set if it is meant to, and its data is awaited or refused.
+	BootstrapUnusable bool
+	ControlPlane      bool
 }
 
 // Choice is the hosts that a Machine may claim, or why there are none.
@@ -78,6 +103,8 @@ type Choice struct {
 	Hosts []Host
 	// Why explains an empty choice.
 	Why string
+	// NeedsBootstrap is set if a host was passed over only for want of bootstrap data.
+	NeedsBootstrap bool
 	// Again is when an empty choice may change although no host has.
 	Again time.Time
 }
@@ -90,7 +117,8 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 		if !need.selects(host) {
 			continue
 		}
-		reason := Obstacle(host, need, now)
+		reason := cmp.Or(Obstacle(host, need, now), need.cannotJoin(host))
+		choice.NeedsBootstrap = choice.NeedsBootstrap || reason == needsBootstrap
 		if reason == "" {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
@@ -120,7 +148,7 @@ func (n Need) Selects(host Host) bool { return n.selects(host) && n.misplaced(ho
 
 func (n Need) misplaced(host Host) string {
 	switch {
-	case n.ClusterName != "" && host.Spec.ClusterName != n.ClusterName:
+	case n.ClusterName != "" && host.ClusterName() != "" && host.ClusterName() != n.ClusterName:
 		return "in another cluster"
 	case n.FailureDomain != "" && host.Spec.FailureDomain != n.FailureDomain:
 		return "outside failure domain " + n.FailureDomain
@@ -132,7 +160,26 @@ func (n Need) selects(host Host) bool {
 	if n.ProviderID != "" {
 		return host.Node() != nil && host.Node().ProviderID == n.ProviderID
 	}
-	return n.Selector.Matches(labels.Set(host.Labels))
+	return n.Selector.Matches(labels.Set(host.Labels)) && (n.HostName == "" || n.HostName == host.Name)
+}
+
+const needsBootstrap = "in need of bootstrap data"
+
+// cannotJoin returns why the Machine could not make the host the Node that it wants, or nothing.
+func (n Need) cannotJoin(host Host) string {
+	switch {
+	case n.ProviderID != "":
+	case host.Spec.Join == nil && n.ControlPlane:
+		return "without join, which a control plane needs"
+	case host.Spec.Join != nil && n.Bootstrap == nil && (n.BootstrapUnusable || n.ControlPlane || !host.Joined()):
+		return needsBootstrap
+	}
+	return ""
+}
+
+// joins reports whether the Machine would pay for a join on this host.
+func (n Need) joins(host Host) bool {
+	return !host.Joined() || (host.Spec.Join != nil && n.Bootstrap != nil && host.Membership().Bootstrap != *n.Bootstrap)
 }
 
 // Obstacle returns why a selected host cannot be claimed, or nothing.
@@ -153,6 +200,8 @@ func Obstacle(host Host, need Need, now time.Time) string {
 		return string(mode)
 	case claimable == nil:
 		return infrav1.ObservingReason
+	case claimable.Reason == infrav1.ControlPlaneNodeReason && need.ControlPlane && need.ProviderID != "" && host.Membership() != nil:
+		// It is this Machine's, and only the claim was lost.
 	case claimable.Status != metav1.ConditionTrue:
 		return claimable.Reason
 	case host.Record == nil || !host.Record.DeletionTimestamp.IsZero():
@@ -196,8 +245,19 @@ func compare(a, b Host, need Need) int {
 		}
 		return time.Time{}
 	}
+	cost := func(host Host) int {
+		switch {
+		case !need.joins(host):
+			return 0
+		case host.Joined() && need.ControlPlane:
+			// It would undo the join of a worker.
+			return 2
+		}
+		return 1
+	}
 	return cmp.Or(
 		failedAt(a).Compare(failedAt(b)),
+		cmp.Compare(cost(a), cost(b)),
 		cmp.Compare(distance(a), distance(b)),
 		cmp.Compare(ptr.Deref(b.Spec.Priority, 0), ptr.Deref(a.Spec.Priority, 0)),
 		a.Record.Spec.AsleepSince.Compare(b.Record.Spec.AsleepSince.Time),

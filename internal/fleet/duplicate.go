@@ -21,7 +21,7 @@ type Identity struct {
 	SameNode bool
 }
 
-// NodeKey returns the key of the identity that a Node gives its host.
+// NodeKey returns the key of the identity that a Node gives its host. The cluster of a host with join is empty.
 func NodeKey(namespace, cluster, node string) string {
 	return fmt.Sprintf("node/%s/%s/%s", namespace, cluster, node)
 }
@@ -29,6 +29,10 @@ func NodeKey(namespace, cluster, node string) string {
 // Identities returns what tells a host from all others.
 func Identities(host *infrav1.PowerHost) []Identity {
 	identities := []Identity{{Key: NodeKey(host.Namespace, host.Spec.ClusterName, host.NodeName()), What: "Node name", SameNode: true}}
+	// A host with join may come to be in any Cluster of its namespace.
+	anyCluster := func(joins bool) string { return fmt.Sprintf("name/%s/%s/%t", host.Namespace, host.NodeName(), joins) }
+	joins := host.Spec.Join != nil
+	identities = append(identities, Identity{Key: anyCluster(joins), Twin: anyCluster(!joins), What: "Node name", SameNode: true})
 	power := host.Spec.Power
 	if power.WakeOnLAN != nil {
 		if mac, err := power.WakeOnLAN.MAC(); err == nil {

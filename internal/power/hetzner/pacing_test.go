@@ -195,7 +195,7 @@ func TestRunningStandsBetweenReadingsButNotForEver(t *testing.T) {
 	machine.Set(true)
 	a.Expect(m.Observe(t.Context())).To(Equal(power.On))
 	a.Exhaust(robot.ReadReset)
-	a.every(3*time.Second, runningStandsFor, func() { a.Expect(m.Observe(t.Context())).To(Equal(power.On)) })
+	a.every(3*time.Second, 10*time.Minute, func() { a.Expect(m.Observe(t.Context())).To(Equal(power.On)) })
 	a.Expect(m.Observe(t.Context())).To(Equal(power.Untold))
 }
 
