@@ -50,8 +50,14 @@ type Stats struct {
 	FailedLogins int
 	// Sessions counts the SSH sessions that were opened.
 	Sessions int
-	// Commands are the SSH commands that were asked for, in order.
+	// Commands are the SSH commands that were asked for, in order, apart from Scripts.
 	Commands []string
+	// Scripts counts the commands that feed a script to sh.
+	Scripts int
+	// Joins counts the runs of bootstrap data that began.
+	Joins int
+	// Resets counts the runs of a reset command that began.
+	Resets int
 }
 
 // Host is one simulated machine. Its methods are safe for concurrent use.
@@ -59,9 +65,10 @@ type Host struct {
 	nic     *nic
 	sshPort int
 	workers sync.WaitGroup
+	closing chan struct{}
 
 	mu sync.Mutex
-	// The setters change BootTime, ShutdownTime and Password; the rest is constant.
+	// The setters change the times and Password, and a join what Registration has; the rest is constant.
 	options  Options
 	faults   Faults
 	stats    Stats
@@ -80,6 +87,7 @@ type Host struct {
 	thawed chan struct{}
 	// registered is set while the frozen kubelet has its registration behind it.
 	registered bool
+	membership membership
 }
 
 // New returns a host that is powered off. It needs all of 127.0.0.0/8 to be
@@ -102,13 +110,15 @@ func New(options Options) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{
-		nic:      card,
-		sshPort:  sshPort,
-		options:  options,
-		state:    Off,
-		armed:    true,
-		hostKeys: newHostKeys(options.RSAHostKey),
-		conns:    map[net.Conn]struct{}{},
+		nic:        card,
+		sshPort:    sshPort,
+		options:    options,
+		state:      Off,
+		armed:      true,
+		hostKeys:   newHostKeys(options.RSAHostKey),
+		conns:      map[net.Conn]struct{}{},
+		closing:    make(chan struct{}),
+		membership: newMembership(!options.Unjoined),
 	}
 	h.workers.Go(func() { card.listen(h.onMagicPacket) })
 	return h, nil
@@ -189,9 +199,12 @@ func (h *Host) SetPassword(password string) {
 }
 
 // Close ends the host for good and waits for its goroutines, so it must not be
-// called from OnCommand, OnShutdown or RunPod. It is safe to repeat.
+// called from OnCommand, OnShutdown, OnReset or RunPod. It is safe to repeat.
 func (h *Host) Close() {
 	h.mu.Lock()
+	if !h.closed {
+		close(h.closing)
+	}
 	h.closed = true
 	h.powerOff()
 	h.mu.Unlock()

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	kubeletVersion  = "v1.34.3"
 	operatingSystem = "linux"
 	architecture    = "amd64"
 	// statusReportPeriod is how often a kubelet posts a status that has not changed.
@@ -82,7 +81,7 @@ func (k *kubelet) writeStatus(status *corev1.NodeStatus) bool {
 	}
 	status.NodeInfo = corev1.NodeSystemInfo{
 		BootID:          k.bootID,
-		KubeletVersion:  kubeletVersion,
+		KubeletVersion:  k.options.KubeletVersion,
 		OperatingSystem: operatingSystem,
 		Architecture:    architecture,
 		OSImage:         "Simulated host",

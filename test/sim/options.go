@@ -26,6 +26,13 @@ type Options struct {
 	// every quarter of it.
 	LeaseDuration time.Duration
 
+	// Unjoined is a host that has no kubelet until bootstrap data has succeeded on it.
+	Unjoined bool
+	// JoinTime is how long bootstrap data runs.
+	JoinTime time.Duration
+	// KubeletVersion is v1.34.3 by default.
+	KubeletVersion string
+
 	// Labels apply only if the kubelet itself creates the Node.
 	Labels map[string]string
 	// Taints apply only if the kubelet itself creates the Node.
@@ -51,11 +58,13 @@ type Options struct {
 	// SecureOn is the password that magic packets must carry.
 	SecureOn []byte
 
-	// OnCommand is called synchronously before each SSH command is interpreted.
+	// OnCommand is called synchronously before each SSH command is interpreted, apart from scripts.
 	OnCommand func(command string)
 	// OnShutdown is called synchronously when a soft-off, or a command to shut
 	// down, suspend or hibernate, is accepted, before anything stops.
 	OnShutdown func()
+	// OnReset is called when a reset command begins, before the kubelet stops. The reset waits for it.
+	OnReset func()
 	// RunPod plays the containers of a pod whose restartPolicy is Never. It is
 	// called once a boot for each, on a goroutine of its own, after the pod has
 	// started. A pod that it has not handled keeps running. See RunAgent.
@@ -65,6 +74,9 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	if o.User == "" {
 		o.User = rootUser
+	}
+	if o.KubeletVersion == "" {
+		o.KubeletVersion = "v1.34.3"
 	}
 	if o.LeaseDuration == 0 {
 		o.LeaseDuration = 40 * time.Second
@@ -120,4 +132,10 @@ type Faults struct {
 	// WakeDisarmsOnBoot ignores magic packets unless Wake-on-LAN was armed
 	// since the last boot or resume.
 	WakeDisarmsOnBoot bool
+	// FailJoin lets the first entry of runcmd fail, at the end of JoinTime.
+	FailJoin bool
+	// FailReset lets the reset command fail, and change nothing.
+	FailReset bool
+	// ForeignMembership is a host with credentials that no PowerHost gave it. It refuses joins and resets.
+	ForeignMembership bool
 }

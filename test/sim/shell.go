@@ -59,6 +59,18 @@ func (h *Host) execute(bootID, command string) result {
 	})
 }
 
+func isScript(command string) bool { return command == "sh" || command == "sudo -n sh" }
+
+func (h *Host) executeScript(bootID, command, script string) result {
+	return h.duringBoot(bootID, func() result {
+		h.stats.Scripts++
+		if r := h.interpret(command, false); r.status != 0 {
+			return r
+		}
+		return h.imitate(script, command != "sh" || h.options.User == rootUser)
+	})
+}
+
 // duringBoot runs step under the lock, unless that boot has ended meanwhile.
 func (h *Host) duringBoot(bootID string, step func() result) result {
 	h.mu.Lock()
@@ -81,6 +93,8 @@ func (h *Host) interpret(command string, root bool) result {
 		return h.ethtool(match[1], match[3], root)
 	}
 	switch command {
+	case "sh":
+		return result{}
 	case "cat /proc/sys/kernel/random/boot_id":
 		if h.faults.NoBootID {
 			return failure(1, "cat: /proc/sys/kernel/random/boot_id: No such file or directory")

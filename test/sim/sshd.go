@@ -105,7 +105,13 @@ func (h *Host) serveSession(conn net.Conn, bootID string, channel ssh.Channel, r
 		}
 		_ = request.Reply(true, nil)
 
-		result := h.execute(bootID, exec.Command)
+		var result result
+		if isScript(exec.Command) && h.options.ForcedCommand == "" {
+			stdin, _ := io.ReadAll(channel)
+			result = h.executeScript(bootID, exec.Command, string(stdin))
+		} else {
+			result = h.execute(bootID, exec.Command)
+		}
 		if result.drop {
 			_ = conn.Close()
 			return

@@ -97,7 +97,7 @@ func (h *Host) powerOff() {
 }
 
 func (h *Host) syncKubelet() {
-	wanted := h.state == Up && h.options.Client != nil && !h.faults.NoKubelet
+	wanted := h.state == Up && h.options.Client != nil && !h.faults.NoKubelet && h.kubeletCanRun()
 	switch {
 	case wanted && h.kubelet == nil:
 		h.kubelet = h.startKubelet()

@@ -51,9 +51,13 @@ func (c *connection) privileged(command string) string {
 
 func (c *connection) isRoot() bool { return c.config.Credentials.username == "root" }
 
-// run uses a bare channel because ssh.Session does not tell a refused request
-// from a lost one, and puts the command line in its errors.
 func (c *connection) run(ctx context.Context, command string) outcome {
+	return c.feed(ctx, command, nil)
+}
+
+// feed uses a bare channel because ssh.Session does not tell a refused request
+// from a lost one, and puts the command line in its errors.
+func (c *connection) feed(ctx context.Context, command string, stdin []byte) outcome {
 	channel, requests, err := c.openSession(ctx)
 	// The socket closes a moment after the context ends, so it is no guard.
 	if ctx.Err() != nil {
@@ -87,6 +91,8 @@ func (c *connection) run(ctx context.Context, command string) outcome {
 	if !started {
 		return outcome{progress: rejected}
 	}
+	// A command that ends without reading says why by its exit status.
+	_, _ = channel.Write(stdin)
 	_ = channel.CloseWrite()
 	readers.Wait()
 	o.started = true

@@ -65,6 +65,9 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 		return nil, config.explainHandshake(ctx, err, attempt)
 	}
 	c.client, c.hostKey = ssh.NewClient(conn, channels, requests), keyText(<-accepted)
+	if config.OnHostKey != nil {
+		config.OnHostKey(c.hostKey)
+	}
 	return c, nil
 }
 

@@ -62,6 +62,10 @@ func (c *connection) lacksSystemctl(ctx context.Context) bool {
 	return o.progress == exited && o.status != 0 && !strings.Contains(o.stdout, "systemctl")
 }
 
+func (c *connection) sudoFailed(o outcome) bool {
+	return !c.isRoot() && (o.status == statusNotFound || sudoRefusal.MatchString(sudoWarning.ReplaceAllString(o.stderr, "")))
+}
+
 func (c *connection) explainFailure(command string, o outcome) *power.Fault {
 	target := c.config.target()
 	switch {
@@ -72,7 +76,7 @@ func (c *connection) explainFailure(command string, o outcome) *power.Fault {
 			"No answer from %s to %q (%s). The host may be shutting down; if it stays up, check the network and its journal.", target, command, c.describe(o))
 		fault.MaybeDelivered = true
 		return fault
-	case !c.isRoot() && (o.status == statusNotFound || sudoRefusal.MatchString(sudoWarning.ReplaceAllString(o.stderr, ""))):
+	case c.sudoFailed(o):
 		return power.Faultf(infrav1.SudoFailedReason,
 			"%q failed on %s (%s). Install sudo and allow the user of Secret %q this command with NOPASSWD in sudoers, or log in as root.",
 			command, target, c.describe(o), c.config.Credentials.secretName)

@@ -1,4 +1,4 @@
-// Package ssh puts a host to sleep over SSH.
+// Package ssh puts a host to sleep, and runs scripts on it, over SSH.
 package ssh
 
 import (
@@ -39,6 +39,11 @@ type Config struct {
 	ArmMAC net.HardwareAddr
 	// SecureOn is the optional password to arm the card with.
 	SecureOn []byte
+	// MayUseAnySudo lets Sleep read the kubelet's certificate through sudo. A
+	// sudoers that allows only the shutdown would log that as an incident.
+	MayUseAnySudo bool
+	// OnHostKey, if set, is given the accepted host key at each login, on the caller's goroutine.
+	OnHostKey func(key string)
 }
 
 // Method reaches one host. Every error it returns is a *power.Fault.
@@ -70,7 +75,7 @@ func (m *Method) Check(ctx context.Context) (power.Report, error) {
 	return c.report(), nil
 }
 
-// Sleep checks the boot ID, arms Wake-on-LAN and asks the host to sleep.
+// Sleep checks the boot ID, reads the kubelet's certificate, arms Wake-on-LAN and asks the host to sleep.
 func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
 	verb, known := hostcmd.Verb(request.State)
 	if !known {
@@ -98,6 +103,10 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	}
 
 	report := c.report()
+	// Without a boot ID this may be a forced command, which each request would run again.
+	if match != nil {
+		report.CertificateExpiry = c.certificateExpiry(ctx)
+	}
 	if m.config.ArmMAC != nil {
 		report.Warning = c.arm(ctx)
 	}
