@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	gomegatypes "github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	capisecret "sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
@@ -90,6 +92,34 @@ func TestLocalSourceNeedsTheNamespaceLabelAndRenewsItsToken(t *testing.T) {
 
 	s.kubectl("label", "namespace", s.name, controlplanev1.AdoptLocalClusterLabel+"-")
 	s.Eventually(s.kubeconfig).Should(BeEmpty())
+}
+
+func TestAuthoritySecretServesAWorkersJoinAndSparesTheUsersOwn(t *testing.T) {
+	s := newSite(t)
+	authority := &corev1.Secret{ObjectMeta: s.meta(clusterName + "-ca")}
+	stored := func() *corev1.Secret { return get[corev1.Secret](s, s.name, authority.Name) }
+	key := func(matcher gomegatypes.GomegaMatcher) gomegatypes.GomegaMatcher {
+		return And(Not(BeNil()), HaveField("Data", HaveKeyWithValue("tls.key", WithTransform(func(b []byte) string { return string(b) }, matcher))))
+	}
+	s.Eventually(stored).Should(key(ContainSubstring("placeholder")))
+
+	// This is how the kubeadm bootstrap provider reads it.
+	certificates := capisecret.NewCertificatesForWorker("")
+	s.Expect(certificates.Lookup(s.ctx, admin, client.ObjectKey{Namespace: s.name, Name: clusterName})).To(Succeed())
+	s.Expect(certificates.EnsureAllExist()).To(Succeed())
+	s.Expect(certificates[0].Hashes()).NotTo(BeEmpty())
+	s.Expect(certificates[0].KeyPair.Cert).To(Equal(theLab.Config.CAData))
+	s.Expect(stored().OwnerReferences).To(ConsistOf(HaveField("Kind", controlplanev1.AdoptedControlPlaneKind)), "for clusterctl move and the garbage collector")
+
+	s.change(authority, func() { authority.Data["tls.key"] = []byte("the real one") })
+	s.Eventually(stored).Should(HaveField("OwnerReferences", BeEmpty()))
+	s.Consistently(stored).WithTimeout(2 * time.Second).Should(key(Equal("the real one")))
+	s.Expect(s.available()).To(says("True/Available"))
+
+	s.delete(authority)
+	s.Eventually(stored).Should(key(ContainSubstring("placeholder")))
+	s.delete(&clusterv1.Cluster{ObjectMeta: s.meta(clusterName)})
+	s.waitGone(authority)
 }
 
 func TestLocalSourceRefusesAnotherCluster(t *testing.T) {

@@ -125,6 +125,10 @@ func TestTemplatesInAManagementCluster(t *testing.T) {
 		expectAdopted(t, "remote")
 	})
 
+	t.Run("a host to join needs no Cluster", func(t *testing.T) {
+		NewWithT(t).Expect(c.apply(t, "default", generateYAML(t, "host-join.yaml", exampleHost...), "--dry-run=server", "--output=jsonpath={.spec.join}")).To(Equal("{}"))
+	})
+
 	t.Run("values that YAML could take for numbers or booleans stay strings", func(t *testing.T) {
 		for _, word := range []string{"123", "1e3", "on", "null"} {
 			variables := []string{"CLUSTER_NAME=" + word, "POOL_NAME=" + word, "NAMESPACE=default", "KUBECONFIG_SECRET=" + word}
