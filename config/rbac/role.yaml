@@ -62,6 +62,13 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - '*'
+  verbs:
+  - create
+  - get
+- apiGroups:
   - cluster.x-k8s.io
   resources:
   - clusters
@@ -90,6 +97,7 @@ rules:
   resources:
   - machines
   verbs:
+  - create
   - delete
   - get
   - list
@@ -128,7 +136,6 @@ rules:
   resources:
   - powerclusters
   - powerhosts
-  - powermachines
   verbs:
   - get
   - list
@@ -155,6 +162,16 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powermachines
+  verbs:
+  - create
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

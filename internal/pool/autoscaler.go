@@ -36,7 +36,12 @@ var AnnotationKeys = []string{
 func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSize, maxSize int32) map[string]string {
 	var slowest time.Duration
 	for _, host := range hosts {
-		slowest = max(slowest, host.Spec.Timeouts.Wake())
+		needs := host.Spec.Timeouts.Wake()
+		// Even a host that has joined may have to join again.
+		if host.Spec.Join != nil {
+			needs += host.Spec.Join.Timeout()
+		}
+		slowest = max(slowest, needs)
 	}
 	all := map[string]string{
 		clusterv1.AutoscalerMinSizeAnnotation: strconv.Itoa(int(minSize)),

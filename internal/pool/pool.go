@@ -40,6 +40,8 @@ type Pool struct {
 	// Need is what a new Machine would ask of a host.
 	Need     fleet.Need
 	Machines []Machine
+	// HasBootstrapData is set if a new Machine could join a host.
+	HasBootstrapData bool
 	// Hosts are all of the namespace.
 	Hosts []fleet.Host
 }
@@ -74,7 +76,7 @@ type census struct {
 	counts infrav1.HostCounts
 	// serving are the hosts in service that the pool selects and no other pool holds.
 	serving []fleet.Host
-	// running counts the usable hosts that are awake.
+	// running counts the usable hosts that are awake and may be running pods.
 	running int32
 	// settling is set while the state of a host is about to become known.
 	settling bool
@@ -93,7 +95,13 @@ func (p Pool) takeCensus(now time.Time) census {
 			continue
 		}
 		count(&c.counts, host.Status.State)
-		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host)) {
+		if host.Joined() && host.ClusterName() == p.Need.ClusterName {
+			c.counts.Joined++
+		}
+		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host) && !prejoining(host)) {
+			continue
+		}
+		if !held && !host.Joined() && !p.HasBootstrapData {
 			continue
 		}
 		c.serving = append(c.serving, host)
@@ -101,7 +109,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		// A host's status says Claimed for a moment after the claim has ended.
 		if obstacle == "" || obstacle == infrav1.ClaimedReason {
 			c.counts.Usable++
-			if host.Status.State == infrav1.StateAwake {
+			if host.Status.State == infrav1.StateAwake && host.Joined() && !prejoining(host) {
 				c.running++
 			}
 		}
@@ -179,7 +187,7 @@ func (p Pool) followHosts(plan *Plan, c census, ceiling int32, now time.Time) in
 			hostOf[host.Claim().MachineName] = host
 		}
 	}
-	allHeld := len(c.serving) > 0 && !slices.ContainsFunc(c.serving, func(host fleet.Host) bool { return host.Claim() == nil })
+	allHeld := len(c.serving) > 0 && !slices.ContainsFunc(c.serving, func(host fleet.Host) bool { return host.Claim() == nil || prejoining(host) })
 	hold := c.settling
 	for _, machine := range p.Machines {
 		host, held := hostOf[machine.Name]

@@ -21,6 +21,7 @@ type edit = func(fleet.Host)
 func host(state infrav1.HostState, edits ...edit) fleet.Host {
 	h := fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: &infrav1.PowerHostRecord{}}
 	h.Labels, h.Status.State = map[string]string{"pool": "a"}, state
+	h.Spec.ClusterName = "home"
 	h.Status.Conditions = []metav1.Condition{{Type: infrav1.ClaimableCondition, Status: metav1.ConditionTrue}}
 	for _, edit := range edits {
 		edit(h)
@@ -40,7 +41,7 @@ func unclaimable(reason string) edit {
 	}
 }
 
-var need = fleet.Need{Selector: labels.Set{"pool": "a"}.AsSelector()}
+var need = fleet.Need{ClusterName: "home", Selector: labels.Set{"pool": "a"}.AsSelector()}
 
 func TestMaxSizeIsTheUsableHostsButNeverBelowReplicasOrMinSize(t *testing.T) {
 	hosts := []fleet.Host{
@@ -66,7 +67,7 @@ func TestMaxSizeIsTheUsableHostsButNeverBelowReplicasOrMinSize(t *testing.T) {
 			g := NewWithT(t)
 			g.Expect(plan.Replicas).To(Equal(test.wantReplicas))
 			g.Expect(plan.Annotations).To(HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, test.wantMax))
-			g.Expect(plan.Counts).To(Equal(infrav1.HostCounts{Total: 6, Usable: 3, Awake: 2, Asleep: 4}))
+			g.Expect(plan.Counts).To(Equal(infrav1.HostCounts{Total: 6, Usable: 3, Joined: 6, Awake: 2, Asleep: 4}))
 		})
 	}
 }

@@ -1,5 +1,6 @@
 // Package powerpool reconciles PowerPools. It is the provider's only writer of
-// the replicas and annotations of MachineDeployments and MachineSets.
+// the replicas and annotations of MachineDeployments and MachineSets, and makes
+// the temporary Machines that join hosts ahead of demand.
 package powerpool
 
 import (
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/paused"
+	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,6 +45,15 @@ type scope struct {
 	target  *target
 	cluster *clusterv1.Cluster
 	again   time.Duration
+	// news is the message of a true Ready condition.
+	news string
+}
+
+// againIn asks for another reconcile after this time, or sooner.
+func (s *scope) againIn(wait time.Duration) {
+	if s.again == 0 || wait < s.again {
+		s.again = wait
+	}
 }
 
 // SetupWithManager adds the reconciler to mgr.
@@ -58,7 +69,11 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}, &clusterv1.Machine{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
-	return b.Complete(r)
+	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
+	// Only of a temporary Machine does the status matter.
+	return b.Watches(&clusterv1.Machine{}, sameNamespace, builder.WithPredicates(predicate.NewPredicateFuncs(func(machine client.Object) bool {
+		return machine.GetAnnotations()[infrav1.PrejoinAnnotation] != ""
+	}))).Complete(r)
 }
 
 // Reconcile keeps a pool's target in step with its hosts.
@@ -84,7 +99,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	before := powerPool.DeepCopy()
 	powerPool.Status.Replicas, powerPool.Status.Hosts = counted.Replicas, counted.Hosts
+	works := err == nil
 	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
+	if works {
+		kit.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
+	}
 	if !equality.Semantic.DeepEqual(before.Status, powerPool.Status) {
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
 	}
@@ -106,6 +125,9 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 // reconcileDelete takes the pool's annotations off its target, since a max-size
 // that nobody maintains goes wrong. The replicas stay.
 func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
+	if err := r.cancelPrejoin(ctx, s.pool); err != nil {
+		return err
+	}
 	if s.target != nil && !kit.Deleting(s.target) {
 		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
 			return err
@@ -117,6 +139,9 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 // reconcileNormal scales the target, and returns the numbers for the status.
 func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infrav1.PowerPoolStatus, err error) {
 	need, err := r.admit(ctx, s)
+	if _, refused := errors.AsType[*kit.Problem](err); refused {
+		err = cmp.Or(r.cancelPrejoin(ctx, s.pool), err)
+	}
 	if err != nil {
 		return status, err
 	}
@@ -129,16 +154,21 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 		return status, err
 	}
 	now := r.Clock.Now()
-	plan := pool.Next(pool.Pool{
+	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
 		Replicas: ptr.Deref(*s.target.replicas, 0), Need: need, Machines: planned, Hosts: hosts,
-	}, now)
+		HasBootstrapData: s.target.hasBootstrapData(),
+	}
+	plan := pool.Next(observed, now)
 	if !plan.Again.IsZero() {
-		s.again = plan.Again.Sub(now)
+		s.againIn(plan.Again.Sub(now))
 	}
 
 	if !annotations.HasPaused(s.target) {
 		err = r.apply(ctx, s, plan, machines)
+	}
+	if err == nil {
+		err = r.prejoin(ctx, s, observed, plan)
 	}
 	status = infrav1.PowerPoolStatus{Replicas: *s.target.replicas, Hosts: &plan.Counts}
 	switch {
@@ -179,6 +209,10 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 		if other.Spec.TargetRef == ref && cmp.Or(other.CreationTimestamp.Compare(s.pool.CreationTimestamp.Time), cmp.Compare(other.Name, s.pool.Name)) < 0 {
 			return fleet.Need{}, kit.Because(infrav1.DuplicatePoolReason, "PowerPool %s already scales %s, so this one does nothing. Delete one of the two.", other.Name, s.target)
 		}
+	}
+	if s.target.replicasSetBy(s.cluster) {
+		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason,
+			"The topology of Cluster %s sets the replicas of %s, and would undo any change. Remove them there.", s.cluster.Name, s.target)
 	}
 	return r.need(ctx, *s.target)
 }

@@ -9,8 +9,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,6 +36,23 @@ type target struct {
 }
 
 func (t target) String() string { return t.kind + " " + t.GetName() }
+
+func (t target) hasBootstrapData() bool {
+	return t.machine.Bootstrap.ConfigRef.IsDefined() || ptr.Deref(t.machine.Bootstrap.DataSecretName, "") != ""
+}
+
+// paused includes a paused rollout, whose template is not yet meant for any host.
+func (t target) paused() bool {
+	deployment, ok := t.Object.(*clusterv1.MachineDeployment)
+	return annotations.HasPaused(t) || (ok && ptr.Deref(deployment.Spec.Paused, false))
+}
+
+// replicasSetBy reports whether the target is part of the Cluster's topology, and has its replicas from there.
+func (t target) replicasSetBy(cluster *clusterv1.Cluster) bool {
+	return slices.ContainsFunc(cluster.Spec.Topology.Workers.MachineDeployments, func(entry clusterv1.MachineDeploymentTopology) bool {
+		return entry.Name == t.GetLabels()[clusterv1.ClusterTopologyMachineDeploymentNameLabel] && entry.Replicas != nil
+	})
+}
 
 // targets returns the MachineDeployments and MachineSets of a namespace.
 func (r *Reconciler) targets(ctx context.Context, namespace string) ([]target, error) {

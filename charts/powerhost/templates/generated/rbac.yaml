@@ -114,6 +114,13 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - bootstrap.cluster.x-k8s.io
+  resources:
+  - '*'
+  verbs:
+  - create
+  - get
+- apiGroups:
   - cluster.x-k8s.io
   resources:
   - clusters
@@ -142,6 +149,7 @@ rules:
   resources:
   - machines
   verbs:
+  - create
   - delete
   - get
   - list
@@ -180,7 +188,6 @@ rules:
   resources:
   - powerclusters
   - powerhosts
-  - powermachines
   verbs:
   - get
   - list
@@ -207,6 +214,16 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - powermachines
+  verbs:
+  - create
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
