@@ -39,7 +39,7 @@ func (d *decision) probe() {
 	if d.in(infrav1.StateStopping) {
 		stale = false
 	}
-	if d.inChange() {
+	if d.inChange() || (d.atWork() && d.in(infrav1.StateWaking)) {
 		interval = probeInChange
 	}
 	d.step.Probe = stale || d.reached(last.Finished.Add(interval))
@@ -97,7 +97,7 @@ func (d *decision) meter() {
 // before it holds up a shutdown.
 func (d *decision) check() {
 	last := d.Calls.Check
-	if !d.in(infrav1.StateAwake) || !d.alive() || last.Running || d.ConfigurationFault != nil {
+	if !d.in(infrav1.StateAwake) || !d.alive() || last.Running || d.ConfigurationFault != nil || d.atWork() {
 		return
 	}
 	d.step.CheckAgain = !last.Started.Before(d.record.StateSince.Time)

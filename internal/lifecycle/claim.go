@@ -50,6 +50,7 @@ func (d *decision) followClaim() {
 		}
 	case GivenBack:
 		if (d.claimAt(infrav1.ClaimPending) || d.claimAt(infrav1.ClaimProvisioned)) && d.confirmed() {
+			d.spoilControlPlane()
 			d.advanceClaim(infrav1.ClaimReturning)
 			d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
 			d.noteDarkness()
@@ -61,6 +62,8 @@ func (d *decision) followClaim() {
 			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere()) {
 				d.release()
 			}
+		case d.holdsControlPlane() && (d.Scope.Kind != Ending || d.Scope.HostDeleted):
+			// Its Machine takes an etcd member with it, which only a person may decide.
 		case d.Scope.HostDeleted:
 			if d.confirmed() {
 				d.step.Machine = DeleteMachineUndrained
@@ -69,7 +72,7 @@ func (d *decision) followClaim() {
 			if d.confirmed() {
 				d.step.Machine = SpareMachine
 			}
-		case d.inCharge() && !mayStay:
+		case d.inCharge() && (!mayStay || d.resetRequested()):
 			if d.confirmed() {
 				d.step.Machine = DeleteMachine
 			}
@@ -82,6 +85,10 @@ func (d *decision) followClaim() {
 func (d *decision) release() {
 	if d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateWaking) {
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+	}
+	// A Machine that goes to another host runs the same bootstrap data there.
+	if d.claimAt(infrav1.ClaimPending) && d.claimJoins() && d.record.Claim.ProviderID == "" {
+		d.spoilControlPlane()
 	}
 	// Without the cluster there is no telling whether the Node is protected.
 	if d.Node.Marks.Kept || (!d.reachable() && d.claimAt(infrav1.ClaimReturned)) {
@@ -107,7 +114,11 @@ func (d *decision) provision() {
 	if !d.wanted() || !d.claimAt(infrav1.ClaimPending) || !d.in(infrav1.StateAwake) {
 		return
 	}
-	if !d.aliveSince(d.record.Claim.Since) || !d.Node.Ready || d.Node.AwaitsCloudController {
+	if !d.joined() || d.atWork() || !d.aliveSince(d.record.Claim.Since) || d.Node.AwaitsCloudController {
+		return
+	}
+	// A new cluster gets its network add-on, without which no Node is Ready, only later.
+	if joins := d.claimJoins(); (!joins && !d.Node.Ready) || (joins && d.record.Membership.Registration == nil) {
 		return
 	}
 	d.provisioning = true
@@ -138,6 +149,9 @@ func (d *decision) returnHost() {
 		return
 	}
 	if !d.claimAt(infrav1.ClaimReturning) || (atRisk && !d.reachable()) {
+		return
+	}
+	if d.resetHoldsMachine() {
 		return
 	}
 	if d.wantAsleep() && !d.down() && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {

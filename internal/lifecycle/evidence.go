@@ -103,7 +103,10 @@ func (d *decision) down() bool {
 }
 
 // inUseElsewhere reports whether the host has power and no kubelet.
-func (d *decision) inUseElsewhere() bool { return d.dead() && d.powered(time.Time{}) }
+func (d *decision) inUseElsewhere() bool { return d.dead() && d.powered(time.Time{}) && !d.explained() }
+
+// vouched reports whether something vouches for what the host runs: its kubelet, or our own reset.
+func (d *decision) vouched() bool { return d.alive() || (d.vacant() && d.answers()) }
 
 // rebooted reports whether the Node shows another boot than the one that was shut down.
 func (d *decision) rebooted() bool {
@@ -115,7 +118,7 @@ func (d *decision) rebooted() bool {
 func (d *decision) staysUp() bool {
 	shutdown := d.record.Shutdown
 	switch {
-	case !d.alive():
+	case !d.vouched():
 		return false
 	case shutdown == nil, d.rebooted():
 		return true
@@ -125,9 +128,18 @@ func (d *decision) staysUp() bool {
 		// It has resumed, with the boot ID that it had.
 		return true
 	}
+	if d.vacant() {
+		return d.outlived()
+	}
 	// Either the request never got there, or the host has outlived it.
 	return shutdown.SentTime.IsZero() || d.Kubelet.LastBeat.After(shutdown.SentTime.Add(d.Timeouts.Shutdown())) ||
 		(shutdown.BootID == "" && !d.in(infrav1.StateStopping))
+}
+
+// outlived reports whether a host without a kubelet answers although its shutdown has had its time.
+func (d *decision) outlived() bool {
+	sent := d.record.Shutdown.SentTime
+	return sent.IsZero() || d.answer(sent.Add(d.Timeouts.Shutdown())) == power.Open
 }
 
 // followEvidence moves the state to where the host has gone by itself.
@@ -141,7 +153,8 @@ func (d *decision) followEvidence() {
 			d.enter(infrav1.StateUnknown)
 		}
 	case infrav1.StateWaking:
-		if d.staysUp() && d.Node.Ready {
+		// A host that is to be joined or reset needs no kubelet to be awake.
+		if (d.staysUp() && d.Node.Ready) || ((!d.joined() || d.atWork()) && d.answer(since.Time) == power.Open) {
 			d.enter(infrav1.StateAwake)
 		}
 	case infrav1.StateAwake, infrav1.StateDraining:
@@ -166,9 +179,9 @@ func (d *decision) followEvidence() {
 		}
 	}
 
-	if d.in(infrav1.StateAwake) && d.alive() {
+	if d.in(infrav1.StateAwake) && d.vouched() {
 		d.record.AsleepSince = metav1.MicroTime{}
-		if d.Node.Ready && !d.Node.AwaitsCloudController {
+		if d.Node.Ready && !d.Node.AwaitsCloudController && d.joined() && !d.atWork() {
 			d.record.Failure = nil
 		}
 	}

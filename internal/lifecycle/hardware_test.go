@@ -43,7 +43,7 @@ func (w *world) keepsNode() bool {
 func (w *world) systemRuns() bool {
 	return w.powered && !w.stopping && !w.suspended && !w.now.Before(w.upAt)
 }
-func (w *world) kubeletRuns() bool { return w.systemRuns() && !w.noKubelet }
+func (w *world) kubeletRuns() bool { return w.systemRuns() && !w.noKubelet && w.hasKubelet() }
 
 func (w *world) powerOn() {
 	switch {

@@ -13,12 +13,16 @@ import (
 func Next(host Observed, now time.Time) Step {
 	d := &decision{Observed: host, now: now, step: Step{Record: *host.Record.DeepCopy()}}
 	d.record = &d.step.Record
+	if d.Join == nil {
+		d.record.Membership, d.record.Vacancy = nil, nil
+	}
 
 	d.collectCalls()
 	d.followClaim()
 	d.followEvidence()
 	d.followHang()
 	if d.inCharge() {
+		d.followMembership()
 		d.followStay()
 		d.cutPlug()
 		d.wake()
@@ -76,6 +80,12 @@ func (d *decision) enter(state infrav1.HostState) {
 	if d.record.State == state {
 		return
 	}
+	switch {
+	case state == infrav1.StateAwake && d.in(infrav1.StateWaking) && d.Join != nil && d.record.Membership == nil:
+		d.record.Vacancy = &infrav1.Vacancy{}
+	case state == infrav1.StateAsleep, state == infrav1.StateUnknown:
+		d.record.Vacancy = nil
+	}
 	d.record.State, d.record.StateSince = state, d.stamp()
 	d.record.PlugCutTime = metav1.MicroTime{}
 	switch state {
@@ -104,7 +114,7 @@ func (d *decision) standBack() {
 	if d.Scope.Kind == Paused {
 		return
 	}
-	d.record.Stay = nil
+	d.record.Stay, d.record.Vacancy = nil, nil
 	if d.in(infrav1.StateAsleep) && d.Mode == infrav1.ModeUnmanaged {
 		d.outdateShutdown()
 	}

@@ -7,13 +7,13 @@ import (
 // keepsNode reports whether the Node stays while the host sleeps. A kubelet that
 // resumes registers neither its Node nor its CSI drivers again.
 func (d *decision) keepsNode() bool {
-	return d.NodePolicy == infrav1.NodePolicyKeep || d.SleepState.KeepsSystem() ||
+	return (d.NodePolicy == infrav1.NodePolicyKeep && !d.leftControlPlane()) || d.SleepState.KeepsSystem() ||
 		(d.record.Shutdown != nil && d.record.Shutdown.SleepState.KeepsSystem())
 }
 
 // cordonedByOthers reports whether the Node has a cordon that is not ours to lift.
 func (d *decision) cordonedByOthers() bool {
-	return d.record.Node != nil && d.record.Node.Unschedulable
+	return d.record.Node != nil && d.record.Node.Unschedulable && (d.Join == nil || !d.Join.Orphaned)
 }
 
 // strayCordon reports whether the Node has a scale-down's cordon that is not marked as such yet.
@@ -35,10 +35,14 @@ func (d *decision) planNode() {
 	if !d.reachable() || d.Scope.Kind == Paused || (d.Scope.ForeignNode && d.record.Claim == nil) {
 		return
 	}
+	// Before a join, a Node of the host's name is not the host's.
+	if d.Join != nil && (d.record.Membership == nil || d.Join.Orphaned) {
+		return
+	}
 	node := &d.step.Node
 	node.Marks = d.marks()
 	node.SetProviderID = d.provisioning
-	node.Refill = d.Node.Bare && d.Scope.Kind == Active
+	node.Refill = d.Node.Bare && d.Scope.Kind == Active && (d.Join == nil || d.record.Membership.Registration != nil)
 	node.ClearMachine = !d.Record.ManagedSince.IsZero() && d.Mode != infrav1.ModeUnmanaged &&
 		(d.record.Claim == nil || (d.claimAt(infrav1.ClaimPending) && d.Node.Marks.Held))
 	switch {
@@ -69,7 +73,12 @@ func (d *decision) marks() Marks {
 	}
 
 	marks := Marks{Labelled: d.managed(), Kept: kept}
+	resetting := d.needsReset() || d.at(infrav1.JoinReset)
 	switch {
+	case d.at(infrav1.JoinRunning) && d.record.Membership.Bootstrap.ControlPlane:
+		// Its bootstrap data may install add-ons, and wait for them.
+	case resetting, d.at(infrav1.JoinRunning), d.record.Claim != nil && d.record.Claim.Prejoin:
+		marks.Held = true
 	case d.provisioning, d.claimAt(infrav1.ClaimProvisioned):
 	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):
 		// Claiming a host that runs pods takes nothing away from them.
@@ -82,8 +91,9 @@ func (d *decision) marks() Marks {
 	} else {
 		marks.Asleep = marks.Held && (d.dead() || (d.Node.Marks.Asleep && !d.alive()))
 	}
-	marks.Starting = marks.Held && d.claimAt(infrav1.ClaimPending) && (d.in(infrav1.StateWaking) || d.Node.Marks.Starting)
-	ownDrain := d.in(infrav1.StateStopping) || (d.in(infrav1.StateDraining) && d.wantAsleep())
+	marks.Starting = marks.Held && d.claimAt(infrav1.ClaimPending) && !d.record.Claim.Prejoin &&
+		(d.in(infrav1.StateWaking) || d.at(infrav1.JoinRunning) || d.Node.Marks.Starting)
+	ownDrain := resetting || d.in(infrav1.StateStopping) || (d.in(infrav1.StateDraining) && d.wantAsleep())
 	marks.Cordoned = (ownDrain || scaleDownCordon) && !d.cordonedByOthers()
 	return marks
 }
@@ -94,6 +104,10 @@ func (d *decision) needsNodeBack() bool {
 	if !d.inCharge() || !d.managed() || d.record.Node == nil {
 		return false
 	}
+	// A kubelet that finds a Node does not register what its bootstrap data says.
+	if d.Join != nil && ((!d.joined() && !d.at(infrav1.JoinSpoiled)) || d.Join.Orphaned || d.record.Membership.Registration == nil || d.leftControlPlane()) {
+		return false
+	}
 	// Cluster API is about to delete the Node by name.
 	if d.machineGoing() && d.record.Claim.ProviderID != "" && !d.claimAt(infrav1.ClaimReturning) {
 		return false
@@ -102,6 +116,9 @@ func (d *decision) needsNodeBack() bool {
 }
 
 func (d *decision) mayDeleteNode() bool {
+	if d.at(infrav1.JoinReset) {
+		return d.inCharge() && !d.Node.Marks.Kept
+	}
 	if !d.inCharge() || !d.managed() || d.keepsNode() || d.record.Claim != nil {
 		return false
 	}

@@ -3,7 +3,10 @@ package lifecycle
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -22,19 +25,27 @@ type Observed struct {
 	ConfigurationFault *power.Fault
 	Methods            power.Abilities
 
+	// Join is nil for a host with clusterName.
+	Join *Join
+	// ResetRequest is the value of the reset annotation.
+	ResetRequest string
+
 	// Record is what was decided before.
 	Record infrav1.PowerHostRecordSpec
 
-	Scope   Scope
-	Claim   ClaimState
-	Node    Node
-	Kubelet Kubelet
-	Calls   power.Calls
+	Scope     Scope
+	Claim     ClaimState
+	Node      Node
+	Kubelet   Kubelet
+	Calls     power.Calls
+	JoinCalls join.Calls
 
 	// WatchedSince is when the provider last began to see the cluster without a
 	// break. It is zero while the cluster cannot be reached. No deadline counts
 	// time before it.
 	WatchedSince time.Time
+	// ControlPlaneVersion is nil while it is not known.
+	ControlPlaneVersion *version.Version
 	// RunsManager is set for the host that this manager runs on.
 	RunsManager bool
 	// MaintenanceSlot is set when few enough other hosts are awake for maintenance.
@@ -48,6 +59,14 @@ type Observed struct {
 	Live bool
 	// Pods is known only in a live view of a cordoned Node.
 	Pods *Pods
+}
+
+// Join is what the decision needs to know of a host that the provider may join.
+// While no cluster has a say in such a host, it has no Node and counts as watched.
+type Join struct {
+	Timeout time.Duration
+	// Orphaned is set when the Cluster that was joined is gone.
+	Orphaned bool
 }
 
 // ScopeKind is how much the provider may do to a host.

@@ -17,7 +17,12 @@ func (w *world) checkPromises(host Observed, step Step) {
 	truth := w.intent
 	inCharge := truth.scope.Kind == Active && truth.mode != infrav1.ModeUnmanaged
 	mayForce := w.forceOff == infrav1.ForceOffAfterTimeout
-	if step.Sleep != nil || step.Evict {
+	// A host in no cluster has nothing to drain, and a reset needs no kubelet.
+	bare, resets := w.joinable && w.joinedWith == "" && step.Record.Membership == nil, w.joinable && step.Sleep == nil
+	if step.Run != nil || (step.Evict && resets) || (step.Sleep != nil && bare) {
+		w.must(inCharge || step.Run != nil && !host.Live, "promise 6: a host that is not ours to switch was joined, reset or put to sleep")
+	}
+	if (step.Sleep != nil && !bare) || (step.Evict && !resets) {
 		w.must(inCharge && truth.mode != infrav1.ModeAlwaysOn, "promise 6: a host that is not ours to switch was drained or put to sleep")
 		w.must(w.reachable && w.node.Unschedulable && !w.runsManager && w.lastRelayOf == "", "promise 1: the gate was passed over")
 		w.must(truth.machine != machineRuns || step.Record.Claim == nil, "promise 1: the host of a running Machine was drained or put to sleep")
@@ -38,7 +43,7 @@ func (w *world) checkPromises(host Observed, step Step) {
 		w.must(step.Record.State == infrav1.StateStopping && !step.Record.Shutdown.AttemptTime.IsZero(), "promise 7: a shutdown was sent before it was written down")
 	}
 	if step.Node.Action == DeleteNode {
-		w.must(inCharge && !w.keepsNode(), "a Node was deleted that was to stay")
+		w.must(inCharge && (!w.keepsNode() || !w.hasKubelet()), "a Node was deleted that was to stay")
 		w.must(!w.kubeletRuns(), "a Node was deleted under its kubelet")
 	}
 	if host.Scope.Kind == Paused {
@@ -63,6 +68,7 @@ func (w *world) checkClaim(before, after *infrav1.Claim) {
 		w.must(w.trueBeat.After(w.claimedAt), "promise 3: provisioned without a heartbeat since the claim")
 		w.must(!w.stopping, "promise 3: provisioned while shutting down")
 		w.must(!w.node.Marks.Held && w.node.ProviderID == after.ProviderID && after.ProviderID != "", "provisioned before the Node was open for pods")
+		w.must(!w.joinable || w.joinedWith == after.Bootstrap.Configuration, "provisioned with another Machine's configuration")
 		w.provisions++
 	case after.Stage == infrav1.ClaimReturned:
 		w.offWhenReturned = !w.kubeletRuns() || w.now.Sub(w.upAt) <= 2*tick
@@ -80,6 +86,7 @@ func (w *world) run(span time.Duration, each func()) {
 // mend ends every fault.
 func (w *world) mend() {
 	w.deaf, w.stubborn, w.badKey, w.podsStuck, w.runsManager, w.noKubelet = false, false, false, false, false, false
+	w.joinsFail, w.resetsFail = false, false
 	w.deviceDown, w.hangs, w.lastRelayOf = false, false, ""
 	w.intent.mode, w.dirty = infrav1.ModeAuto, true
 	w.setScope(Scope{})
@@ -90,7 +97,7 @@ func (w *world) mend() {
 }
 
 func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
-	var shutdowns, provisions, forced, plugCuts, resumes int
+	var shutdowns, provisions, forced, plugCuts, resumes, joins, resets int
 	for seed := range *histories {
 		w := newWorld(t, seed)
 		calm := pick(w, 3, 10, 40)
@@ -101,6 +108,7 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 		})
 		shutdowns, provisions = shutdowns+w.shutdowns, provisions+w.provisions
 		forced, plugCuts, resumes = forced+w.forced, plugCuts+w.plugCuts, resumes+w.resumes
+		joins, resets = joins+w.joins, resets+w.resets
 
 		w.mend()
 		w.run(45*time.Minute, w.scaleUp)
@@ -115,8 +123,9 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 		w.must(w.plugOff == (w.methods.Plug && !w.powered), "the plug did not follow its host")
 		w.must(w.step.Claimable.Status == metav1.ConditionTrue, "promise 8: the host cannot be claimed again")
 	}
-	t.Logf("amid faults: %d shutdowns, %d provisions, %d forced off, %d plugs cut, %d resumes", shutdowns, provisions, forced, plugCuts, resumes)
-	if minimum := int(*histories); shutdowns < minimum || provisions < minimum || min(forced, plugCuts, resumes) < minimum/20 { //nolint:gosec // It is small.
+	t.Logf("amid faults: %d shutdowns, %d provisions, %d forced off, %d plugs cut, %d resumes, %d joins, %d resets",
+		shutdowns, provisions, forced, plugCuts, resumes, joins, resets)
+	if minimum := int(*histories); shutdowns < minimum || provisions < minimum || min(forced, plugCuts, resumes, joins, resets) < minimum/20 { //nolint:gosec // It is small.
 		t.Error("the histories hardly exercise the decision")
 	}
 }

@@ -22,7 +22,9 @@ var (
 		"Look at the conditions of the Cluster and its control plane.")
 	elsewhere = no(infrav1.InUseElsewhereReason, "The host has power, but no kubelet reports from it. It may be booting, "+
 		"running another system or updating its firmware, so it is left alone. Start its kubelet, or switch it off.")
-	notReady  = no(infrav1.NodeNotReadyReason, "The kubelet runs, but its Node is not Ready. Look at the Node's conditions.")
+	notReady          = no(infrav1.NodeNotReadyReason, "The kubelet runs, but its Node is not Ready. Look at the Node's conditions.")
+	strayControlPlane = no(infrav1.ControlPlaneNodeReason, "The host was joined to the control plane, and its Machine has vanished. "+
+		"It may still be an etcd member, so it is left as it is. Restore the Machine, or set the annotation "+infrav1.ResetAnnotation+".")
 	observing = Verdict{metav1.ConditionUnknown, infrav1.ObservingReason, "Waiting for a heartbeat of the kubelet, or for its lease to run out."}
 )
 
@@ -32,7 +34,7 @@ func (d *decision) report() {
 	} else {
 		d.step.Ready = d.activity()
 	}
-	d.step.Claimable = d.claimable()
+	d.step.Claimable, d.step.KubeletValid = d.claimable(), d.kubeletValid()
 }
 
 // standing is what keeps the provider from the host altogether.
@@ -76,11 +78,17 @@ func (d *decision) fault() (Verdict, bool) {
 		return no(infrav1.WakeTimedOutReason, d.describeTimeout()), true
 	case d.in(infrav1.StateWaking) && d.claimAt(infrav1.ClaimProvisioned):
 		if d.overdue(d.record.StateSince.Time, d.Timeouts.Wake()) {
-			return no(infrav1.WakeTimedOutReason, d.describeTimeout()), true
+			return no(d.timeoutReason(), d.describeTimeout()), true
 		}
 		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. It may be rebooting; the wake signal is sent until it is back."), true
-	case failure != nil && !d.in(infrav1.StateWaking) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
+	case d.atWork() && d.record.Claim != nil && d.in(infrav1.StateAwake):
+	case failure != nil && !d.in(infrav1.StateWaking) && (!d.claimJoins() || d.machineGoing()) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
 		return no(failure.Reason, failure.Message), true
+	case d.holdsControlPlane() && d.record.Claim == nil:
+		return strayControlPlane, true
+	case d.in(infrav1.StateAwake) && d.expired():
+		return no(infrav1.KubeletDidNotReturnReason, "The host answers, but its kubelet's certificate has expired. The next Machine joins it again."), true
+	case !d.joined():
 	case d.in(infrav1.StateAwake) && d.hung():
 		return no(infrav1.InUseElsewhereReason, "The host has power, but its kubelet has stopped. It may be rebooting. "+
 			"If its Machine is deleted first, it is shut down, and forced off if need be."), true
@@ -88,6 +96,8 @@ func (d *decision) fault() (Verdict, bool) {
 		return elsewhere, true
 	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
 		return notReady, true
+	case d.Join == nil && d.ResetRequest != "":
+		return no(infrav1.ResetFailedReason, "A host with clusterName is never reset. Remove the annotation "+infrav1.ResetAnnotation+"."), true
 	}
 	return Verdict{}, false
 }
@@ -104,6 +114,10 @@ func (d *decision) callFault() *power.Fault {
 		return d.Calls.Revoke.Fault
 	case d.in(infrav1.StateStopping) && current(d.Calls.Sleep) && !d.wentDown():
 		return d.Calls.Sleep.Fault
+	case (d.at(infrav1.JoinRunning) || d.at(infrav1.JoinResetting)) && d.JoinCalls.Run.Fault != nil && d.JoinCalls.Run.Started.After(d.record.Membership.Since.Time):
+		return d.JoinCalls.Run.Fault
+	case d.in(infrav1.StateAwake) && current(d.JoinCalls.Inspect) && (d.record.Membership == nil || d.alive()):
+		return d.JoinCalls.Inspect.Fault
 	case d.plugFault() != nil:
 		return d.plugFault()
 	case d.in(infrav1.StateWaking) && current(d.Calls.Wake):
@@ -148,6 +162,12 @@ func (d *decision) activity() Verdict {
 		return yes(infrav1.StoppingReason, "Waiting for the host to finish its shutdown.")
 	case d.in(infrav1.StateDraining):
 		return yes(infrav1.DrainingReason, d.describeDrain())
+	case d.atWork():
+		return d.describeWork()
+	case !d.joined():
+		return d.describeVacancy()
+	case d.holdsControlPlane() && (d.Mode == infrav1.ModeAlwaysOff || d.resetRequested()) && d.record.Claim != nil:
+		return yes(infrav1.AwakeReason, fmt.Sprintf("The host runs the control plane, so it stays until you delete Machine %s.", d.record.Claim.MachineName))
 	case d.claimAt(infrav1.ClaimPending) && d.Node.AwaitsCloudController:
 		return yes(infrav1.WakingReason, "Waiting for a cloud controller to give the Node its provider ID.")
 	case d.claimAt(infrav1.ClaimPending):
@@ -170,6 +190,19 @@ func (d *decision) describeSleep() Verdict {
 		return yes(infrav1.AsleepReason, "The host is asleep. It did not shut down, so it was forced off.")
 	}
 	return yes(infrav1.AsleepReason, "The host is asleep.")
+}
+
+func (d *decision) describeVacancy() Verdict {
+	message := "The host is in no cluster. The first Machine that claims it joins it."
+	if d.record.Membership != nil {
+		message = "The host's membership is of no more use. The first Machine that claims it resets and joins it."
+	}
+	if end, ends := d.stayEnd(); ends && d.vacant() {
+		message += fmt.Sprintf(" Unless one does, it is put to sleep at %s.", moment(end))
+	} else if !d.vacant() {
+		message += " Until then it is not put to sleep, since nothing tells what it runs."
+	}
+	return yes(infrav1.NotJoinedReason, message)
 }
 
 func (d *decision) describeWake() Verdict {
@@ -240,12 +273,16 @@ func (d *decision) claimable() Verdict {
 		return no(infrav1.UnmanagedReason, "The mode is Unmanaged.")
 	case d.Mode == infrav1.ModeAlwaysOff:
 		return no(infrav1.AlwaysOffReason, "The mode is AlwaysOff.")
+	case d.resetRequested():
+		return no(infrav1.ResettingReason, "The annotation "+infrav1.ResetAnnotation+" asks for a reset.")
+	case d.holdsControlPlane():
+		return strayControlPlane
 	case d.cordonedByOthers() && d.reachable() && !d.Node.Exists:
 		return no(infrav1.CordonedReason, fmt.Sprintf("The Node was cordoned when the host went to sleep. "+
 			"Wake the host with the annotation %s=AlwaysOn, uncordon the Node, and remove the annotation.", infrav1.OverrideAnnotation))
 	case d.cordonedByOthers():
 		return no(infrav1.CordonedReason, "Someone has cordoned the Node. Uncordon it to let Machines claim the host.")
-	case d.in(infrav1.StateAwake) && d.inUseElsewhere():
+	case d.in(infrav1.StateAwake) && d.inUseElsewhere() && d.joined() && !d.expired():
 		return elsewhere
 	case d.resting():
 		return no(infrav1.RestingReason, fmt.Sprintf("After %s, the host is passed over until %s, or until its spec or Secrets change.",
@@ -256,7 +293,7 @@ func (d *decision) claimable() Verdict {
 		return d.step.Ready
 	case d.in(infrav1.StateUnknown):
 		return no(observing.Reason, observing.Message)
-	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
+	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready && d.joined():
 		return notReady
 	}
 	return yes(infrav1.ClaimableReason, "")

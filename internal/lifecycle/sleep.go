@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,8 @@ func (d *decision) dueToSleep() bool {
 	case !d.inCharge() || d.Mode == infrav1.ModeAlwaysOn:
 		return false
 	case d.claimAt(infrav1.ClaimPending) || d.claimAt(infrav1.ClaimProvisioned):
+		return false
+	case d.holdsControlPlane(), d.atWork() && !d.in(infrav1.StateStopping):
 		return false
 	}
 	return d.Mode == infrav1.ModeAlwaysOff || d.stayEnded()
@@ -47,7 +50,7 @@ func (d *decision) sleep() {
 		}
 		return
 	}
-	if d.in(infrav1.StateAwake) && (d.alive() || d.hung()) && d.confirmed() {
+	if d.in(infrav1.StateAwake) && (d.vouched() || d.hung()) && d.confirmed() {
 		d.manage()
 		d.enter(infrav1.StateDraining)
 	}
@@ -61,6 +64,9 @@ func (d *decision) requestSleep() {
 	d.enter(infrav1.StateStopping)
 	if d.record.Shutdown == nil {
 		d.record.Shutdown = &infrav1.Shutdown{BootID: d.Node.BootID}
+		if d.vacant() {
+			d.record.Shutdown.BootID = d.record.Vacancy.BootID
+		}
 	}
 	shutdown := d.record.Shutdown
 	// Once a request is out, the host may act on it whatever the spec says later.
@@ -70,10 +76,10 @@ func (d *decision) requestSleep() {
 	shutdown.AttemptTime = d.stamp()
 	d.step.Sleep = &power.SleepOrder{
 		SleepRequest: power.SleepRequest{BootID: shutdown.BootID, State: d.SleepState},
-		After:        shutdown.Method, Force: force, NoKubelet: !d.alive(),
+		After:        shutdown.Method, Force: force, NoKubelet: !d.alive(), OnlySSH: d.vacant(),
 	}
 	if !d.alive() {
-		// It would only resume to hang again.
+		// There is no kubelet to resume.
 		d.step.Sleep.State = infrav1.SleepPowerOff
 	}
 }
@@ -83,10 +89,18 @@ func (d *decision) requestSleep() {
 // objects too: nothing is paused or being deleted, no Machine wants the host,
 // it runs neither the control plane nor this manager, and it is no last relay.
 func (d *decision) gate() bool {
-	if (!d.alive() && !d.hung()) || d.Calls.Sleep.Running || !d.Node.Unschedulable || !d.Node.Marks.Held || !d.confirmed() {
+	switch {
+	case d.Calls.Sleep.Running:
 		return false
+	case d.vacant():
+		return d.reachable() && d.answers() && d.confirmed()
 	}
-	if d.Pods == nil || (d.Pods.Blocking != "" && (d.alive() || !d.Pods.Evicted)) {
+	return (d.alive() || d.hung()) && d.Node.Unschedulable && d.Node.Marks.Held && d.confirmed() && d.drained()
+}
+
+// drained reports whether no pod is in the way, and pushes the drain on if one is.
+func (d *decision) drained() bool {
+	if d.Pods == nil || (d.Pods.Blocking != "" && (!d.dead() || !d.Pods.Evicted)) {
 		d.step.Evict = d.Pods != nil
 		d.reached(d.now.Add(drainPoll))
 		return false
@@ -110,16 +124,14 @@ func (d *decision) dueAgain() bool {
 		return d.staysUp()
 	case !asked:
 		// Another process made the attempt, and may have died before it got out.
-		return d.aliveSince(d.record.StateSince) || (d.hung() && shutdown.SentTime.IsZero())
+		return d.aliveSince(d.record.StateSince) || d.staysUp() || (d.hung() && shutdown.SentTime.IsZero())
 	}
 	return last.Fault != nil || d.staysUp()
 }
 
 // collectCalls moves what the device calls found into the record.
 func (d *decision) collectCalls() {
-	if d.Calls.HostKey != "" {
-		d.record.SSHHostKey = d.Calls.HostKey
-	}
+	d.record.SSHHostKey = cmp.Or(d.Calls.HostKey, d.record.SSHHostKey)
 
 	shutdown, last := d.record.Shutdown, d.Calls.Sleep
 	// A pod whose end was never reported would stay Terminating for the whole sleep.
@@ -172,6 +184,10 @@ func (d *decision) followShutdown() {
 	case d.rebooted() && d.alive():
 		// Someone or something started it. It gets the time of any idle host.
 		d.record.Stay = nil
+		d.enter(infrav1.StateAwake)
+	case d.Join != nil && d.record.Membership == nil && (shutdown.OtherBoot || (!d.vacant() && d.outlived())):
+		// Whoever restarted it, or has had it meanwhile, may be using it.
+		d.record.Vacancy = nil
 		d.enter(infrav1.StateAwake)
 	case d.off(), !shutdown.SentTime.IsZero() && d.wentDown():
 		d.enter(infrav1.StateAsleep)

@@ -38,7 +38,7 @@ func (d *decision) followStay() {
 	if stay == nil || stay.Reason == infrav1.StayOver {
 		return
 	}
-	if stay.Since.IsZero() && d.in(infrav1.StateAwake) && d.alive() {
+	if stay.Since.IsZero() && d.in(infrav1.StateAwake) && d.vouched() {
 		stay.Since = d.stamp()
 	}
 	if d.in(infrav1.StateStopping) && stay.Reason == infrav1.StayMaintenance {
@@ -49,7 +49,7 @@ func (d *decision) followStay() {
 
 func (d *decision) maintenanceDue() bool {
 	after := d.Maintenance.After()
-	if after == 0 || d.record.Claim != nil || !d.reachable() || !d.reached(d.record.AsleepSince.Add(after)) || d.resting() {
+	if after == 0 || !d.joined() || d.record.Claim != nil || !d.reachable() || !d.reached(d.record.AsleepSince.Add(after)) || d.resting() {
 		return false
 	}
 	if !d.MaintenanceSlot {

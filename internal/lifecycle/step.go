@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -34,8 +35,13 @@ type Step struct {
 	Wake    int
 	Sleep   *power.SleepOrder
 	CutPlug bool
+	Inspect bool
+	// Run has only its kind and ID.
+	Run *join.Run
 
 	Ready, Claimable Verdict
+	// KubeletValid is empty when there is nothing to judge by.
+	KubeletValid Verdict
 	// Again is when to decide again if nothing happens. Zero means not before it does.
 	Again time.Time
 }
@@ -50,7 +56,7 @@ const (
 	MarkNode
 	// RestoreNode creates the Node from the record, with the step's marks.
 	RestoreNode
-	// DeleteNode removes the Node of a host that is confirmed off.
+	// DeleteNode removes the Node of a host that is confirmed off, or reset.
 	DeleteNode
 )
 

@@ -32,6 +32,8 @@ func (d *decision) wantAwake() bool {
 		return false
 	case d.wanted():
 		return true
+	case d.resetRequested() && d.record.Claim == nil && !d.in(infrav1.StateStopping):
+		return !d.down() || !d.resting()
 	case d.Mode == infrav1.ModeAlwaysOn:
 		return !d.down() || !d.resting()
 	}
@@ -102,6 +104,13 @@ func (d *decision) wakeStart() time.Time {
 	if d.claimAt(infrav1.ClaimPending) {
 		start = latest(start, d.record.Claim.Since.Time)
 	}
+	if membership := d.record.Membership; membership != nil {
+		start = latest(start, membership.Since.Time)
+	}
+	// An ended reset leaves no time in the record.
+	if d.Join != nil {
+		start = latest(start, d.JoinCalls.Run.Succeeded)
+	}
 	return start
 }
 
@@ -111,7 +120,7 @@ func (d *decision) wakeFailure() (reason, message string) {
 		return fault.Reason, fault.Message
 	}
 	// The time runs from the first signal, unless the plug holds that up for good.
-	if d.queued || (!d.in(infrav1.StateWaking) && !d.claimAt(infrav1.ClaimPending)) {
+	if d.queued || d.at(infrav1.JoinRunning) || d.at(infrav1.JoinResetting) || (!d.in(infrav1.StateWaking) && !d.claimAt(infrav1.ClaimPending)) {
 		return "", ""
 	}
 	signal := d.Calls.Wake
@@ -122,7 +131,17 @@ func (d *decision) wakeFailure() (reason, message string) {
 	if !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
 		return "", ""
 	}
-	return infrav1.WakeTimedOutReason, d.describeTimeout()
+	return d.timeoutReason(), d.describeTimeout()
+}
+
+func (d *decision) timeoutReason() string {
+	switch {
+	case d.atWork() && d.in(infrav1.StateAwake):
+		return infrav1.JoinFailedReason
+	case d.answers() && !d.alive() && !d.in(infrav1.StateStopping):
+		return infrav1.KubeletDidNotReturnReason
+	}
+	return infrav1.WakeTimedOutReason
 }
 
 func (d *decision) describeTimeout() string {
@@ -131,13 +150,15 @@ func (d *decision) describeTimeout() string {
 	switch {
 	case d.in(infrav1.StateStopping):
 		return fmt.Sprintf("The host neither finished its shutdown nor came back within %s. Look at its console.", limit)
+	case d.atWork() && d.in(infrav1.StateAwake):
+		return fmt.Sprintf("The join could not begin within %s. %s", limit, d.describeWork().Message)
 	case d.alive() && d.Node.AwaitsCloudController:
 		return fmt.Sprintf("No cloud controller gave the Node a provider ID within %s. Check that one runs, %s", limit, orWait)
 	case d.alive():
 		return fmt.Sprintf("The kubelet runs, but its Node was not Ready within %s. Look at the Node's conditions, %s", limit, orWait)
 	case d.answers():
 		return fmt.Sprintf("The host answers, but its kubelet did not report within %s. "+
-			"Check that it starts at boot and registers under spec.nodeName, %s", limit, orWait)
+			"Check the host's KubeletValid condition, and that the kubelet starts at boot and registers under spec.nodeName, %s", limit, orWait)
 	case d.powered(time.Time{}):
 		return fmt.Sprintf("The host has power, but neither answered nor reported within %s. Look at its console, %s", limit, orWait)
 	case d.plugDue():
@@ -175,6 +196,10 @@ func (d *decision) describeTimeout() string {
 func (d *decision) giveUp(reason, message string) {
 	d.fail(reason, message)
 	if d.claimAt(infrav1.ClaimPending) {
+		// A join whose kubelet never came would be taken for good by the next Machine.
+		if d.claimJoins() && d.at(infrav1.JoinDone) && d.record.Claim.ProviderID == "" {
+			d.advanceMembership(infrav1.JoinSpoiled)
+		}
 		d.release()
 	} else if d.record.Stay != nil {
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}

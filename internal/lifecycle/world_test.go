@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -47,6 +48,7 @@ type world struct {
 	log  []string
 
 	equipment
+	installation
 	policy      infrav1.NodePolicy
 	lastRelayOf string
 	wakeTurn    time.Time
@@ -76,11 +78,11 @@ type world struct {
 	offWhenReturned                    bool
 
 	// The provider's process.
-	watchedSince, lastBeat, again time.Time
-	calls                         power.Calls
-	pending                       []func()
-	dirty                         bool
-	step                          Step
+	startedAt, watchedSince, lastBeat, again time.Time
+	calls                                    power.Calls
+	pending                                  []func()
+	dirty                                    bool
+	step                                     Step
 
 	shutdowns, provisions, forced, plugCuts, resumes int
 }
@@ -92,9 +94,12 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w.cached, w.watchedSince = w.intent, w.now
 	w.equip()
 	w.note("seed %d, policy %s, %+v", seed, w.policy, w.equipment)
+	w.startedAt, w.joinable, w.configuration, w.runs = w.now, w.chance(3), "a", map[string]*hostRun{}
 	if w.chance(2) {
 		w.powerOn()
-		w.upAt, w.pods = w.now, 2
+		if w.upAt = w.now; !w.joinable {
+			w.pods = 2
+		}
 	}
 	return w
 }
@@ -129,7 +134,7 @@ func (w *world) disturb() {
 		}
 	}
 	pick(w,
-		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.pressButton, w.restart, w.mend,
+		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.pressButton, w.restart, w.mend, w.disturbMembership, w.disturbMembership,
 		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
 		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
 		flip("deviceDown", &w.deviceDown), flip("hangs", &w.hangs),
@@ -188,6 +193,7 @@ func (w *world) restart() {
 			call()
 		}
 	}
+	w.joinCalls, w.startedAt = join.Calls{}, w.now
 	w.pending, w.calls, w.lastBeat, w.cached, w.dirty = nil, power.Calls{}, time.Time{}, w.intent, true
 	if w.reachable {
 		w.watchedSince = w.now
@@ -203,6 +209,10 @@ func (w *world) setMachine(phase machinePhase) {
 func (w *world) scaleUp() {
 	if w.intent.machine == noMachine && w.record.Claim == nil && w.step.Claimable.Status == metav1.ConditionTrue && w.intent.scope.Kind != Paused {
 		w.record.Claim = &infrav1.Claim{MachineName: "m", Stage: infrav1.ClaimPending, Since: metav1.NewMicroTime(w.now)}
+		if w.joinable {
+			w.record.Claim.MachineName, w.record.Claim.ClusterName = strconv.FormatInt(w.now.Unix(), 10), "home"
+			w.record.Claim.Bootstrap = &infrav1.Bootstrap{Configuration: w.configuration}
+		}
 		w.claimedAt = w.now
 		w.setMachine(machineRuns)
 	}
@@ -218,6 +228,7 @@ func (w *world) advance() {
 		w.dirty = true
 	}
 	w.runHardware()
+	w.runInstallation()
 	w.runKubelet()
 	if w.reachable && w.intent.scope.Kind != Paused {
 		w.runClusterAPI()
@@ -273,7 +284,7 @@ func (w *world) runClusterAPI() {
 	case machineDeletesNode:
 		if published && w.node.Exists && !w.node.Marks.Kept {
 			w.must(w.offWhenReturned, "Cluster API deleted the Node of a host that was not confirmed off")
-			w.must(!w.keepsNode(), "Cluster API deleted a Node that was to be kept")
+			w.must(!w.keepsNode() || !w.hasKubelet(), "Cluster API deleted a Node that was to be kept")
 			w.node, w.pods = Node{}, 0
 		}
 		if !w.node.Marks.Kept || w.now.Sub(w.phaseSince) >= 10*time.Second {
@@ -290,12 +301,15 @@ func (w *world) evict() {
 	}
 }
 
-func (w *world) observe(live bool) Observed {
+func (w *world) observe(live bool) (host Observed) {
+	if w.joinable {
+		defer w.observeMembership(&host)
+	}
 	seen := w.cached
 	if live {
 		seen = w.intent
 	}
-	host := Observed{
+	host = Observed{
 		Mode: seen.mode, Scope: seen.scope, NodePolicy: w.policy, Record: *w.record.DeepCopy(), Calls: w.calls, Live: live,
 		Maintenance:  infrav1.HostMaintenance{AfterSeconds: ptr.To[int32](3000), AwakeSeconds: 200},
 		Timeouts:     infrav1.HostTimeouts{WakeSeconds: 200, ShutdownSeconds: 60, IdleSeconds: ptr.To[int32](120)},
@@ -363,6 +377,7 @@ func (w *world) act(host Observed, step Step) {
 		w.evict()
 	}
 	w.command(step)
+	w.commandMembership(step)
 }
 
 func (w *world) writeNode(step NodeStep) {

@@ -41,6 +41,7 @@ func rememberStatus(remembered *infrav1.RememberedNode, node *corev1.Node, befor
 		remembered.Addresses = slices.Clone(before.Addresses)
 	}
 	remembered.NodeInfo = cmp.Or(infrav1.NodeInfo{Architecture: status.NodeInfo.Architecture, OperatingSystem: status.NodeInfo.OperatingSystem}, before.NodeInfo)
+	remembered.KubeletVersion = cmp.Or(status.NodeInfo.KubeletVersion, before.KubeletVersion)
 	if status.Allocatable.Cpu().IsZero() {
 		remembered.Allocatable = before.Allocatable.DeepCopy()
 		return

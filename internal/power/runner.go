@@ -2,26 +2,10 @@ package power
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/utils/clock"
 )
-
-// Call is the history of one kind of call to a host.
-type Call struct {
-	// Running is true while a call is under way.
-	Running bool
-	// Started and Finished are the times of the last call that has ended.
-	Started, Finished time.Time
-	// Fault is why that call failed, or nil.
-	Fault *Fault
-	// Failures counts the calls that failed in a row.
-	Failures int
-	// Succeeded is when a call last ended well, and Report is what it said.
-	Succeeded time.Time
-	Report    Report
-}
 
 // Calls is what a Runner knows of a host.
 type Calls struct {
@@ -43,31 +27,27 @@ type Calls struct {
 // Runner makes the calls to one host in the background, one of each kind at a
 // time, so that a slow device holds up neither its reconciler nor another host.
 type Runner struct {
-	clock  clock.PassiveClock
-	notify func()
-
-	mu     sync.Mutex
-	calls  Calls
-	aborts map[*Call]context.CancelFunc
+	*Background
+	calls Calls
 }
 
 // NewRunner returns a Runner that calls notify whenever a call has ended.
 func NewRunner(clock clock.PassiveClock, notify func()) *Runner {
-	return &Runner{clock: clock, notify: notify, aborts: map[*Call]context.CancelFunc{}}
+	return &Runner{Background: NewBackground(clock, notify)}
 }
 
 // Calls returns the calls so far.
 func (r *Runner) Calls() Calls {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.Lock()
+	defer r.Unlock()
 	return r.calls
 }
 
 // ForgetFaults has failed calls count as never made, once their cause may have
 // been mended. What the devices have said is forgotten too: they may be others now.
 func (r *Runner) ForgetFaults() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.Lock()
+	defer r.Unlock()
 	c := &r.calls
 	for _, call := range []*Call{&c.Check, &c.Observe, &c.Meter} {
 		*call = Call{Running: call.Running}
@@ -107,7 +87,7 @@ func (r *Runner) Check(ctx context.Context, methods Methods, again bool) {
 
 // Probe asks whether the address answers.
 func (r *Runner) Probe(ctx context.Context, methods Methods) {
-	start(ctx, r, &r.calls.Probe, methods.Prober.Probe, func(answer Answer, _ error) {
+	Start(ctx, r.Background, &r.calls.Probe, methods.Prober.Probe, func(answer Answer, _ error) {
 		r.calls.Answer, r.calls.Answered = answer, r.calls.Answered || answer == Open
 		if answer != Silent {
 			r.calls.Heard = r.calls.Probe.Finished
@@ -117,12 +97,12 @@ func (r *Runner) Probe(ctx context.Context, methods Methods) {
 
 // Observe reads whether the host has power.
 func (r *Runner) Observe(ctx context.Context, methods Methods) {
-	start(ctx, r, &r.calls.Observe, methods.Observe, func(reading Reading, _ error) { r.calls.Reading = reading })
+	Start(ctx, r.Background, &r.calls.Observe, methods.Observe, func(reading Reading, _ error) { r.calls.Reading = reading })
 }
 
 // Meter reads what the host draws.
 func (r *Runner) Meter(ctx context.Context, methods Methods) {
-	start(ctx, r, &r.calls.Meter, methods.Watts, func(watts *float64, _ error) { r.calls.Watts = watts })
+	Start(ctx, r.Background, &r.calls.Meter, methods.Watts, func(watts *float64, _ error) { r.calls.Watts = watts })
 }
 
 // AbortSleep stops a request to sleep, or to cut the plug, that is still on its way.
@@ -131,18 +111,15 @@ func (r *Runner) AbortSleep() { r.abort(&r.calls.Sleep, &r.calls.CutPlug) }
 // AbortWake stops a wake signal that is still on its way.
 func (r *Runner) AbortWake() { r.abort(&r.calls.Wake) }
 
-func (r *Runner) abort(calls ...*Call) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, call := range calls {
-		if cancel := r.aborts[call]; cancel != nil {
-			cancel()
-		}
-	}
+// LearnHostKey notes a login that was made outside the Runner.
+func (r *Runner) LearnHostKey(key string) {
+	r.Lock()
+	defer r.Unlock()
+	r.calls.HostKey, r.calls.Answered = key, true
 }
 
 func (r *Runner) report(ctx context.Context, call *Call, run func(context.Context) (Report, error)) {
-	start(ctx, r, call, run, func(report Report, err error) {
+	Start(ctx, r.Background, call, run, func(report Report, err error) {
 		if err == nil {
 			call.Report = report
 		}
@@ -151,34 +128,4 @@ func (r *Runner) report(ctx context.Context, call *Call, run func(context.Contex
 		}
 		r.calls.Answered = r.calls.Answered || report.Answered || report.HostKey != ""
 	})
-}
-
-// start runs a call, unless one of its kind is running, and has keep store the result under the lock.
-func start[T any](ctx context.Context, r *Runner, call *Call, run func(context.Context) (T, error), keep func(T, error)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if call.Running {
-		return
-	}
-	call.Running = true
-	started := r.clock.Now()
-	ctx, cancel := context.WithCancel(ctx)
-	r.aborts[call] = cancel
-	go func() {
-		defer r.notify()
-		defer cancel()
-		result, err := run(ctx)
-
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.aborts, call)
-		call.Running, call.Started, call.Finished = false, started, r.clock.Now()
-		if err != nil {
-			call.Fault = AsFault(err)
-			call.Failures++
-		} else {
-			call.Fault, call.Failures, call.Succeeded = nil, 0, call.Finished
-		}
-		keep(result, err)
-	}()
 }

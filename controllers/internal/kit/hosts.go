@@ -31,3 +31,21 @@ func (b Base) Hosts(ctx context.Context, namespace string) ([]fleet.Host, error)
 	}
 	return hosts, nil
 }
+
+// HostsOf returns the hosts that an index has under a Cluster's name, and those
+// with join that it may have. They share memory with the cache.
+func (b Base) HostsOf(ctx context.Context, index string, cluster client.Object) ([]*infrav1.PowerHost, error) {
+	var hosts []*infrav1.PowerHost
+	for _, name := range []string{cluster.GetName(), ""} {
+		list := &infrav1.PowerHostList{}
+		if err := b.Client.List(ctx, list, In(cluster.GetNamespace(), index, name), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("listing hosts: %w", err)
+		}
+		for i := range list.Items {
+			if in := list.Items[i].Status.ClusterName; name != "" || in == "" || in == cluster.GetName() {
+				hosts = append(hosts, &list.Items[i])
+			}
+		}
+	}
+	return hosts, nil
+}

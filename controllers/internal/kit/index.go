@@ -17,7 +17,7 @@ import (
 
 // The indexes of the manager's cache.
 const (
-	// HostsByCluster finds PowerHosts by spec.clusterName.
+	// HostsByCluster finds PowerHosts by spec.clusterName, and those with join under the empty name.
 	HostsByCluster = "cluster"
 	// HostsByIdentity finds PowerHosts by the key of a fleet.Identity.
 	HostsByIdentity = "identity"

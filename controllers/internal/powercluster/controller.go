@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -86,13 +85,13 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.
 }
 
 func (r *Reconciler) failureDomains(ctx context.Context, cluster *clusterv1.Cluster) ([]clusterv1.FailureDomain, error) {
-	hosts := &infrav1.PowerHostList{}
-	if err := r.Client.List(ctx, hosts, kit.In(cluster.Namespace, kit.HostsByCluster, cluster.Name), client.UnsafeDisableDeepCopy); err != nil {
+	hosts, err := r.HostsOf(ctx, kit.HostsByCluster, cluster)
+	if err != nil {
 		return nil, err
 	}
 	names := sets.New[string]()
-	for i := range hosts.Items {
-		names.Insert(hosts.Items[i].Spec.FailureDomain)
+	for _, host := range hosts {
+		names.Insert(host.Spec.FailureDomain)
 	}
 	var domains []clusterv1.FailureDomain
 	for _, name := range sets.List(names.Delete("")) {

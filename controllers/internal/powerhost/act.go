@@ -63,7 +63,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 		if err := writer.Mark(ctx, v.node, step.Node); !apierrors.IsNotFound(err) {
 			return err
 		}
-		step.Wake, step.Sleep, step.CutPlug = 0, nil, false
+		step.Wake, step.Sleep, step.CutPlug, step.Run = 0, nil, false, nil
 	case lifecycle.RestoreNode:
 		if err := writer.Restore(ctx, step.Node.Marks); err != nil {
 			return err
@@ -73,7 +73,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 		if err := writer.Delete(ctx, v.node); err != nil {
 			return err
 		}
-		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s until the host wakes.", v.host.NodeName()))
+		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s until the host is back.", v.host.NodeName()))
 	case lifecycle.LeaveNode:
 	}
 	return nil
@@ -84,6 +84,9 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle
 		return nil
 	}
 	why := "the host's mode is AlwaysOff"
+	if v.observed.Mode != infrav1.ModeAlwaysOff {
+		why = "the host is to be reset"
+	}
 	if action != lifecycle.DeleteMachine {
 		why = "its host is being deleted; its pods keep running"
 		err := r.Change(ctx, v.machine, func() {

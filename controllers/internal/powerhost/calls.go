@@ -40,4 +40,10 @@ func (r *Reconciler) command(v *view, step *lifecycle.Step) {
 	if step.CutPlug {
 		runner.CutPlug(lifetime, methods)
 	}
+	if step.Inspect {
+		v.tracker.joins.Inspect(lifetime, v.tracker.credentials.methods.Shell())
+	}
+	if step.Run != nil {
+		r.advance(v, step)
+	}
 }

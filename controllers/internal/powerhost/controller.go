@@ -48,16 +48,17 @@ type Reconciler struct {
 
 	controller controller.Controller
 	// secrets reads the cached metadata of Secrets.
-	secrets     client.Reader
-	bootID      string
-	trackers    trackers
-	identities  identities
-	maintenance fleet.MaintenanceSlots
-	turns       fleet.WakeTurns
-	relayLocks  keymutex.KeyMutex
-	management  kubernetes.Interface
-	lockouts    *power.Lockouts
-	robot       hetzner.Accounts
+	secrets        client.Reader
+	bootID         string
+	trackers       trackers
+	identities     identities
+	serverVersions serverVersions
+	maintenance    fleet.MaintenanceSlots
+	turns          fleet.WakeTurns
+	relayLocks     keymutex.KeyMutex
+	management     kubernetes.Interface
+	lockouts       *power.Lockouts
+	robot          hetzner.Accounts
 }
 
 // Reconcile observes a host, decides on one step, takes it and reports.

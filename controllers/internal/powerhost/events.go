@@ -21,12 +21,17 @@ type reported struct {
 	machine string
 	// fault is the reason of a Ready condition that is false.
 	fault string
+	// warning is the reason of a KubeletValid condition that is false.
+	warning string
 }
 
 func reportedIn(host *infrav1.PowerHost) reported {
 	said := reported{state: cmp.Or(host.Status.State, infrav1.StateUnknown), machine: host.Status.MachineName}
 	if ready := conditions.Get(host, clusterv1.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
 		said.fault = ready.Reason
+	}
+	if conditions.IsFalse(host, infrav1.KubeletValidCondition) {
+		said.warning = conditions.GetReason(host, infrav1.KubeletValidCondition)
 	}
 	return said
 }
@@ -61,6 +66,9 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step)
 		}
 		tell(ctx, v.host, now.fault, step.Ready.Message)
 	}
+	if now.warning != before.warning && now.warning != "" {
+		r.Warn(ctx, v.host, now.warning, conditions.GetMessage(v.host, infrav1.KubeletValidCondition))
+	}
 	if v.observed.Scope.Kind == lifecycle.Paused {
 		return
 	}
@@ -69,6 +77,25 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step)
 		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
 	}
 	r.announcePower(ctx, v, step.Record)
+	r.announceMembership(ctx, v, step)
+}
+
+func (r *Reconciler) announceMembership(ctx context.Context, v *view, step lifecycle.Step) {
+	before, now := ptr.Deref(v.observed.Record.Membership, infrav1.Membership{}), ptr.Deref(step.Record.Membership, infrav1.Membership{})
+	if now.Stage == before.Stage {
+		return
+	}
+	switch now.Stage {
+	case infrav1.JoinRunning:
+		r.Notice(ctx, v.host, infrav1.JoiningReason, fmt.Sprintf("Running the bootstrap data of Machine %s.", now.MachineName))
+	case infrav1.JoinDone:
+		r.Notice(ctx, v.host, "Joined", fmt.Sprintf("The host has joined Cluster %s.", now.ClusterName))
+	case infrav1.JoinResetting:
+		r.Notice(ctx, v.host, infrav1.ResettingReason, fmt.Sprintf("Taking the host out of Cluster %s.", now.ClusterName))
+	case infrav1.JoinReset:
+		r.Notice(ctx, v.host, "Reset", "The host is reset.")
+	case infrav1.JoinSpoiled:
+	}
 }
 
 // announcePower tells of what the power methods did beyond the usual.

@@ -47,22 +47,24 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 				secrets[name] = secret
 			}
 		}
-		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(v.host))}
+		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(v.host.Namespace, t))}
 		t.runner.ForgetFaults()
-		v.observed.Calls = t.runner.Calls()
+		t.joins.ForgetFaults()
+		v.observed.Calls, v.observed.JoinCalls = t.runner.Calls(), t.joins.Calls()
 	}
 	set := t.credentials.methods
 	v.observed.Configuration, v.observed.ConfigurationFault, v.observed.Methods = t.credentials.configuration, set.Fault(), set.Methods().Abilities()
 	return nil
 }
 
-func (r *Reconciler) around(host *infrav1.PowerHost) methods.Surroundings {
-	cluster := client.ObjectKey{Namespace: host.Namespace, Name: host.Spec.ClusterName}
+func (r *Reconciler) around(namespace string, t *tracker) methods.Surroundings {
 	return methods.Surroundings{
-		Lockouts: r.lockouts, Robot: &r.robot, Management: r.management,
+		Lockouts: r.lockouts, Robot: &r.robot, Management: r.management, OnHostKey: t.runner.LearnHostKey,
 		Workload: podrun.Workload{
-			Image:   r.AgentImage,
-			Connect: func(ctx context.Context) (kubernetes.Interface, error) { return r.clientset(ctx, cluster) },
+			Image: r.AgentImage,
+			Connect: func(ctx context.Context) (kubernetes.Interface, error) {
+				return r.clientset(ctx, client.ObjectKey{Namespace: namespace, Name: *t.cluster.Load()})
+			},
 		},
 	}
 }

@@ -26,8 +26,10 @@ type view struct {
 	reader  client.Reader
 	tracker *tracker
 
-	host         *infrav1.PowerHost
-	record       *infrav1.PowerHostRecord
+	host   *infrav1.PowerHost
+	record *infrav1.PowerHostRecord
+	// clusterName is empty for a host that is free for any Cluster.
+	clusterName  string
 	cluster      *clusterv1.Cluster
 	machine      *clusterv1.Machine
 	powerMachine *infrav1.PowerMachine
@@ -56,9 +58,9 @@ func (r *Reconciler) observe(ctx context.Context, host *infrav1.PowerHost, t *tr
 		v.reader = r.Live
 	}
 	// Calls go first: whatever one has brought about is then in the objects too.
-	v.observed = lifecycle.Observed{Live: live, Calls: t.runner.Calls()}
+	v.observed = lifecycle.Observed{Live: live, JoinCalls: t.joins.Calls(), Calls: t.runner.Calls()}
 	for _, phase := range []func(context.Context, *view) error{
-		r.observeHost, r.observeWorkload, r.observeClaim, r.observeNode,
+		r.observeHost, r.observeCluster, r.observeWorkload, r.observeClaim, r.observeMembership, r.observeNode, r.observeVersion,
 		r.observeScope, r.observeCredentials, r.observeSelf, r.observeRelays, r.observeProtection, r.observePods,
 	} {
 		if err := phase(ctx, v); err != nil {
@@ -90,8 +92,8 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	spec := v.host.Spec
 	v.observed.NodePolicy, v.observed.Timeouts, v.observed.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
 	v.observed.SleepState, v.observed.ForceOff = spec.SleepState, spec.Power.ForceOff
-	v.cluster, err = kit.Find[clusterv1.Cluster](ctx, v.reader, namespace, spec.ClusterName)
-	return err
+	v.observed.ResetRequest = v.host.Annotations[infrav1.ResetAnnotation]
+	return nil
 }
 
 func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
@@ -132,6 +134,11 @@ func (r *Reconciler) observeNode(_ context.Context, v *view) error {
 		return nil
 	}
 	o := &v.observed
+	if o.Join != nil && o.Record.Membership == nil {
+		// It is not the host's, but may stand in the way of its join.
+		o.Node = node.Describe(v.node)
+		return nil
+	}
 	if node.UnexplainedCordon(v.node, o.Record.Node) {
 		v.doubtful = true
 	}

@@ -40,7 +40,7 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 		if err := r.planDrain(ctx, v, machineLabels); err != nil {
 			return err
 		}
-		if !o.Record.HungSince.IsZero() {
+		if !o.Record.HungSince.IsZero() || (o.Join != nil && o.Node.Abandoned) {
 			v.drain.SkipEvicted()
 		}
 		o.Pods = &lifecycle.Pods{Blocking: v.drain.Blocking(), Evicted: v.drain.Evicted()}

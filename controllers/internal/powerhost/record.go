@@ -18,8 +18,8 @@ import (
 // used, so that no tool takes the record for a part of the Cluster.
 const recordClusterLabel = "powerhost.cluster.x-k8s.io/cluster"
 
-func clusterLabel(host *infrav1.PowerHost) client.MatchingLabels {
-	return client.MatchingLabels{recordClusterLabel: host.Spec.ClusterName}
+func (v *view) clusterLabel() client.MatchingLabels {
+	return client.MatchingLabels{recordClusterLabel: v.clusterName}
 }
 
 // writeRecord stores spec under an optimistic lock, which is what keeps a claim
@@ -39,7 +39,7 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 		record = &infrav1.PowerHostRecord{ObjectMeta: metav1.ObjectMeta{Namespace: v.host.Namespace, Name: v.host.Name}}
 	}
 	record.Spec = spec
-	metav1.SetMetaDataLabel(&record.ObjectMeta, recordClusterLabel, v.host.Spec.ClusterName)
+	metav1.SetMetaDataLabel(&record.ObjectMeta, recordClusterLabel, v.clusterName)
 	switch {
 	case !kit.Deleting(record):
 		// A namespace's objects are deleted in any order, and the claim is needed last.

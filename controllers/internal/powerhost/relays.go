@@ -22,16 +22,13 @@ func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
 	if v.node == nil || !v.mayLeave() {
 		return nil
 	}
-	hosts := &infrav1.PowerHostList{}
-	if err := r.Client.List(ctx, hosts, kit.In(v.host.Namespace, kit.RelayedHostsByCluster, v.cluster.Name), client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("listing the hosts that need a relay: %w", err)
+	needy, err := r.HostsOf(ctx, kit.RelayedHostsByCluster, v.cluster)
+	if err != nil {
+		return err
 	}
-	var needy []*infrav1.PowerHost
-	for i := range hosts.Items {
-		if host := &hosts.Items[i]; !kit.Deleting(host) && (host.Name == v.host.Name || fleet.Relays(v.node.Labels, host)) {
-			needy = append(needy, host)
-		}
-	}
+	needy = slices.DeleteFunc(needy, func(host *infrav1.PowerHost) bool {
+		return kit.Deleting(host) || (host.Name != v.host.Name && !fleet.Relays(v.node.Labels, host))
+	})
 	if v.relays = len(needy) > 0; !v.relays {
 		return nil
 	}
@@ -81,8 +78,7 @@ func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bo
 	if other.Name == v.node.Name || !node.Describe(other).Ready {
 		return false, nil
 	}
-	for _, request := range r.Requests(ctx, &infrav1.PowerHostList{},
-		client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(v.host.Namespace, v.cluster.Name, other.Name)}) {
+	for _, request := range r.hostsOfNode(ctx, client.ObjectKeyFromObject(v.cluster), other.Name) {
 		record, err := kit.Find[infrav1.PowerHostRecord](ctx, v.reader, request.Namespace, request.Name)
 		if err != nil {
 			return false, err

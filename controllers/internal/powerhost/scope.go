@@ -45,12 +45,14 @@ func (r *Reconciler) observeScope(ctx context.Context, v *view) error {
 	case scope.Kind != lifecycle.Paused && kit.Deleting(v.host) && v.cluster != nil && !kit.Deleting(v.cluster):
 		scope = releasing("The PowerHost is being deleted.", scope.SparesNodes)
 		scope.HostDeleted = true
+	case scope.Kind == lifecycle.Active && kit.Deleting(v.host):
+		scope = releasing("The PowerHost is being deleted.", true)
 	case scope.Kind != lifecycle.Active:
 	case paused != "":
 		scope = pausing(fmt.Sprintf("The %s has the annotation %s.", paused, clusterv1.PausedAnnotation))
 	case duplicate != "":
 		scope = lifecycle.Scope{Kind: lifecycle.Refused, Reason: infrav1.DuplicateHostReason, Message: duplicate}
-	case node.RunsControlPlane(v.observed.Record.Node):
+	case node.RunsControlPlane(v.observed.Record.Node) && !v.mayRunControlPlane():
 		scope = lifecycle.Scope{Kind: lifecycle.Refused, Reason: infrav1.ControlPlaneNodeReason,
 			Message: "The Node belongs to the control plane, so the host is never claimed or switched. Delete the PowerHost."}
 	case modeErr != nil:
@@ -76,6 +78,12 @@ func (r *Reconciler) observeScope(ctx context.Context, v *view) error {
 	return nil
 }
 
+// mayRunControlPlane is true of a host that was joined for that, or whose Node is a thing of the past.
+func (v *view) mayRunControlPlane() bool {
+	membership := v.observed.Record.Membership
+	return v.observed.Join != nil && (membership == nil || membership.Bootstrap.ControlPlane)
+}
+
 func releasing(message string, sparesNodes bool) lifecycle.Scope {
 	return lifecycle.Scope{Kind: lifecycle.Ending, Reason: infrav1.ReleasingReason, Message: message, SparesNodes: sparesNodes}
 }
@@ -95,8 +103,10 @@ func (r *Reconciler) surroundings(ctx context.Context, v *view) (lifecycle.Scope
 	switch {
 	case metav1.HasAnnotation(v.host.ObjectMeta, deleteForMoveAnnotation):
 		return pausing("The PowerHost has been moved to another management cluster."), nil
+	case v.clusterName == "":
+		return r.installation(ctx, v)
 	case v.cluster == nil:
-		return missing("Cluster " + v.host.Spec.ClusterName), nil
+		return missing("Cluster " + v.clusterName), nil
 	case annotations.IsPaused(v.cluster, v.cluster):
 		return pausing("The Cluster is paused."), nil
 	case kit.Deleting(v.cluster):
@@ -114,6 +124,15 @@ func (r *Reconciler) surroundings(ctx context.Context, v *view) (lifecycle.Scope
 		return releasing("The control plane object is being deleted.", true), nil
 	}
 
+	scope, err := r.installation(ctx, v)
+	if err == nil && scope.Kind == lifecycle.Active && annotations.HasPaused(controlPlane) && !kit.Deleting(v.host) {
+		scope = pausing("The control plane object is paused.")
+	}
+	return scope, err
+}
+
+// installation returns the scope that the namespace and the provider's CRDs leave.
+func (r *Reconciler) installation(ctx context.Context, v *view) (lifecycle.Scope, error) {
 	namespace, err := kit.Find[corev1.Namespace](ctx, v.reader, "", v.host.Namespace)
 	if err != nil {
 		return lifecycle.Scope{}, err
@@ -131,9 +150,6 @@ func (r *Reconciler) surroundings(ctx context.Context, v *view) (lifecycle.Scope
 				return releasing("The CRD "+name+" is being deleted.", false), nil
 			}
 		}
-	}
-	if annotations.HasPaused(controlPlane) && !kit.Deleting(v.host) {
-		return pausing("The control plane object is paused."), nil
 	}
 	return lifecycle.Scope{}, nil
 }

@@ -28,6 +28,14 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 		status.State, status.StateSince = state, metav1.NewTime(step.Record.StateSince.Time).Rfc3339Copy()
 	}
 	status.Mode = v.observed.Mode
+	status.ClusterName = host.Spec.ClusterName
+	if membership := step.Record.Membership; membership != nil && v.observed.Join != nil && !v.observed.Join.Orphaned {
+		status.ClusterName = membership.ClusterName
+	}
+	status.Kubelet = infrav1.KubeletStatus{CertificateExpiry: step.Record.CertificateExpiry}
+	if step.Record.Node != nil {
+		status.Kubelet.Version = step.Record.Node.KubeletVersion
+	}
 	status.MachineName = ""
 	if step.Record.Claim != nil {
 		status.MachineName = step.Record.Claim.MachineName
@@ -35,6 +43,11 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	reportPower(&status.Power, v.observed, step.Record)
 	setVerdict(host, clusterv1.ReadyCondition, step.Ready)
 	setVerdict(host, infrav1.ClaimableCondition, step.Claimable)
+	if step.KubeletValid.Reason != "" {
+		setVerdict(host, infrav1.KubeletValidCondition, step.KubeletValid)
+	} else if status.Kubelet.Version == "" {
+		conditions.Delete(host, infrav1.KubeletValidCondition)
+	}
 	if scope := v.observed.Scope; scope.Kind == lifecycle.Paused {
 		kit.SetCondition(host, clusterv1.PausedCondition, true, clusterv1.PausedReason, scope.Message)
 	} else {

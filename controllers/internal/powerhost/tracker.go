@@ -3,6 +3,7 @@ package powerhost
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -22,10 +24,15 @@ import (
 type tracker struct {
 	uid    types.UID
 	runner *power.Runner
-	pulse  node.Pulse
+	joins  *join.Runner
+	// cluster is the name of the Cluster that has a say in the host. Calls in the background read it.
+	cluster atomic.Pointer[string]
+	pulse   node.Pulse
 	// watchedSince is when the unbroken view of the cluster began, and lostSince
 	// when the connection went away.
 	watchedSince, lostSince time.Time
+	// aloneSince is since when no cluster has had a say.
+	aloneSince time.Time
 	// protectingSince is when the Node was first found marked Kept and deletable.
 	protectingSince time.Time
 	// written is the record as we last wrote it, to tell when the cache is behind.
@@ -41,6 +48,13 @@ type tracker struct {
 
 // interrupt forgets the heartbeats, and has every deadline start again.
 func (t *tracker) interrupt() { t.watchedSince, t.pulse = time.Time{}, node.Pulse{} }
+
+// follow forgets what was seen of another cluster.
+func (t *tracker) follow(cluster string) {
+	if before := t.cluster.Swap(&cluster); before != nil && *before != cluster {
+		t.interrupt()
+	}
+}
 
 // trackers holds the tracker of each host.
 type trackers struct {
@@ -68,6 +82,7 @@ func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *track
 			runner:   power.NewRunner(clock, func() { ts.queue.Add(ctrl.Request{NamespacedName: key}) }),
 			reported: reportedIn(host),
 		}
+		t.joins = join.NewRunner(t.runner.Background)
 		ts.byHost[key] = t
 	}
 	return t

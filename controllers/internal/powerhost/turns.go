@@ -22,7 +22,7 @@ func (r *Reconciler) next(ctx context.Context, v *view) (lifecycle.Step, error) 
 	switch {
 	case !inMaintenance(step.Record):
 		r.maintenance.Free(key)
-	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.host.Spec.ClusterName, r.hostsInMaintenance(ctx, v.host)):
+	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.clusterName, r.hostsInMaintenance(ctx, v)):
 		observed.MaintenanceSlot = false
 		step = lifecycle.Next(observed, v.now)
 	}
@@ -42,10 +42,10 @@ func inMaintenance(record infrav1.PowerHostRecordSpec) bool {
 	return record.Stay != nil && record.Stay.Reason == infrav1.StayMaintenance
 }
 
-func (r *Reconciler) hostsInMaintenance(ctx context.Context, host *infrav1.PowerHost) []string {
+func (r *Reconciler) hostsInMaintenance(ctx context.Context, v *view) []string {
 	var names []string
 	for _, request := range r.Requests(ctx, &infrav1.PowerHostRecordList{},
-		kit.In(host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), clusterLabel(host)) {
+		kit.In(v.host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), v.clusterLabel()) {
 		names = append(names, request.Name)
 	}
 	return names
@@ -53,17 +53,16 @@ func (r *Reconciler) hostsInMaintenance(ctx context.Context, host *infrav1.Power
 
 // takeTurn returns zero if wakesPerMinute lets the host start now, or else when to ask again.
 func (r *Reconciler) takeTurn(ctx context.Context, v *view) (time.Time, error) {
-	ref := v.cluster.Spec.InfrastructureRef
-	if ref.Kind != "PowerCluster" {
+	if v.cluster == nil || v.cluster.Spec.InfrastructureRef.Kind != "PowerCluster" {
 		return time.Time{}, nil
 	}
-	settings, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, v.host.Namespace, ref.Name)
+	settings, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, v.host.Namespace, v.cluster.Spec.InfrastructureRef.Name)
 	if err != nil || settings == nil || settings.Spec.WakesPerMinute == 0 {
 		return time.Time{}, err
 	}
 	waking := &infrav1.PowerHostRecordList{}
 	if err := r.Client.List(ctx, waking, kit.In(v.host.Namespace, kit.RecordsByState, string(infrav1.StateWaking)),
-		clusterLabel(v.host), client.UnsafeDisableDeepCopy); err != nil {
+		v.clusterLabel(), client.UnsafeDisableDeepCopy); err != nil {
 		return time.Time{}, fmt.Errorf("listing the hosts that are waking: %w", err)
 	}
 	var last time.Time

@@ -44,10 +44,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByMachine))).
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
 		WatchesMetadata(&corev1.Secret{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret))).
-		Watches(&clusterv1.Cluster{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster)), scopeChanges).
+		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), scopeChanges).
 		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), scopeChanges).
 		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).
-		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsBy(&infrav1.PowerHostList{}, kit.HostsByCluster),
+		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsOfCluster,
 			clustercache.WatchForProbeFailure(probeFailureNotice))).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.trackers.start(ctx, queue)
@@ -73,6 +73,22 @@ func (r *Reconciler) hostsBy(list client.ObjectList, index string) handler.MapFu
 	}
 }
 
+// hostsOfCluster maps a Cluster to its members, and to every host that it may have joined.
+func (r *Reconciler) hostsOfCluster(ctx context.Context, cluster client.Object) []ctrl.Request {
+	return append(r.Requests(ctx, &infrav1.PowerHostList{}, kit.In(cluster.GetNamespace(), kit.HostsByCluster, cluster.GetName())),
+		r.Requests(ctx, &infrav1.PowerHostList{}, kit.In(cluster.GetNamespace(), kit.HostsByCluster, ""))...)
+}
+
+// hostsOfNode returns the hosts that a Node may belong to.
+func (r *Reconciler) hostsOfNode(ctx context.Context, cluster client.ObjectKey, node string) []ctrl.Request {
+	var requests []ctrl.Request
+	for _, name := range []string{cluster.Name, ""} {
+		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{},
+			client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(cluster.Namespace, name, node)})...)
+	}
+	return requests
+}
+
 // twins maps a host to those that share an identity with it.
 func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Request {
 	host, ok := object.(*infrav1.PowerHost)
@@ -89,8 +105,7 @@ func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Req
 // watchWorkload watches the Nodes and leases of a cluster, once per connection.
 func (r *Reconciler) watchWorkload(ctx context.Context, cluster client.ObjectKey) error {
 	toHost := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
-		return r.Requests(ctx, &infrav1.PowerHostList{},
-			client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(cluster.Namespace, cluster.Name, object.GetName())})
+		return r.hostsOfNode(ctx, cluster, object.GetName())
 	})
 	watch := func(name string, kind client.Object) error {
 		return r.Workloads.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{

@@ -27,14 +27,23 @@ const (
 // observeWorkload reads the host's Node and lease, if its cluster can be reached.
 func (r *Reconciler) observeWorkload(ctx context.Context, v *view) error {
 	t := v.tracker
+	if v.standsAlone() {
+		v.observeAlone()
+		return nil
+	}
 	workload, err := r.connect(ctx, v)
 	if err == nil {
 		err = r.readNode(ctx, v, workload)
 	}
 	if err == nil {
-		t.lostSince = time.Time{}
+		t.lostSince, t.aloneSince = time.Time{}, time.Time{}
 		return nil
 	}
+	if v.foundsCluster() {
+		v.observeAlone()
+		return nil
+	}
+	t.aloneSince = time.Time{}
 
 	if !errors.Is(err, clustercache.ErrClusterNotConnected) {
 		// The next cached view would succeed, and hide that this one keeps failing.

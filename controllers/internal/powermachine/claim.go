@@ -2,18 +2,23 @@ package powermachine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // findClaim finds the host that the PowerMachine has.
@@ -73,8 +78,14 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 	need := fleet.Need{
 		ClusterName: s.cluster.Name, Selector: selector, FailureDomain: s.machine.Spec.FailureDomain,
 		ProviderID: powerMachine.Spec.ProviderID, Since: powerMachine.CreationTimestamp.Time,
+		HostName: powerMachine.Annotations[infrav1.PrejoinAnnotation], ControlPlane: util.IsControlPlaneMachine(s.machine),
 	}
 	hosts, err := r.Hosts(ctx, powerMachine.Namespace)
+	if err != nil {
+		return err
+	}
+
+	unusable, err := r.addBootstrap(ctx, s.machine, &need, hosts)
 	if err != nil {
 		return err
 	}
@@ -86,6 +97,9 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		if need.ProviderID != "" {
 			s.reason = infrav1.HostLostReason
 		}
+		if unusable != nil && choice.NeedsBootstrap {
+			s.notReady(unusable.Reason, unusable.Message)
+		}
 		if !choice.Again.IsZero() {
 			s.again = choice.Again.Sub(now)
 		}
@@ -96,6 +110,10 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 	host.Record.Spec.Claim = &infrav1.Claim{
 		MachineName: s.machine.Name, PowerMachineName: powerMachine.Name,
 		Stage: infrav1.ClaimPending, Since: metav1.NewMicroTime(now), ProviderID: need.ProviderID,
+		ClusterName: need.ClusterName, Prejoin: need.HostName != "",
+	}
+	if host.Spec.Join != nil {
+		host.Record.Spec.Claim.Bootstrap = need.Bootstrap
 	}
 	err = r.Change(ctx, powerMachine, func() {
 		controllerutil.AddFinalizer(powerMachine, infrav1.Finalizer)
@@ -111,6 +129,25 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 	r.Notice(ctx, powerMachine, infrav1.ClaimedReason, fmt.Sprintf("Claimed host %s.", host.Name))
 	s.claimed = &host
 	return r.publish(ctx, s)
+}
+
+// addBootstrap reads the bootstrap data, if a host could come to run it. It
+// returns why that cannot be used, so that no host is touched for it.
+func (r *Reconciler) addBootstrap(ctx context.Context, machine *clusterv1.Machine, need *fleet.Need, hosts []fleet.Host) (*power.Fault, error) {
+	if need.ProviderID != "" || !slices.ContainsFunc(hosts, func(host fleet.Host) bool {
+		return host.Spec.Join != nil && host.Claim() == nil && need.Selects(host)
+	}) {
+		return nil, nil //nolint:nilnil // Nothing is wrong.
+	}
+	data, err := r.BootstrapData(ctx, machine)
+	if fault, ok := errors.AsType[*power.Fault](err); ok {
+		need.BootstrapUnusable = true
+		return fault, nil
+	}
+	if data != nil {
+		need.Bootstrap = &infrav1.Bootstrap{Configuration: data.Fingerprint(), Version: machine.Spec.Version, ControlPlane: need.ControlPlane}
+	}
+	return nil, err
 }
 
 // reservations keep Machines that arrive together from all trying the same

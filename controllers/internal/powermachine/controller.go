@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -61,6 +62,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
 		Watches(&infrav1.PowerHost{}, chooserOrWaiting).
 		Watches(&infrav1.PowerHostRecord{}, chooserOrWaiting).
+		// Any Secret may be the bootstrap data that is awaited, or was refused.
+		WatchesMetadata(&corev1.Secret{}, via(func(ctx context.Context, secret client.Object) []ctrl.Request {
+			return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(secret.GetNamespace(), kit.PowerMachinesByHost, ""))
+		})).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
 			return r.Requests(ctx, &infrav1.PowerMachineList{},
 				client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()})

@@ -21,7 +21,10 @@ import (
 
 // downReasons are the faults of a host that its Machine's pods suffer from. A
 // wrong SSH password, say, is none: it must not stall a rollout.
-var downReasons = []string{infrav1.WentDarkReason, infrav1.WakeTimedOutReason, infrav1.WakeFailedReason, infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason}
+var downReasons = []string{
+	infrav1.WentDarkReason, infrav1.WakeTimedOutReason, infrav1.KubeletDidNotReturnReason, infrav1.WakeFailedReason,
+	infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason,
+}
 
 // publish passes on what the claimed host has come to. The provider ID is not
 // published before the host is provisioned, since Cluster API drains and deletes
@@ -92,7 +95,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 	if before.Status.Initialization.Provisioned == nil && status.Initialization.Provisioned != nil {
 		r.Notice(ctx, powerMachine, clusterv1.ProvisionedReason, fmt.Sprintf("Host %s is awake and its kubelet is alive.", status.HostName))
 	}
-	if news && slices.Contains([]string{infrav1.NoHostAvailableReason, infrav1.HostLostReason, infrav1.InvalidHostSelectorReason}, s.reason) {
+	if news && slices.Contains([]string{infrav1.NoHostAvailableReason, infrav1.HostLostReason, infrav1.InvalidHostSelectorReason, infrav1.BootstrapDataRefusedReason}, s.reason) {
 		r.Warn(ctx, powerMachine, s.reason, s.message)
 	}
 	return nil

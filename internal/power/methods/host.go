@@ -124,11 +124,11 @@ func (s *Set) ssh() *method {
 		credentials, err = ssh.ParseCredentials(spec.CredentialsRef.Name, data)
 	}
 	if m.fault = faultOf(err); m.fault != nil {
-		m.sleeper = broken{m.fault}
+		m.sleeper, s.shell = broken{m.fault}, broken{m.fault}
 		return m
 	}
 	login := &shell{set: s, credentials: credentials}
-	m.sleeper, m.checker = login, login
+	m.sleeper, m.checker, s.shell = login, login, login
 	return m
 }
 
@@ -144,7 +144,12 @@ func (l *shell) method() *ssh.Method {
 		Address: s.host.Spec.Address, Port: spec.TCPPort(), Credentials: l.credentials,
 		PinnedHostKey: spec.HostKey, LearnedHostKey: s.learned.Load().HostKey,
 		ArmMAC: s.mac, SecureOn: s.secureOn,
+		OnHostKey: s.around.OnHostKey, MayUseAnySudo: s.host.Spec.Join != nil,
 	})
+}
+
+func (l *shell) RunAsRoot(ctx context.Context, script []byte) (string, error) {
+	return l.method().RunAsRoot(ctx, script)
 }
 
 func (l *shell) Check(ctx context.Context) (power.Report, error) { return l.method().Check(ctx) }

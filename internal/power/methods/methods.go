@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
@@ -40,6 +41,8 @@ type Surroundings struct {
 	// Management runs the pods of jobs, and Workload those on Nodes.
 	Management kubernetes.Interface
 	Workload   podrun.Workload
+	// OnHostKey is optional, and hears of the key of each SSH login.
+	OnHostKey func(string)
 }
 
 // Learned is what the methods take from a host's record.
@@ -76,6 +79,7 @@ type Set struct {
 	secureOn []byte
 
 	methods power.Methods
+	shell   join.Shell
 	fault   *power.Fault
 }
 
@@ -138,6 +142,9 @@ func (s *Set) Fault() *power.Fault { return s.fault }
 
 // Methods returns the methods.
 func (s *Set) Methods() power.Methods { return s.methods }
+
+// Shell returns the way to run scripts on a host with ssh.
+func (s *Set) Shell() join.Shell { return s.shell }
 
 // Learn applies from the next call.
 func (s *Set) Learn(learned Learned) { s.learned.Store(&learned) }

@@ -1,0 +1,36 @@
+package node
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// installers are the field managers that write what bootstrap data says.
+var installers = []string{"kubelet", "kubeadm", "k3s", "rke2"}
+
+// Registration returns what a Node has from its join. It needs the Node as it
+// is first seen, with its managed fields, and what was remembered until then.
+func Registration(node *corev1.Node, remembered *infrav1.RememberedNode) *infrav1.Registration {
+	registration := &infrav1.Registration{Labels: map[string]string{}}
+	for key, value := range node.Labels {
+		if slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return slices.Contains(installers, entry.Manager) && entry.FieldsV1 != nil &&
+				bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(strconv.Quote("f:"+key)))
+		}) {
+			registration.Labels[key] = value
+		}
+	}
+	for _, taint := range node.Spec.Taints {
+		known := remembered != nil && slices.ContainsFunc(remembered.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
+		if !known && !Transient(taint.Key) {
+			registration.Taints = append(registration.Taints, taint)
+		}
+	}
+	return registration
+}
