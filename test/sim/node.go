@@ -31,7 +31,7 @@ func (k *kubelet) register(ctx context.Context) error {
 	_, err := nodes.Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: k.options.Name, Labels: labels.Merge(own, k.options.Labels)},
 		Spec:       corev1.NodeSpec{Taints: slices.Clone(k.options.Taints), ProviderID: k.options.ProviderID},
-	}, metav1.CreateOptions{})
+	}, metav1.CreateOptions{FieldManager: "kubelet"})
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
