@@ -82,9 +82,10 @@ func bootstrapScript(run Run, config userdata.Config) []byte {
 		if len(tokens) > 0 && !file.Append && strings.HasPrefix(file.Path, "/run/") {
 			spent = append(spent, file.Path)
 		}
+		secret := len(tokens) > 0 || strings.Contains(file.Content, "PRIVATE KEY-----")
 		parts = append(parts, part{fmt.Sprintf("file.%d", i+1), file.Content})
 		fmt.Fprintf(&plan, "step file %[1]d write_file %[1]d %s %05o %s %t %t\n",
-			i+1, userdata.Quote(file.Path), file.Mode, userdata.Quote(file.Owner), file.Append, len(tokens) > 0)
+			i+1, userdata.Quote(file.Path), file.Mode, userdata.Quote(file.Owner), file.Append, secret)
 	}
 	addCommands(wire.RunCmd, config.RunCmd)
 	if config.Script != "" {

@@ -1,6 +1,7 @@
 # Undoes a join by kubeadm, k3s or RKE2, and keeps packages, binaries and images.
 # It removes only what it names: volumes may be mounted anywhere under /var/lib/kubelet.
 PATH=$PATH:/opt/rke2/bin
+unfinished=/var/lib/powerhost/kubeadm-reset
 
 has() { command -v "$1" >/dev/null; }
 
@@ -21,6 +22,8 @@ stop() {
 }
 
 reset_kubeadm() {
+	# kubeadm removes the traces of its join, and a reset that fails after that must be repeated in full.
+	: >"$unfinished" || exit
 	stop kubelet
 	if has kubeadm; then kubeadm reset --force || exit; fi
 	# kubeadm only warns of containers that it could not remove.
@@ -28,7 +31,7 @@ reset_kubeadm() {
 		crictl rmp --all --force
 		[ -z "$(crictl ps --quiet 2>/dev/null)" ] || { echo "Containers still run."; exit 1; }
 	fi
-	rm -rf /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki /var/lib/kubelet/kubeconfig || exit
+	rm -rf /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki /var/lib/kubelet/kubeconfig "$unfinished" || exit
 }
 
 # reset_rancher NAME SERVICE...
@@ -38,6 +41,10 @@ reset_rancher() {
 	for service; do stop "$service" disable; done
 	# Containers outlive the service. The installer leaves this script to end them.
 	if has "$name-killall.sh"; then "$name-killall.sh" || exit; fi
+	if grep -qs /run/k3s/containerd/ $(grep -ls 'containerd-shi[m]' /proc/[0-9]*/cmdline) /dev/null; then
+		echo "Containers still run, and $name-killall.sh is missing or did not end them."
+		exit 1
+	fi
 	# RKE2's bootstrap data masks the role that the host does not have.
 	if [ "$name" = rke2 ] && has systemctl; then systemctl unmask "$@" 2>/dev/null; fi
 	rm -rf "$data"/agent/*.crt "$data"/agent/*.key "$data"/agent/*.kubeconfig "$data/agent/etc" "$data/agent/pod-manifests" \
@@ -48,7 +55,7 @@ reset_rancher() {
 
 if any_exists /var/lib/rancher/k3s /etc/rancher/k3s; then reset_rancher k3s k3s k3s-agent; fi
 if any_exists /var/lib/rancher/rke2 /etc/rancher/rke2; then reset_rancher rke2 rke2-server rke2-agent; fi
-if any_exists /etc/kubernetes/*.conf /etc/kubernetes/pki/* /etc/kubernetes/manifests/*.yaml \
+if any_exists "$unfinished" /etc/kubernetes/*.conf /etc/kubernetes/pki/* /etc/kubernetes/manifests/*.yaml \
 	/var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/kubeconfig; then
 	reset_kubeadm
 fi

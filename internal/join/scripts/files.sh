@@ -1,9 +1,9 @@
-# write_file INDEX PATH MODE OWNER APPEND HAS_TOKEN notes how to take a change back before it makes it.
+# write_file INDEX PATH MODE OWNER APPEND SECRET notes how to take a change back before it makes it.
 write_file() (
 	path=$2 mode=$3 account=$4 source=$work/file.$1 entry=$state/undo/$((10000 + $1))
 	[ ! -d "$path" ] || { echo "It is a directory."; exit 1; }
 	mkdir -p "$entry" && make_parents "${path%/*}" || exit
-	[ "$6" = false ] || : >"$entry/token"
+	[ "$6" = false ] || : >"$entry/secret"
 	if [ ! -e "$path" ]; then
 		: >"$entry/created" || exit
 	elif [ -f "$path" ] && ! grep -qxF -- "$path" "$work/spent"; then
@@ -25,7 +25,7 @@ make_parents() {
 	[ -z "$account" ] || chown "$account" "$1"
 }
 
-# undo_files [token] takes back all files, or those with a token, the last first.
+# undo_files [secret] takes back all files, or those with a token or a key, the last first.
 undo_files() {
 	for number in $(ls -r "$state/undo" 2>/dev/null); do
 		entry=$state/undo/$number
@@ -70,7 +70,7 @@ scrub() {
 		if [ "$2" != Succeeded ] || [ -s /etc/kubernetes/kubelet.conf ]; then
 			rm -f /etc/kubernetes/bootstrap-kubelet.conf
 		fi
-		[ "$2" = Succeeded ] || undo_files token
+		[ "$2" = Succeeded ] || undo_files secret
 		rm -f "$runs/$1.spent"
 	fi
 	rm -rf "$scratch/$1".*

@@ -21,13 +21,10 @@ func readCloudConfig(text string) (config Config, err error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if !empty(root) && notMapping(root) {
+	if root == nil || notMapping(root) {
 		return Config{}, errors.New("the cloud-config is not a mapping. Give it the keys write_files and runcmd")
 	}
-	keys := map[string]*yaml.Node{}
-	if !empty(root) {
-		keys = fields(root)
-	}
+	keys := fields(root)
 	// final_message only goes to cloud-init's log.
 	if others := otherKeys(keys, "bootcmd", "write_files", "runcmd", "final_message"); others != "" {
 		return Config{}, fmt.Errorf("it sets %s, and only bootcmd, write_files and runcmd are run. Set that up on the host, or with a command", others)
@@ -60,7 +57,7 @@ func otherKeys(keys map[string]*yaml.Node, known ...string) string {
 
 func readList[T any](key string, list *yaml.Node, read func(*yaml.Node) (T, error)) ([]T, error) {
 	switch {
-	case empty(list):
+	case list == nil, len(list.Content) == 0 && empty(list):
 		return nil, nil
 	case list.Kind != yaml.SequenceNode:
 		return nil, fmt.Errorf("%s is not a list. Begin each entry with a dash", key)

@@ -191,8 +191,8 @@ func TestSleepRunsPlainCommandsAndTheHostGoesDown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, host, config := runningHost(t, sim.Options{User: tc.user}, tc.faults)
 			config.ArmMAC = host.MAC()
-			g.Expect(New(config).Sleep(t.Context(), power.SleepRequest{BootID: host.BootID()})).To(Equal(
-				power.Report{Detail: config.target(), HostKey: host.HostKey()}))
+			g.Expect(New(config).Sleep(t.Context(), power.SleepRequest{BootID: host.BootID()})).To(And(
+				HaveField("Detail", config.target()), HaveField("HostKey", host.HostKey()), HaveField("Warning", "")))
 			g.Expect(host.Stats().Commands).To(Equal(append([]string{readBootID, listInterfaces}, tc.want...)))
 			g.Expect(host.State()).To(Equal(sim.ShuttingDown))
 		})

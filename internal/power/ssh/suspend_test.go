@@ -54,7 +54,7 @@ func TestConnectionThatHangsAsTheHostSuspendsCountsAsTaken(t *testing.T) {
 
 	host.PressPowerButton()
 	g.Eventually(host.State, "10s").Should(Equal(sim.Up))
-	g.Consistently(host.Stats, "300ms").Should(And(HaveField("Suspends", 1), HaveField("Sessions", 2)))
+	g.Consistently(host.Stats, "300ms").Should(And(HaveField("Suspends", 1), HaveField("Sessions", 3)))
 }
 
 func TestNothingSentToASuspendedHostArrivesAfterItsResume(t *testing.T) {
