@@ -149,7 +149,7 @@ func TestRacingCallsStartOneRunAndPollsSendNoData(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	b.Eventually(b.path("/waiting")).Should(BeAnExistingFile())
+	b.Eventually(b.path).WithArguments("/waiting").Should(BeAnExistingFile())
 	b.Expect(b.commandLines()).To(And(ContainSubstring("runner"), Not(ContainSubstring(token))))
 
 	b.scripts = nil
@@ -190,7 +190,7 @@ func TestInterruptedRunHasFailedAndIsNotRepeated(t *testing.T) {
 			b := newBox(t)
 			run := b.bootstrap("1", runcmd("echo ran >>/count", wait)+"write_files: [{path: /run/token, content: "+token+"}]")
 			b.Expect(b.advance(run)()).To(HaveField("Phase", Running))
-			b.Eventually(b.path("/waiting")).Should(BeAnExistingFile())
+			b.Eventually(b.path).WithArguments("/waiting").Should(BeAnExistingFile())
 			b.sh("kill -KILL -$(readlink /var/lib/powerhost/runs/1 | cut -d: -f2); " + tc.event)
 			b.Expect(b.finish(run)).To(have(Failed, tc.message))
 			b.Expect(b.read("/count")).To(Equal("ran\n"))

@@ -142,8 +142,9 @@ func (b *box) holding(text string) []string {
 	return strings.Fields(b.sh("grep -rlF '" + text + "' /etc /run /var /tmp /root; true"))
 }
 
+// commandLines leaves out the set-up, which is process 1.
 func (b *box) commandLines() string {
-	return b.sh(`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' ' '`)
+	return b.sh(`cat /proc/[2-9]/cmdline /proc/[1-9][0-9]*/cmdline 2>/dev/null | tr '\0' ' '`)
 }
 
 func (b *box) advance(run Run) func() (Progress, error) {

@@ -113,6 +113,7 @@ func TestDataIsReadHoweverItWasSaved(t *testing.T) {
 	value := fixture(t, "kubeadm")
 	for name, saved := range map[string]string{
 		"CRLF":            strings.ReplaceAll(value, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(value, "\n", "\r"),
 		"byte order mark": "\xef\xbb\xbf" + value,
 		"blank lines":     "\n\n" + value + "\n\n",
 		"gzip":            gz(value),
@@ -196,7 +197,8 @@ func TestFingerprintIgnoresOnlyTokens(t *testing.T) {
 			with := func(digit string) string {
 				return parse(t, tc.wrap(strings.ReplaceAll(tc.text, "@", digit))).Fingerprint()
 			}
-			NewWithT(t).Expect(with("0") == with("1")).To(Equal(tc.same))
+			same := with("0") == with("1")
+			NewWithT(t).Expect(same).To(Equal(tc.same))
 		})
 	}
 }

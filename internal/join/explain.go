@@ -44,7 +44,7 @@ func describeFailure(run Run, reply wire.Reply, config userdata.Config, secrets 
 		if reply.Index < 1 || reply.Index > len(commands) {
 			return failed(fmt.Sprintf("Entry %d of %s", reply.Index, reply.Cause))
 		}
-		return failed(fmt.Sprintf("The command `%s` (entry %d of %s)", secrets.command(commands[reply.Index-1]), reply.Index, reply.Cause))
+		return failed(fmt.Sprintf("The command %s (entry %d of %s)", "`"+secrets.command(commands[reply.Index-1])+"`", reply.Index, reply.Cause))
 	}
 
 	switch reply.Cause {

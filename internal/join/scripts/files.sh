@@ -49,7 +49,8 @@ undo_file() {
 # cut_out FILE PIECE removes the last copy of a piece, and keeps what others have written since.
 cut_out() {
 	size=$(wc -c <"$1") length=$(wc -c <"$2")
-	if [ "$(tail -c "$length" "$1" | cksum)" = "$(cksum <"$2")" ]; then
+	piece=$(base64 <"$2") || return
+	if [ "$(tail -c "$length" "$1" | base64)" = "$piece" ]; then
 		truncate -s $((size - length)) "$1"
 		return
 	fi

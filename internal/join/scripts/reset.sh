@@ -2,7 +2,8 @@
 # members ID SESSION prints the processes of a run. One that left the session
 # still has the mark in its environment, and one that cleared that is still in the session.
 members() {
-	grep -lF "POWERHOST_RUN=$1." /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3
+	# With -F, BusyBox would stop at the first NUL.
+	grep -l "POWERHOST_RUN=$1[.]" /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3
 	[ -n "$2" ] || return 0
 	for directory in /proc/[0-9]*; do
 		if process "${directory#/proc/}" && [ "$session" = "$2" ]; then echo "${directory#/proc/}"; fi

@@ -14,19 +14,19 @@ var (
 		kubeadmToken,
 		regexp.MustCompile(`\b(K10[0-9a-f]{64}::[^\s"'\\;&|]+)`),
 		regexp.MustCompile(`(?:certificateKey|--certificate-key)["':= ]+([0-9a-f]{64})\b`),
-		regexp.MustCompile(`\b(?:K3S|RKE2)_(?:AGENT_)?TOKEN=` + tokenValue),
+		regexp.MustCompile(`\b(?:K3S|RKE2)_(?:AGENT_)?TOKEN=` + literalWord),
 	}
 	// These could be any program's, so they count only near the name of k3s or RKE2.
 	rancherTokens = []*regexp.Regexp{
-		regexp.MustCompile(`(?m)(?:^|["']|\\n)(?:agent-)?token["']?:[ \t]+` + tokenValue),
-		regexp.MustCompile(`--(?:agent-)?token(?:=|'? +)` + tokenValue),
+		regexp.MustCompile(`(?m)(?:^|["']|\\n)(?:agent-)?token["']?:[ \t]+` + literalWord),
+		regexp.MustCompile(`--(?:agent-)?token(?:=|'? +)` + literalWord),
 	}
 	rancher   = regexp.MustCompile(`(?i)k3s|rke2`)
 	tokenFile = regexp.MustCompile(`[/-]token$`)
 )
 
-// tokenValue leaves out what a shell would expand, which is a way to a token and not one.
-const tokenValue = `("[^"$\x60\n]+"|'[^'\n]+'|[^\s"'$\x60\\;&|]+)`
+// literalWord leaves out what a shell would expand, which is a way to a token and not one.
+const literalWord = `("[^"$\x60\n]+"|'[^'\n]+'|[^\s"'$\x60\\;&|]+)`
 
 // WithoutTokens returns text with a mark in place of each token that joins a
 // cluster, and those tokens. path is that of the file that holds text, if any.

@@ -24,7 +24,7 @@ const (
 var (
 	errTooLarge = errors.New("it is larger than 1 MiB, counting what is compressed or repeated by YAML aliases. Put large files on the host beforehand")
 
-	jinjaHeader       = regexp.MustCompile(`(?i)^## *template: *jinja[ \t\r]*\n`)
+	jinjaHeader       = regexp.MustCompile(`(?i)^## *template: *jinja[ \t]*(\r\n?|\n)`)
 	cloudConfigHeader = regexp.MustCompile(`(?i)^#cloud-config(\s|$)`)
 	otherHeader       = regexp.MustCompile(`(?i)^(#(cloud-config-archive|cloud-config-jsonp|cloud-boothook|include-once|include|part-handler)|## *template)`)
 	mimeHeader        = regexp.MustCompile(`(?i)^(content-type|mime-version):`)
@@ -79,7 +79,7 @@ func Read(raw []byte, variables Variables) (Config, error) {
 	case strings.HasPrefix(text, "{") && strings.Contains(text, `"ignition"`):
 		return Config{}, errors.New("it is for Ignition, which runs only at a first boot. Set the bootstrap configuration's format to cloud-config")
 	}
-	return Config{}, errors.New("it begins with neither #cloud-config nor #!. Add that line, and save it as UTF-8")
+	return Config{}, errors.New("it begins with neither #cloud-config nor #!. Make that its first line, and save it as UTF-8")
 }
 
 func readScript(text string) (Config, error) {
