@@ -19,6 +19,8 @@ const (
 	loginPatience = 30 * time.Second
 	// inspectAtRest is how often a host that stays without its kubelet is looked into.
 	inspectAtRest = 10 * time.Minute
+	// inspectRunning is how often a running kubelet's certificate is read, since it rotates.
+	inspectRunning = 24 * time.Hour
 )
 
 func (d *decision) at(stage infrav1.JoinStage) bool {
@@ -115,8 +117,7 @@ func (d *decision) inspection() (join.Inspection, bool) {
 	return d.JoinCalls.Inspection, last.Fault == nil && last.Started.After(d.record.StateSince.Time)
 }
 
-// inspect looks into a host that answers: once for each boot, and again while
-// its kubelet stays away or a join waits.
+// inspect looks into a host that answers: once for each boot or claim, and again now and then.
 func (d *decision) inspect() {
 	seen, current := d.inspection()
 	if current {
@@ -136,6 +137,8 @@ func (d *decision) inspect() {
 		d.step.Inspect = d.reached(retryTime(last))
 	case d.dead() && d.record.Membership != nil:
 		d.step.Inspect = d.reached(last.Finished.Add(inspectAtRest))
+	case d.alive():
+		d.step.Inspect = d.reached(last.Finished.Add(inspectRunning))
 	}
 }
 

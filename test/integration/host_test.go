@@ -26,7 +26,7 @@ type host struct {
 	// object is the PowerHost as it is created.
 	object *infrav1.PowerHost
 	// drainWaived and nodeMayGo switch off a promise that the test itself waives.
-	drainWaived, nodeMayGo, mayBeForced atomic.Bool
+	drainWaived, nodeMayGo, mayBeForced, orphaned atomic.Bool
 }
 
 // hostOption changes a host's hardware or its PowerHost.
@@ -67,7 +67,7 @@ func (s *site) newHost(name string, options ...hostOption) *host {
 	machine := sim.Options{
 		Name: s.name + "-" + name, Client: clientset, Password: password, Labels: map[string]string{"site": s.name},
 		BootTime: time.Second, ShutdownTime: 500 * time.Millisecond, LeaseDuration: lease, OnShutdown: h.checkDrained,
-		RunPod: sim.RunAgent,
+		OnReset: h.checkReset, RunPod: sim.RunAgent,
 	}
 	for _, option := range options {
 		if option.hardware != nil {
@@ -192,10 +192,13 @@ func (h *host) state() infrav1.HostState { return h.status().State }
 func (h *host) machineName() string      { return h.status().MachineName }
 func (h *host) ready() string            { return describe(h.status().Conditions, clusterv1.ReadyCondition) }
 func (h *host) claimable() string        { return describe(h.status().Conditions, infrav1.ClaimableCondition) }
-func (h *host) node() *corev1.Node       { return get[corev1.Node](h.site, "", h.Name()) }
-func (h *host) shutdowns() int           { return h.Stats().Shutdowns }
-func (h *host) boots() int               { return h.Stats().Boots }
-func (h *host) packets() int             { return h.Stats().MagicPackets }
+func (h *host) kubeletValid() string {
+	return describe(h.status().Conditions, infrav1.KubeletValidCondition)
+}
+func (h *host) node() *corev1.Node { return get[corev1.Node](h.site, "", h.Name()) }
+func (h *host) shutdowns() int     { return h.Stats().Shutdowns }
+func (h *host) boots() int         { return h.Stats().Boots }
+func (h *host) packets() int       { return h.Stats().MagicPackets }
 
 func (h *host) nodeReady() bool {
 	node := h.node()

@@ -25,13 +25,30 @@ import (
 
 // checkDrained runs as a host takes a shutdown command.
 func (h *host) checkDrained() {
+	if !h.Joined() {
+		return
+	}
+	if !h.KubeletRunning() && !h.mayBeForced.Load() {
+		h.site.t.Errorf("broken promise: %s was shut down while it had no kubelet", h.Name())
+	}
+	h.checkNodeIsEmpty()
+}
+
+// checkReset runs as a reset command begins.
+func (h *host) checkReset() {
+	if h.object.Spec.Join == nil {
+		h.site.t.Errorf("broken promise: %s has clusterName and was reset", h.Name())
+	}
+	if h.Joined() && !h.orphaned.Load() {
+		h.checkNodeIsEmpty()
+	}
+}
+
+func (h *host) checkNodeIsEmpty() {
 	s := h.site
 	node := &corev1.Node{}
 	if err := admin.Get(s.ctx, client.ObjectKey{Name: h.Name()}, node); err != nil || !node.Spec.Unschedulable {
 		s.t.Errorf("broken promise: %s was shut down without a cordon (%v)", h.Name(), err)
-	}
-	if !h.KubeletRunning() && !h.mayBeForced.Load() {
-		s.t.Errorf("broken promise: %s was shut down while it had no kubelet", h.Name())
 	}
 	pods := &corev1.PodList{}
 	if err := admin.List(s.ctx, pods, client.MatchingFields{"spec.nodeName": h.Name()}); err != nil {
@@ -115,7 +132,7 @@ func (s *site) end() {
 	}()
 
 	everything := s.everythingSaid()
-	for _, secret := range []string{password, bmcPassword, robot.Password, webdevice.Token, webdevice.Password, url.QueryEscape(webdevice.Password)} {
+	for _, secret := range []string{password, joinToken, bmcPassword, robot.Password, webdevice.Token, webdevice.Password, url.QueryEscape(webdevice.Password)} {
 		s.Expect(strings.Contains(everything, secret)).To(BeFalse(), "a password is in a log, an Event or a status")
 	}
 	s.Expect(regexp.MustCompile(`.*(Observed a panic|powerhost-(manager|workload)\\?" cannot).*`).FindString(everything)).To(BeEmpty())

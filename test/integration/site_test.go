@@ -179,14 +179,19 @@ func (s *site) waitGone(object client.Object) {
 
 func (s *site) addCluster(spec controlplanev1.AdoptedControlPlaneSpec) {
 	s.t.Helper()
-	s.create(&clusterv1.Cluster{ObjectMeta: s.meta(clusterName), Spec: clusterv1.ClusterSpec{
-		InfrastructureRef: infraRef("PowerCluster", clusterName),
+	s.addClusterNamed(clusterName, spec)
+}
+
+func (s *site) addClusterNamed(name string, spec controlplanev1.AdoptedControlPlaneSpec) {
+	s.t.Helper()
+	s.create(&clusterv1.Cluster{ObjectMeta: s.meta(name), Spec: clusterv1.ClusterSpec{
+		InfrastructureRef: infraRef("PowerCluster", name),
 		ControlPlaneRef: clusterv1.ContractVersionedObjectReference{
-			APIGroup: controlplanev1.GroupVersion.Group, Kind: controlplanev1.AdoptedControlPlaneKind, Name: clusterName,
+			APIGroup: controlplanev1.GroupVersion.Group, Kind: controlplanev1.AdoptedControlPlaneKind, Name: name,
 		},
 	}})
-	s.create(&controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(clusterName), Spec: spec})
-	s.create(&infrav1.PowerCluster{ObjectMeta: s.meta(clusterName)})
+	s.create(&controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(name), Spec: spec})
+	s.create(&infrav1.PowerCluster{ObjectMeta: s.meta(name)})
 }
 
 func infraRef(kind, name string) clusterv1.ContractVersionedObjectReference {

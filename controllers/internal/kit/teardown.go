@@ -23,14 +23,15 @@ func (b Base) awaitHosts(ctx context.Context, part client.Object, cluster *clust
 	if cluster == nil || b.Clock.Since(part.GetDeletionTimestamp().Time) > TeardownPatience {
 		return "", b.RemoveFinalizer(ctx, part)
 	}
-	hosts := &infrav1.PowerHostList{}
-	if err := b.Client.List(ctx, hosts, In(cluster.Namespace, HostsByCluster, cluster.Name), client.UnsafeDisableDeepCopy); err != nil {
+	hosts, err := b.HostsOf(ctx, HostsByCluster, cluster)
+	if err != nil {
 		return "", err
 	}
 	var held int
-	for i := range hosts.Items {
-		reason := conditions.GetReason(&hosts.Items[i], clusterv1.ReadyCondition)
-		if b.Mine(&hosts.Items[i]) && reason != infrav1.ReleasedReason && reason != infrav1.ClusterNotFoundReason {
+	for _, host := range hosts {
+		reason := conditions.GetReason(host, clusterv1.ReadyCondition)
+		free := host.Spec.Join != nil && host.Status.ClusterName == ""
+		if b.Mine(host) && !free && reason != infrav1.ReleasedReason && reason != infrav1.ClusterNotFoundReason {
 			held++
 		}
 	}
