@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -16,12 +15,9 @@ import (
 const (
 	prejoinScript  = "#!/bin/sh\njoin-the-cluster\n"
 	prejoinMachine = "pool-prejoin"
+	// standInDone is a bootstrap configuration that has written its data.
+	standInDone = `{"status": {"dataSecretName": "script", "initialization": {"dataSecretCreated": true}}}`
 )
-
-var awaitsPrejoin = hostOption{
-	hardware: func(o *sim.Options) { o.Unjoined, o.JoinTime = true, 2*time.Second },
-	spec:     func(s *infrav1.PowerHostSpec) { s.ClusterName, s.Join = "", &infrav1.Join{} },
-}
 
 func fromScript(machine *clusterv1.MachineSpec) { machine.Bootstrap.DataSecretName = new("script") }
 
@@ -44,7 +40,7 @@ func (h *host) waitPrejoined() {
 	h.site.Expect(h.Stats().Joins).To(Equal(1))
 }
 
-// addStandInBootstrapKinds installs a bootstrap provider that needs no program: a copy of its template is already done.
+// addStandInBootstrapKinds installs the kinds of a bootstrap provider that has no program.
 func (s *site) addStandInBootstrapKinds() {
 	s.t.Helper()
 	for _, kind := range []string{"StandIn", "StandInTemplate"} {
@@ -65,7 +61,7 @@ spec:
 
 func TestPrejoinedHostsNeedOnlyAWake(t *testing.T) {
 	s := newSite(t)
-	a, b := s.sleepingHost("a", awaitsPrejoin), s.sleepingHost("b", awaitsPrejoin, priority(1))
+	a, b := s.sleepingHost("a", unjoined), s.sleepingHost("b", unjoined, priority(1))
 	s.setSecret("script", map[string]string{"value": prejoinScript})
 	s.addPool(0, func(machine *clusterv1.MachineSpec) {
 		machine.Version = "v1.34.3"
@@ -82,7 +78,7 @@ func TestPrejoinedHostsNeedOnlyAWake(t *testing.T) {
 apiVersion: bootstrap.cluster.x-k8s.io/v1
 kind: StandInTemplate
 metadata: {name: join}
-spec: {template: {status: {dataSecretName: script, initialization: {dataSecretCreated: true}}}}
+spec: {template: `+standInDone+`}
 `, "create", "--namespace", s.name, "--filename=-")).Error().NotTo(HaveOccurred())
 	s.Eventually(b.Joined).Should(BeTrue())
 	s.Expect(a.boots()).To(BeZero(), "one at a time, by priority")
@@ -96,7 +92,12 @@ spec: {template: {status: {dataSecretName: script, initialization: {dataSecretCr
 	s.Expect(s.kubectl("get", "standins", "--output=name")).To(BeEmpty())
 	s.Expect(s.prejoinEvents()).To(Equal([]string{"PrejoinBlocked", "PrejoinStarted", "Prejoined", "PrejoinStarted", "Prejoined"}))
 
+	// A MachineSet copies no status.
 	s.scale(2)
+	s.Eventually(s.machines).Should(HaveLen(2))
+	for _, machine := range s.machines() {
+		s.kubectl("patch", "standin", machine.Spec.Bootstrap.ConfigRef.Name, "--type=merge", "--patch="+standInDone)
+	}
 	s.waitRunning(2)
 	for _, h := range []*host{a, b} {
 		s.Expect(h.Stats()).To(And(HaveField("Joins", 1), HaveField("Resets", 0), HaveField("Boots", 2)))
@@ -106,7 +107,7 @@ spec: {template: {status: {dataSecretName: script, initialization: {dataSecretCr
 
 func TestPrejoinWakesNoHostUntilItHasDataThatItCanRun(t *testing.T) {
 	s := newSite(t)
-	h := s.sleepingHost("a", awaitsPrejoin)
+	h := s.sleepingHost("a", unjoined)
 	s.addPool(0)
 	s.addPrejoinPool(infrav1.ScalingManual)
 	s.Eventually(s.poolReady).WithArguments("pool").Should(says("False/NoBootstrapData", "MachineDeployment workers"))
@@ -124,7 +125,7 @@ func TestPrejoinWakesNoHostUntilItHasDataThatItCanRun(t *testing.T) {
 
 func TestPrejoinPassesOverAFailedHostAndSurvivesARestart(t *testing.T) {
 	s := newSite(t)
-	bad, good := s.sleepingHost("a", awaitsPrejoin), s.sleepingHost("b", awaitsPrejoin)
+	bad, good := s.sleepingHost("a", unjoined), s.sleepingHost("b", unjoined)
 	bad.SetFaults(sim.Faults{FailJoin: true})
 	s.setSecret("script", map[string]string{"value": prejoinScript})
 	s.addPool(0, fromScript)
@@ -144,7 +145,7 @@ func TestPrejoinPassesOverAFailedHostAndSurvivesARestart(t *testing.T) {
 
 func TestPrejoinWaitsForAPausedRolloutAndLetsDemandGoFirst(t *testing.T) {
 	s := newSite(t)
-	a, b := s.sleepingHost("a", awaitsPrejoin), s.sleepingHost("b", awaitsPrejoin)
+	a, b := s.sleepingHost("a", unjoined), s.sleepingHost("b", unjoined)
 	s.setSecret("script", map[string]string{"value": prejoinScript})
 	s.addPool(0, fromScript)
 	target := &clusterv1.MachineDeployment{ObjectMeta: s.meta(poolName)}
@@ -161,7 +162,7 @@ func TestPrejoinWaitsForAPausedRolloutAndLetsDemandGoFirst(t *testing.T) {
 
 func TestPrejoinLeavesAloneAMachineOfItsName(t *testing.T) {
 	s := newSite(t)
-	s.sleepingHost("a", awaitsPrejoin)
+	s.sleepingHost("a", unjoined)
 	s.addPool(0, fromScript)
 	theirs := &clusterv1.Machine{ObjectMeta: s.meta(prejoinMachine), Spec: clusterv1.MachineSpec{
 		ClusterName: clusterName, Bootstrap: clusterv1.Bootstrap{DataSecretName: new("")}, InfrastructureRef: infraRef("PowerMachine", "theirs"),
@@ -176,7 +177,7 @@ func TestPrejoinLeavesAloneAMachineOfItsName(t *testing.T) {
 
 func TestTemporaryMachineGoesWithItsPoolAndItsCluster(t *testing.T) {
 	s := newSite(t)
-	s.sleepingHost("a", awaitsPrejoin)
+	s.sleepingHost("a", unjoined)
 	// Without its Secret, the Machine stays.
 	s.addPool(0, fromScript)
 	powerPool := s.addPrejoinPool(infrav1.ScalingManual)

@@ -18,9 +18,9 @@ const hostName = "{{ local_hostname }}"
 // kubeadmVariables are those that one kubeadm flavor or another requires.
 var kubeadmVariables = []string{"KUBERNETES_VERSION=v1.34.3", "API_SERVER_ENDPOINT=[2001:db8::1]:6443", "CONTROL_PLANE_ENDPOINT_HOST=192.0.2.10"}
 
-func generateKubeadm(t *testing.T, namespace, flavor string, variables ...string) string {
+func generateKubeadm(t *testing.T, flavor string, variables ...string) string {
 	t.Helper()
-	return generateCluster(t, "home", namespace, flavor, slices.Concat(kubeadmVariables, variables)...)
+	return generateCluster(t, "home", "default", flavor, slices.Concat(kubeadmVariables, variables)...)
 }
 
 func TestKubeadmTemplatesNameWhatIsMissing(t *testing.T) {
@@ -36,8 +36,8 @@ func TestKubeadmTemplatesNameWhatIsMissing(t *testing.T) {
 
 func TestJoinTemplateIsTheLocalOneWithBootstrapData(t *testing.T) {
 	g := NewWithT(t)
-	plain := decode(t, generateKubeadm(t, "default", "", "POOL_NAME=gpu"))
-	all := decode(t, generateKubeadm(t, "default", "kubeadm-join", "POOL_NAME=gpu", "POOL_PREJOIN=Enabled"))
+	plain := decode(t, generateKubeadm(t, "", "POOL_NAME=gpu"))
+	all := decode(t, generateKubeadm(t, "kubeadm-join", "POOL_NAME=gpu", "POOL_PREJOIN=Enabled"))
 	g.Expect(all.without("KubeadmConfigTemplate").without("MachineDeployment").without("PowerPool")).
 		To(BeComparableTo(plain.without("MachineDeployment").without("PowerPool")))
 
@@ -55,7 +55,7 @@ func TestJoinTemplateIsTheLocalOneWithBootstrapData(t *testing.T) {
 
 func TestKubeadmTemplateKeepsTheControlPlaneOnItsOwnHosts(t *testing.T) {
 	g := NewWithT(t)
-	all := decode(t, generateKubeadm(t, "default", "kubeadm", "CONTROL_PLANE_MACHINE_COUNT=3", "CONTROL_PLANE_MAX_SURGE=0"))
+	all := decode(t, generateKubeadm(t, "kubeadm", "CONTROL_PLANE_MACHINE_COUNT=3", "CONTROL_PLANE_MAX_SURGE=0"))
 	g.Expect(all.kinds()[0]).To(Equal("Cluster"))
 	g.Expect(only[infrav1.PowerCluster](t, all, "PowerCluster").Spec.ControlPlaneEndpoint).To(Equal(clusterv1.APIEndpoint{Host: "192.0.2.10", Port: 6443}))
 
@@ -78,7 +78,7 @@ func TestKubeadmTemplateKeepsTheControlPlaneOnItsOwnHosts(t *testing.T) {
 
 func TestClusterClassRollsAndChecksAsTheKubeadmTemplateDoes(t *testing.T) {
 	g := NewWithT(t)
-	plain, all := decode(t, generateKubeadm(t, "default", "kubeadm")), decode(t, generateKubeadm(t, "default", "topology"))
+	plain, all := decode(t, generateKubeadm(t, "kubeadm")), decode(t, generateKubeadm(t, "topology"))
 	class := only[clusterv1.ClusterClass](t, all, "ClusterClass").Spec
 	worker := class.Workers.MachineDeployments[0]
 	g.Expect(worker.Rollout.Strategy.RollingUpdate).To(BeEquivalentTo(only[clusterv1.MachineDeployment](t, plain, "MachineDeployment").Spec.Rollout.Strategy.RollingUpdate))

@@ -2,8 +2,10 @@ package release
 
 import (
 	"encoding/base64"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -123,6 +125,18 @@ func TestTemplatesInAManagementCluster(t *testing.T) {
 		c.kubectl(t, "", "create", "secret", "generic", "home-admin", "--namespace=remote", "--from-file=value="+workloadKubeconfig(t, remote))
 		c.apply(t, "remote", generateCluster(t, "home", "remote", "remote"), "--server-side")
 		expectAdopted(t, "remote")
+	})
+
+	t.Run("the kubeadm flavors fit the schemas of the kubeadm providers", func(t *testing.T) {
+		module := program{path: "go", dir: checkout, env: os.Environ()}.must(t, "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api")
+		for _, role := range []string{"bootstrap", "controlplane"} {
+			crds := "--filename=" + filepath.Join(strings.TrimSpace(module), role, "kubeadm", "config", "crd", "bases")
+			c.kubectl(t, "", "create", crds)
+			c.kubectl(t, "", "wait", "--for=condition=Established", crds)
+		}
+		for _, flavor := range []string{"kubeadm-join", "kubeadm"} {
+			c.apply(t, "default", generateKubeadm(t, flavor), "--server-side", "--dry-run=server")
+		}
 	})
 
 	t.Run("a host to join needs no Cluster", func(t *testing.T) {

@@ -26,6 +26,9 @@ func joinToken(id string) *corev1.Secret {
 	}
 }
 
+// refusal drops the empty object that a typed client returns with its error.
+func refusal[T any](_ T, err error) error { return err }
+
 func TestJoinRightsWriteOnlyTokensForNewNodes(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	c := startCluster(t, lab.Options{WithoutClusterAPI: true})
@@ -40,15 +43,12 @@ func TestJoinRightsWriteOnlyTokensForNewNodes(t *testing.T) {
 
 	for id, namespace := range map[string]string{"local0": "powerhost-system", "remote": metav1.NamespaceSystem} {
 		secrets := secretsAs("system:serviceaccount:" + namespace + ":powerhost-workload")
-		g.Eventually(func() error {
-			_, err := secrets.Create(ctx, other, dryRun)
-			return err
-		}).Should(MatchError(ContainSubstring("only bootstrap tokens")))
-		g.Expect(secrets.List(ctx, metav1.ListOptions{})).Error().To(MatchError(ContainSubstring("cannot list")))
+		g.Eventually(func() error { return refusal(secrets.Create(ctx, other, dryRun)) }).Should(MatchError(ContainSubstring("only bootstrap tokens")))
+		g.Expect(refusal(secrets.List(ctx, metav1.ListOptions{}))).To(MatchError(ContainSubstring("cannot list")))
 		for _, key := range []string{"expiration", "auth-extra-groups"} {
 			token := joinToken(id)
 			token.StringData[key] = ""
-			g.Expect(secrets.Create(ctx, token, dryRun)).Error().To(MatchError(ContainSubstring("a token must expire")), key)
+			g.Expect(refusal(secrets.Create(ctx, token, dryRun))).To(MatchError(ContainSubstring("a token must expire")), key)
 		}
 
 		g.Expect(secrets.Create(ctx, joinToken(id), metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
@@ -58,7 +58,7 @@ func TestJoinRightsWriteOnlyTokensForNewNodes(t *testing.T) {
 		token, err = secrets.Update(ctx, token, metav1.UpdateOptions{})
 		g.Expect(err).NotTo(HaveOccurred())
 		token.Data["token-secret"] = []byte("fedcba9876543210")
-		g.Expect(secrets.Update(ctx, token, metav1.UpdateOptions{})).Error().To(MatchError(ContainSubstring("only the expiration")))
+		g.Expect(refusal(secrets.Update(ctx, token, metav1.UpdateOptions{}))).To(MatchError(ContainSubstring("only the expiration")))
 	}
 	g.Expect(secretsAs("").Create(ctx, other, dryRun)).Error().NotTo(HaveOccurred(), "the policy binds nobody else")
 }
