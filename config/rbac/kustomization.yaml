@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- kubeadm-bootstrap.yaml
 - manager.yaml
 - role.yaml
 - workload.yaml

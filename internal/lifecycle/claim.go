@@ -45,7 +45,8 @@ func (d *decision) followClaim() {
 	switch d.Claim {
 	case Void:
 		// Once the claim is gone, an unmarked cordon would pass for a person's.
-		if !d.strayCordon() && d.confirmed() {
+		awaited := d.Join != nil && d.Join.AwaitsCluster && claim.ProviderID != ""
+		if !awaited && !d.strayCordon() && d.confirmed() {
 			d.release()
 		}
 	case GivenBack:
@@ -58,6 +59,7 @@ func (d *decision) followClaim() {
 	case Wanted:
 		mayStay := d.inCharge() && d.Mode != infrav1.ModeAlwaysOff
 		switch {
+		case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane():
 		case d.claimAt(infrav1.ClaimPending):
 			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere()) {
 				d.release()
@@ -85,10 +87,6 @@ func (d *decision) followClaim() {
 func (d *decision) release() {
 	if d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateWaking) {
 		d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
-	}
-	// A Machine that goes to another host runs the same bootstrap data there.
-	if d.claimAt(infrav1.ClaimPending) && d.claimJoins() && d.record.Claim.ProviderID == "" {
-		d.spoilControlPlane()
 	}
 	// Without the cluster there is no telling whether the Node is protected.
 	if d.Node.Marks.Kept || (!d.reachable() && d.claimAt(infrav1.ClaimReturned)) {

@@ -181,7 +181,9 @@ func (d *decision) followEvidence() {
 
 	if d.in(infrav1.StateAwake) && d.vouched() {
 		d.record.AsleepSince = metav1.MicroTime{}
-		if d.Node.Ready && !d.Node.AwaitsCloudController && d.joined() && !d.atWork() {
+		// The old kubelet of a host that could not be joined again is Ready too.
+		rejoinFailed := d.resting() && d.record.Failure.Reason == infrav1.JoinFailedReason && !d.claimJoins()
+		if d.Node.Ready && !d.Node.AwaitsCloudController && d.joined() && !d.atWork() && !rejoinFailed {
 			d.record.Failure = nil
 		}
 	}

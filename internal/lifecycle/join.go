@@ -61,6 +61,12 @@ func (d *decision) holdsControlPlane() bool {
 	return d.Join != nil && d.joined() && d.record.Membership.Bootstrap.ControlPlane
 }
 
+// entersControlPlane reports whether the claim's Machine may have made the host
+// an etcd member. Only that Machine's deletion takes the member out again.
+func (d *decision) entersControlPlane() bool {
+	return d.claimJoins() && d.record.Membership.Bootstrap.ControlPlane && (d.at(infrav1.JoinRunning) || d.at(infrav1.JoinDone))
+}
+
 // atWork reports whether a join or a reset is under way, or waits its turn.
 func (d *decision) atWork() bool {
 	return d.inCharge() && (d.needsJoin() || d.needsReset() || d.at(infrav1.JoinRunning) || d.at(infrav1.JoinReset))
@@ -99,6 +105,8 @@ func (d *decision) followMembership() {
 func (d *decision) mayServeClaim() bool {
 	membership, claim := d.record.Membership, d.record.Claim
 	switch {
+	case d.entersControlPlane():
+		return true
 	case d.resetRequested():
 		return false
 	case membership == nil || d.Join.Orphaned:
@@ -106,7 +114,7 @@ func (d *decision) mayServeClaim() bool {
 	case membership.ClusterName != claim.ClusterName:
 		return false
 	case d.holdsControlPlane():
-		return d.claimJoins() || claim.ProviderID != ""
+		return claim.ProviderID != ""
 	}
 	return claim.Bootstrap != nil || (d.joined() && !membership.Expired)
 }
@@ -127,7 +135,7 @@ func (d *decision) inspect() {
 	if last.Running || (!d.in(infrav1.StateAwake) && !d.in(infrav1.StateWaking)) || (!d.answers() && !d.alive()) {
 		return
 	}
-	if d.record.Membership != nil && !d.at(infrav1.JoinDone) {
+	if d.record.Membership != nil && !d.at(infrav1.JoinDone) && !d.at(infrav1.JoinSpoiled) {
 		return
 	}
 	switch {
@@ -140,6 +148,18 @@ func (d *decision) inspect() {
 	case d.alive():
 		d.step.Inspect = d.reached(last.Finished.Add(inspectRunning))
 	}
+}
+
+// justInspected reports whether the host has been looked into within the last
+// seconds, and sees to that if not.
+func (d *decision) justInspected() bool {
+	last := d.JoinCalls.Inspect
+	_, current := d.inspection()
+	if current && last.Started.After(d.inspectFrom()) && d.now.Sub(last.Finished) < newsFor {
+		return true
+	}
+	d.step.Inspect = !last.Running && (last.Fault == nil || d.reached(retryTime(last)))
+	return false
 }
 
 // inspectFrom is when the last thing happened that an inspection must come after.

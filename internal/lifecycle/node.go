@@ -16,9 +16,14 @@ func (d *decision) cordonedByOthers() bool {
 	return d.record.Node != nil && d.record.Node.Unschedulable && (d.Join == nil || !d.Join.Orphaned)
 }
 
+// ownsNode is false before a join, when a Node of the host's name is not the host's.
+func (d *decision) ownsNode() bool {
+	return d.Join == nil || (d.record.Membership != nil && !d.Join.Orphaned)
+}
+
 // strayCordon reports whether the Node has a scale-down's cordon that is not marked as such yet.
 func (d *decision) strayCordon() bool {
-	return d.Node.Unschedulable && !d.Node.Marks.Cordoned && !d.cordonedByOthers()
+	return d.ownsNode() && d.Node.Unschedulable && !d.Node.Marks.Cordoned && !d.cordonedByOthers()
 }
 
 // unmarked reports whether there is no mark of this host's left to take off.
@@ -27,7 +32,7 @@ func (d *decision) unmarked() bool {
 		// Without a Cluster there is no way to the Node, now or later.
 		return d.Scope.Reason == infrav1.ClusterNotFoundReason
 	}
-	return d.Scope.ForeignNode || d.Node.Marks == (Marks{})
+	return d.Scope.ForeignNode || !d.ownsNode() || d.Node.Marks == (Marks{})
 }
 
 // planNode decides on the Node's existence and marks.
@@ -35,8 +40,7 @@ func (d *decision) planNode() {
 	if !d.reachable() || d.Scope.Kind == Paused || (d.Scope.ForeignNode && d.record.Claim == nil) {
 		return
 	}
-	// Before a join, a Node of the host's name is not the host's.
-	if d.Join != nil && (d.record.Membership == nil || d.Join.Orphaned) {
+	if !d.ownsNode() {
 		return
 	}
 	node := &d.step.Node

@@ -65,8 +65,9 @@ type Observed struct {
 // While no cluster has a say in such a host, it has no Node and counts as watched.
 type Join struct {
 	Timeout time.Duration
-	// Orphaned is set when the Cluster that was joined is gone.
-	Orphaned bool
+	// Orphaned is set when the Cluster that was joined is gone for good, and
+	// AwaitsCluster when it is only missing.
+	Orphaned, AwaitsCluster bool
 }
 
 // ScopeKind is how much the provider may do to a host.

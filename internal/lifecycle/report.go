@@ -81,6 +81,8 @@ func (d *decision) fault() (Verdict, bool) {
 			return no(d.timeoutReason(), d.describeTimeout()), true
 		}
 		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. It may be rebooting; the wake signal is sent until it is back."), true
+	case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane() && d.at(infrav1.JoinDone) && d.overdue(d.wakeStart(), d.Timeouts.Wake()):
+		return no(d.timeoutReason(), d.describeTimeout()+" The host may be an etcd member, so it keeps its Machine until that is deleted."), true
 	case d.atWork() && d.record.Claim != nil && d.in(infrav1.StateAwake):
 	case failure != nil && !d.in(infrav1.StateWaking) && (!d.claimJoins() || d.machineGoing()) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
 		return no(failure.Reason, failure.Message), true
@@ -116,7 +118,7 @@ func (d *decision) callFault() *power.Fault {
 		return d.Calls.Sleep.Fault
 	case (d.at(infrav1.JoinRunning) || d.at(infrav1.JoinResetting)) && d.JoinCalls.Run.Fault != nil && d.JoinCalls.Run.Started.After(d.record.Membership.Since.Time):
 		return d.JoinCalls.Run.Fault
-	case d.in(infrav1.StateAwake) && current(d.JoinCalls.Inspect) && (d.record.Membership == nil || d.alive()):
+	case !d.down() && !d.in(infrav1.StateWaking) && current(d.JoinCalls.Inspect) && (!d.joined() || d.alive()):
 		return d.JoinCalls.Inspect.Fault
 	case d.plugFault() != nil:
 		return d.plugFault()
@@ -182,6 +184,8 @@ func (d *decision) describeSleep() Verdict {
 	switch shutdown := d.record.Shutdown; {
 	case d.wantAwake() && d.Methods.Plug:
 		return yes(infrav1.WakingReason, "The plug is switched off and on once the host is known to be down, which takes up to spec.timeouts.shutdownSeconds.")
+	case d.resetRequested() && d.Mode == infrav1.ModeAlwaysOff:
+		return yes(infrav1.AsleepReason, "The host is asleep. Its reset waits for another mode than AlwaysOff.")
 	case !d.record.PlugCutTime.IsZero():
 		return yes(infrav1.AsleepReason, "The host is asleep, and its plug is off.")
 	case d.plugDue():
@@ -222,6 +226,8 @@ func (d *decision) describeDrain() string {
 		return "The shutdown waits for " + d.Pods.Blocking + "."
 	case d.claimAt(infrav1.ClaimProvisioned):
 		return fmt.Sprintf("Cluster API is draining the Node. The Deleting condition of Machine %s says what it waits for.", d.record.Claim.MachineName)
+	case d.vacant():
+		return "Checking over SSH that the host is still in no cluster."
 	case !d.alive():
 		return "The shutdown waits for a heartbeat of the kubelet."
 	}

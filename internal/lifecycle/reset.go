@@ -25,6 +25,8 @@ func (d *decision) needsReset() bool {
 		return true
 	case d.at(infrav1.JoinRunning) || d.at(infrav1.JoinReset) || d.claimAt(infrav1.ClaimProvisioned):
 		return false
+	case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane():
+		return false
 	case d.record.Failure != nil && d.record.Failure.Reason == infrav1.ResetFailedReason && d.resting():
 		return false
 	}
@@ -32,9 +34,9 @@ func (d *decision) needsReset() bool {
 	return d.needsJoin() || d.resetRequested() || (d.at(infrav1.JoinSpoiled) && !d.Join.Orphaned)
 }
 
-// spoilControlPlane notes that the etcd member goes with the claim's Machine.
+// spoilControlPlane notes that the etcd member goes with the claim's Machine. It stays if the whole Cluster goes.
 func (d *decision) spoilControlPlane() {
-	if d.holdsControlPlane() && (d.claimJoins() || d.record.Claim.ProviderID != "") {
+	if d.holdsControlPlane() && (d.Scope.Kind != Ending || d.Scope.HostDeleted) && (d.claimJoins() || d.record.Claim.ProviderID != "") {
 		d.advanceMembership(infrav1.JoinSpoiled)
 	}
 }
@@ -87,7 +89,8 @@ func (d *decision) resetGate() bool {
 		return false
 	}
 	if !d.Node.Exists {
-		return d.confirmed()
+		// With no Node to ask, only its boot ID shows that the manager runs elsewhere.
+		return (d.at(infrav1.JoinResetting) || d.justInspected()) && d.confirmed()
 	}
 	return d.Node.Unschedulable && d.Node.Marks.Held && d.confirmed() && d.drained()
 }
@@ -126,6 +129,8 @@ func (d *decision) describeWork() Verdict {
 		return yes(infrav1.JoiningReason, "Running the bootstrap data of Machine "+d.record.Membership.MachineName+".")
 	case d.record.Membership == nil:
 		return yes(infrav1.JoiningReason, "Checking over SSH that the host is in no cluster, before it is joined.")
+	case d.RunsManager && !d.at(infrav1.JoinReset):
+		return yes(infrav1.ManagerRunsHereReason, "The host is not reset, because the provider's manager runs on it. Move the manager.")
 	case d.at(infrav1.JoinReset):
 		return yes(infrav1.ResettingReason, "The host is reset. Waiting for its Node to go.")
 	case d.Pods != nil && d.Pods.Blocking != "" && d.progress().Phase != join.Running:

@@ -93,7 +93,8 @@ func (d *decision) gate() bool {
 	case d.Calls.Sleep.Running:
 		return false
 	case d.vacant():
-		return d.reachable() && d.answers() && d.confirmed()
+		// Someone may have joined it by hand since.
+		return d.reachable() && d.answers() && d.justInspected() && d.confirmed()
 	}
 	return (d.alive() || d.hung()) && d.Node.Unschedulable && d.Node.Marks.Held && d.confirmed() && d.drained()
 }

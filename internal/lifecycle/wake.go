@@ -58,8 +58,8 @@ func (d *decision) wake() {
 		d.callOffShutdown()
 	}
 
-	// A Machine whose provider ID is published has no other host to go to.
-	if !d.claimAt(infrav1.ClaimProvisioned) {
+	// A Machine whose provider ID is published, or that has an etcd member, has no other host to go to.
+	if !d.claimAt(infrav1.ClaimProvisioned) && !d.entersControlPlane() {
 		if reason, message := d.wakeFailure(); reason != "" {
 			d.giveUp(reason, message)
 			return

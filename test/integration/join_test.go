@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -227,14 +228,47 @@ func TestHostsOfADeletedClusterAreResetOnlyWhenAnotherClaimsThem(t *testing.T) {
 	h.staysUp()
 	s.Expect(h.joinsAndResets()).To(Equal([]int{1, 0}))
 
-	// Both Clusters stand for the lab's, where the old Node would be in the way.
+	// The lab's cluster under another name is still the one that the host is in.
+	s.change(pool, func() { pool.Spec.Replicas = new(int32(1)) })
+	s.waitRunning(1)
+	s.Expect(h.joinsAndResets()).To(Equal([]int{1, 0}))
+	s.Expect(h.status().ClusterName).To(Equal(next))
+
+	cluster = &clusterv1.Cluster{ObjectMeta: s.meta(next)}
+	s.delete(cluster)
+	s.waitGone(cluster)
+	// There is only one cluster in the lab, so the host is made to have been in another.
+	record := &infrav1.PowerHostRecord{ObjectMeta: s.meta(h.Name())}
+	s.change(record, func() { record.Spec.Membership.ClusterUID = "another" })
 	h.nodeMayGo.Store(true)
 	h.orphaned.Store(true)
 	s.delete(h.node())
-	s.change(pool, func() { pool.Spec.Replicas = new(int32(1)) })
+	s.addClusterNamed(next, controlplanev1.AdoptedControlPlaneSpec{Source: controlplanev1.SourceLocal})
+	template = s.machineTemplate("third")
+	template.Spec.ClusterName = next
+	withData(&template.Spec)
+	h.edit(func(object *infrav1.PowerHost) { object.Labels["pool"] = "third" })
+	s.create(&clusterv1.MachineDeployment{ObjectMeta: s.meta("third"), Spec: clusterv1.MachineDeploymentSpec{ClusterName: next, Replicas: new(int32(1)), Template: template}})
 	s.waitRunning(1)
 	s.Expect(h.joinsAndResets()).To(Equal([]int{2, 1}))
-	s.Expect(h.status().ClusterName).To(Equal(next))
+}
+
+func TestRestoredHostWaitsForItsRecordAndItsCluster(t *testing.T) {
+	s := newBareSite(t)
+	h := s.newHost("a", unjoined)
+	h.object.Finalizers = []string{infrav1.Finalizer}
+	h.enrol()
+	s.Eventually(h.claimable).Should(says("False/Paused", "PowerHostRecord"))
+
+	now := metav1.NowMicro()
+	s.create(&infrav1.PowerHostRecord{ObjectMeta: s.meta(h.Name()), Spec: infrav1.PowerHostRecordSpec{
+		Claim: &infrav1.Claim{MachineName: "m", PowerMachineName: "m", ClusterName: clusterName, ProviderID: "id", Stage: infrav1.ClaimProvisioned, Since: now},
+		Membership: &infrav1.Membership{
+			ClusterName: clusterName, MachineName: "m", Stage: infrav1.JoinDone, Since: now, Bootstrap: infrav1.Bootstrap{Configuration: "a", ControlPlane: true},
+		},
+	}})
+	s.Eventually(h.claimable).Should(says("False/ClusterNotFound"))
+	s.Consistently(h.record).Should(And(HaveField("Claim", Not(BeNil())), HaveField("Membership.Stage", infrav1.JoinDone)))
 }
 
 func TestControlPlaneHostIsResetOnReleaseAndOnlyByItsMachinesDeletion(t *testing.T) {

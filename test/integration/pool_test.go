@@ -130,7 +130,7 @@ func TestAutoscalerPoolMaintainsItsAnnotationsAndTakesThemAlong(t *testing.T) {
 		HaveKeyWithValue(provisionKey, "35m0s"),
 		HaveKeyWithValue(taintsKey, "example.com/gpu=yes:PreferNoSchedule"),
 		HaveKeyWithValue(labelsKey, And(ContainSubstring("declared=yes"), ContainSubstring("site="+s.name), Not(ContainSubstring("shelf"))))))
-	s.Eventually(s.poolStatus).WithArguments("pool").Should(HaveField("Hosts", Equal(&infrav1.HostCounts{Total: 3, Usable: 3, Awake: 2, Asleep: 1})))
+	s.Eventually(s.poolStatus).WithArguments("pool").Should(HaveField("Hosts", Equal(&infrav1.HostCounts{Total: 3, Joined: 3, Usable: 3, Awake: 2, Asleep: 1})))
 	s.Expect(s.kubectl("get", "pp")).To(MatchRegexp(`pool +workers +Autoscaler +2 +3 +2 +1 +0 +0 +0 +True`))
 
 	s.change(powerPool, func() { powerPool.Spec.MaxReplicas = ptr.To[int32](1) })

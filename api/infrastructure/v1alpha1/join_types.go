@@ -69,6 +69,11 @@ type Membership struct {
 	// +optional
 	ClusterUID types.UID `json:"clusterUID,omitempty"`
 
+	// clusterDeleted says that the Cluster was seen being deleted. One that is
+	// merely missing may be on its way, by clusterctl move or from a backup.
+	// +optional
+	ClusterDeleted bool `json:"clusterDeleted,omitempty"`
+
 	// machineName is the Machine whose bootstrap data was run.
 	// +required
 	// +kubebuilder:validation:MaxLength=253

@@ -34,7 +34,8 @@ type PowerClusterStatus struct {
 	Initialization InitializationStatus `json:"initialization,omitempty,omitzero"`
 
 	// failureDomains are the failure domains of the cluster's hosts: the first
-	// 100 by name, which is all that a Cluster holds.
+	// 100 by name, which is all that a Cluster holds. The control plane gets those
+	// with a host that its template selects.
 	// +optional
 	// +listType=map
 	// +listMapKey=name

@@ -156,7 +156,8 @@ spec:
               failureDomains:
                 description: |-
                   failureDomains are the failure domains of the cluster's hosts: the first
-                  100 by name, which is all that a Cluster holds.
+                  100 by name, which is all that a Cluster holds. The control plane gets those
+                  with a host that its template selects.
                 items:
                   description: |-
                     FailureDomain is the Schema for Cluster API failure domains.

@@ -211,6 +211,11 @@ spec:
                     required:
                     - configuration
                     type: object
+                  clusterDeleted:
+                    description: |-
+                      clusterDeleted says that the Cluster was seen being deleted. One that is
+                      merely missing may be on its way, by clusterctl move or from a backup.
+                    type: boolean
                   clusterName:
                     description: clusterName is the Cluster that was joined.
                     maxLength: 63

@@ -5,12 +5,12 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -22,8 +22,8 @@ import (
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters/status,verbs=patch
 
-// maxFailureDomains is the most that a Cluster's status holds.
-const maxFailureDomains = 100
+// domainsGoodFor is how often the failure domains are gathered if nothing happens.
+const domainsGoodFor = 5 * time.Minute
 
 // Reconciler reconciles PowerClusters.
 type Reconciler struct{ kit.Base }
@@ -38,7 +38,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
 				return spec.InfrastructureRef
 			}))).
-		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&infrav1.PowerMachineTemplate{}, sameNamespace).
 		Watches(&controlplanev1.AdoptedControlPlane{}, sameNamespace).
 		Complete(r)
 }
@@ -52,7 +53,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return r.ReconcilePart(ctx, kit.Part{
 		Object: powerCluster, Condition: clusterv1.ReadyCondition,
 		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
-			return 0, r.reconcileNormal(ctx, powerCluster, cluster)
+			// Nothing announces a change to another provider's control plane, or a host that has become free.
+			return domainsGoodFor, r.reconcileNormal(ctx, powerCluster, cluster)
 		},
 	})
 }
@@ -82,22 +84,4 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.
 
 	powerCluster.Status.Initialization.Provisioned = ptr.To(true)
 	return nil
-}
-
-func (r *Reconciler) failureDomains(ctx context.Context, cluster *clusterv1.Cluster) ([]clusterv1.FailureDomain, error) {
-	hosts, err := r.HostsOf(ctx, kit.HostsByCluster, cluster)
-	if err != nil {
-		return nil, err
-	}
-	names := sets.New[string]()
-	for _, host := range hosts {
-		names.Insert(host.Spec.FailureDomain)
-	}
-	var domains []clusterv1.FailureDomain
-	for _, name := range sets.List(names.Delete("")) {
-		if len(domains) < maxFailureDomains {
-			domains = append(domains, clusterv1.FailureDomain{Name: name, ControlPlane: ptr.To(true)})
-		}
-	}
-	return domains, nil
 }

@@ -122,7 +122,7 @@ func (r *Reconciler) nextLook(v *view, step lifecycle.Step) time.Duration {
 	}
 	consider(step.Again)
 	consider(v.overrideEnd)
-	if v.cluster != nil && v.workload == nil {
+	if (v.cluster != nil && v.workload == nil) || v.awaitsRecord() {
 		consider(v.now.Add(unreachablePoll))
 	}
 	return soonest

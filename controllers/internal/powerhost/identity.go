@@ -31,19 +31,28 @@ type identity struct {
 // checkIdentity refuses a connection to any cluster but the adopted one. The
 // kubeconfig Secret may be the user's own, and a Node's name proves nothing.
 func (r *Reconciler) checkIdentity(ctx context.Context, v *view) error {
-	ref := v.cluster.Spec.ControlPlaneRef
-	if ref.Kind != controlplanev1.AdoptedControlPlaneKind {
-		return nil
-	}
-	controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, v.cluster.Namespace, ref.Name)
-	if controlPlane == nil || controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation] == "" {
+	adopted, err := r.adoptedUID(ctx, v)
+	if adopted == "" {
 		return err
 	}
 	uid, err := r.clusterUID(ctx, client.ObjectKeyFromObject(v.cluster))
-	if err == nil && string(uid) != controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation] {
+	if err == nil && uid != adopted {
 		return clustercache.ErrClusterNotConnected
 	}
 	return err
+}
+
+// adoptedUID returns the UID of kube-system in the cluster that was adopted, or nothing.
+func (r *Reconciler) adoptedUID(ctx context.Context, v *view) (types.UID, error) {
+	ref := v.cluster.Spec.ControlPlaneRef
+	if ref.Kind != controlplanev1.AdoptedControlPlaneKind {
+		return "", nil
+	}
+	controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, v.reader, v.cluster.Namespace, ref.Name)
+	if controlPlane == nil {
+		return "", err
+	}
+	return types.UID(controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation]), nil
 }
 
 func (r *Reconciler) clusterUID(ctx context.Context, cluster client.ObjectKey) (types.UID, error) {

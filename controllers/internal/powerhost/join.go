@@ -2,10 +2,11 @@ package powerhost
 
 import (
 	"context"
+	"time"
 
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -15,6 +16,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
+
+// recordPatience is how long after a host its record may arrive.
+const recordPatience = 2 * time.Minute
 
 // observeCluster finds the Cluster that has a say in the host: for one with
 // join, the one that it is in, or else that of its claim, or else none.
@@ -31,42 +35,64 @@ func (r *Reconciler) observeCluster(ctx context.Context, v *view) (err error) {
 	}
 
 	o.Join = &lifecycle.Join{Timeout: v.host.Spec.Join.Timeout()}
-	claim := o.Record.Claim
-	if membership := o.Record.Membership; membership != nil {
-		if find(membership.ClusterName); err != nil {
-			return err
+	claim, membership := o.Record.Claim, o.Record.Membership
+	if membership == nil {
+		if claim != nil {
+			find(claim.ClusterName)
 		}
-		if o.Join.Orphaned = r.orphaned(ctx, v); !o.Join.Orphaned {
-			return nil
-		}
-		v.clusterName, v.cluster = "", nil
+		return err
 	}
-	if claim != nil {
-		find(claim.ClusterName)
+	if find(membership.ClusterName); err != nil {
+		return err
+	}
+	if o.Join.Orphaned, err = r.orphaned(ctx, v); err != nil || !o.Join.Orphaned {
+		o.Join.AwaitsCluster = v.cluster == nil && !kit.Deleting(v.host)
+		return err
+	}
+	if v.clusterName, v.cluster = "", nil; claim == nil {
+		return nil
+	}
+	if find(claim.ClusterName); err != nil || v.cluster == nil || kit.Deleting(v.cluster) {
+		return err
+	}
+	// The same cluster, adopted under another name, still runs pods on the host.
+	uid, err := r.adoptedUID(ctx, v)
+	if uid != "" && uid == membership.ClusterUID {
+		membership.ClusterName, membership.ClusterDeleted, o.Join.Orphaned = claim.ClusterName, false, false
 	}
 	return err
 }
 
-// orphaned reports whether the cluster that the host joined is gone, though
-// another may have its name. Nothing is written of that: a Cluster can come back.
-func (r *Reconciler) orphaned(ctx context.Context, v *view) bool {
-	membership, claim := v.observed.Record.Membership, v.observed.Record.Claim
+// orphaned reports whether the Cluster that the host joined is gone, though another may have its name.
+func (r *Reconciler) orphaned(ctx context.Context, v *view) (bool, error) {
+	o := &v.observed
+	membership, claim := o.Record.Membership, o.Record.Claim
 	switch {
-	case claim != nil && claim.ProviderID != "":
-		return false
 	case v.cluster == nil:
-		return true
+		return membership.ClusterDeleted || (o.ResetRequest != "" && o.ResetRequest != o.Record.ResetRequest), nil
+	case kit.Deleting(v.cluster):
+		// The record of a Cluster that is paused for a move is not written.
+		membership.ClusterDeleted = true
+		return false, nil
+	case claim != nil && claim.ProviderID != "":
+		membership.ClusterDeleted = false
+		return false, nil
 	}
-	if uid, err := r.clusterUID(ctx, client.ObjectKeyFromObject(v.cluster)); err == nil && membership.ClusterUID != "" {
-		// An adopted cluster's kubeconfig may lead elsewhere by mistake.
-		return uid != membership.ClusterUID && r.checkIdentity(ctx, v) == nil
+	uid, err := r.adoptedUID(ctx, v)
+	if uid == "" && err == nil && v.cluster.Spec.ControlPlaneRef.Kind != controlplanev1.AdoptedControlPlaneKind {
+		// A new cluster cannot be asked before its first host has been joined.
+		uid, _ = r.clusterUID(ctx, client.ObjectKeyFromObject(v.cluster))
 	}
-	// A new cluster cannot be asked before its first host has been joined. After
-	// clusterctl move a Cluster is new too, but paused until it has its Machines.
-	built := v.cluster.Spec.ControlPlaneRef.Kind != controlplanev1.AdoptedControlPlaneKind
-	initialized := ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false)
-	return built && !initialized && v.cluster.CreationTimestamp.After(v.record.CreationTimestamp.Time) &&
-		v.cluster.CreationTimestamp.After(membership.Since.Time) && !ptr.Deref(v.cluster.Spec.Paused, false)
+	if uid != "" && membership.ClusterUID != "" {
+		membership.ClusterDeleted = uid != membership.ClusterUID
+	}
+	return membership.ClusterDeleted, err
+}
+
+// awaitsRecord reports whether the host has had a record, which a restore may yet bring.
+func (v *view) awaitsRecord() bool {
+	return v.observed.Join != nil && v.record == nil && v.tracker.written == nil && !kit.Deleting(v.host) &&
+		controllerutil.ContainsFinalizer(v.host, infrav1.Finalizer) && v.now.Sub(v.host.CreationTimestamp.Time) < recordPatience
 }
 
 // standsAlone reports whether no cluster is to be asked about the host.

@@ -103,6 +103,8 @@ func (r *Reconciler) surroundings(ctx context.Context, v *view) (lifecycle.Scope
 	switch {
 	case metav1.HasAnnotation(v.host.ObjectMeta, deleteForMoveAnnotation):
 		return pausing("The PowerHost has been moved to another management cluster."), nil
+	case v.awaitsRecord():
+		return pausing("The PowerHost has been moved or restored. Waiting up to two minutes for its PowerHostRecord."), nil
 	case v.clusterName == "":
 		return r.installation(ctx, v)
 	case v.cluster == nil:

@@ -47,14 +47,11 @@ func ownBootID() string {
 
 // observeSelf finds out whether the manager runs on the host, in a pod or beside the kubelet.
 func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
-	if v.node == nil {
-		return nil
-	}
-	if r.bootID != "" && r.bootID == v.observed.Node.BootID {
+	if r.bootID != "" && (r.bootID == v.observed.Node.BootID || r.bootID == v.observed.JoinCalls.Inspection.BootID) {
 		v.observed.RunsManager = true
 		return nil
 	}
-	if r.Self.NodeName != v.node.Name {
+	if v.node == nil || r.Self.NodeName != v.node.Name {
 		return nil
 	}
 	// A Node of another cluster may have the name of ours.

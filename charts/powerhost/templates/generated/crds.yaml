@@ -386,7 +386,8 @@ spec:
               failureDomains:
                 description: |-
                   failureDomains are the failure domains of the cluster's hosts: the first
-                  100 by name, which is all that a Cluster holds.
+                  100 by name, which is all that a Cluster holds. The control plane gets those
+                  with a host that its template selects.
                 items:
                   description: |-
                     FailureDomain is the Schema for Cluster API failure domains.
@@ -770,6 +771,11 @@ spec:
                     required:
                     - configuration
                     type: object
+                  clusterDeleted:
+                    description: |-
+                      clusterDeleted says that the Cluster was seen being deleted. One that is
+                      merely missing may be on its way, by clusterctl move or from a backup.
+                    type: boolean
                   clusterName:
                     description: clusterName is the Cluster that was joined.
                     maxLength: 63

@@ -54,6 +54,20 @@ kind: ClusterRole
 metadata:
   labels:
     cluster.x-k8s.io/provider: infrastructure-powerhost
+  name: powerhost-system-kubeadm-bootstrap
+rules:
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - adoptedcontrolplanes
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-powerhost
   name: powerhost-system-manager-role
 rules:
 - apiGroups:
@@ -345,6 +359,21 @@ subjects:
 - kind: ServiceAccount
   name: powerhost-manager
   namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    cluster.x-k8s.io/provider: infrastructure-powerhost
+  name: powerhost-system-kubeadm-bootstrap
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: powerhost-system-kubeadm-bootstrap
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: User
+  name: system:serviceaccount:capi-kubeadm-bootstrap-system:capi-kubeadm-bootstrap-manager
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
