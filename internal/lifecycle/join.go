@@ -164,12 +164,12 @@ func (d *decision) justInspected() bool {
 
 // inspectFrom is when the last thing happened that an inspection must come after.
 func (d *decision) inspectFrom() time.Time {
-	from := d.record.StateSince.Time
+	from := latest(d.record.StateSince.Time, d.JoinCalls.Run.Finished)
 	if membership := d.record.Membership; membership != nil {
 		from = latest(from, membership.Since.Time)
 	}
 	if d.claimAt(infrav1.ClaimPending) && d.record.Membership == nil {
-		from = latest(from, latest(d.record.Claim.Since.Time, d.JoinCalls.Run.Finished))
+		from = latest(from, d.record.Claim.Since.Time)
 	}
 	return from
 }

@@ -72,6 +72,14 @@ func TestHostInNoClusterSleepsOnlyIfItHasJustShownThat(t *testing.T) {
 	}
 }
 
+func TestInspectionFromBeforeAResetSaysNothingOfTheHostAfterIt(t *testing.T) {
+	host := justJoined(infrav1.Bootstrap{})
+	host.Claim, host.Record.Claim, host.Record.Membership, host.Record.Vacancy = Unclaimed, nil, nil, &infrav1.Vacancy{BootID: "1"}
+	inspected(&host, time.Minute, join.Inspection{BootID: "1", Member: true})
+	host.JoinCalls.Run.Finished = ago(time.Second).Time
+	NewWithT(t).Expect(Next(host, noon).Record.Vacancy).NotTo(BeNil())
+}
+
 func TestHostThatCouldNotBeDrainedForAnotherJoinRests(t *testing.T) {
 	g := NewWithT(t)
 	host := justJoined(infrav1.Bootstrap{Configuration: "old"})

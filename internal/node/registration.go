@@ -14,6 +14,12 @@ import (
 // installers are the field managers that write what bootstrap data says.
 var installers = []string{"kubelet", "kubeadm", "k3s", "rke2"}
 
+// Stale reports whether Kubernetes has given up on a Node, which therefore is not one that has just registered.
+func Stale(node *corev1.Node) bool {
+	ready := readyCondition(node)
+	return ready.Type == corev1.NodeReady && ready.Status == corev1.ConditionUnknown
+}
+
 // Registration returns what a Node has from its join. It needs the Node as it
 // is first seen, with its managed fields, and what was remembered until then.
 func Registration(node *corev1.Node, remembered *infrav1.RememberedNode) *infrav1.Registration {

@@ -135,7 +135,7 @@ func (r *Reconciler) observeMembership(ctx context.Context, v *view) (err error)
 		}
 	}
 	switch {
-	case membership.Registration != nil || v.node == nil || node.Describe(v.node).Abandoned:
+	case membership.Registration != nil || v.node == nil || node.Stale(v.node):
 	case v.live:
 		membership.Registration = node.Registration(v.node, v.observed.Record.Node)
 	default:
