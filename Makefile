@@ -43,7 +43,9 @@ demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Clus
 ##@ Test
 
 .PHONY: test
-test: lab test-unit test-lab test-release test-integration ## Run every test, after fetching and building what they need.
+test: lab ## Run every test, after fetching and building what they need.
+	@$(MAKE) --jobs=2 --output-sync test-unit test-lab test-release
+	@$(MAKE) test-integration
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster.

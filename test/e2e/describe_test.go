@@ -4,12 +4,9 @@ package e2e
 
 import (
 	"regexp"
-	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
 )
 
 // clusterctl prints a bad condition in red, and an unknown one in yellow.
@@ -17,15 +14,6 @@ var (
 	green = regexp.MustCompile("\x1b\\[32m")
 	alarm = regexp.MustCompile(".*\x1b\\[3[13]m.*")
 )
-
-func TestDescribeClusterIsAllGreen(t *testing.T) {
-	onSite(t, func(s *site) {
-		pool := s.adopt(workers, s.addHosts("host", 2, rack.HostOptions{}))
-		s.step("with every host awake", s.awaitAllGreen)
-		pool.scale(0)
-		s.step("with every host asleep", s.awaitAllGreen)
-	})
-}
 
 func (s *site) awaitAllGreen() {
 	s.t.Helper()

@@ -10,9 +10,10 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
 )
 
-func TestApplyingTheSameManifestsAgainSwitchesNothing(t *testing.T) {
+func TestAdoptedPoolIsAllGreenAndApplyingItAgainSwitchesNothing(t *testing.T) {
 	onSite(t, func(s *site) {
 		pool := s.adopt(workers, s.addHosts("host", 3, rack.HostOptions{}))
+		s.step("clusterctl describe, with every host awake", s.awaitAllGreen)
 		pool.scale(2)
 		machines := pool.machineNames(s)
 
@@ -28,5 +29,8 @@ func TestApplyingTheSameManifestsAgainSwitchesNothing(t *testing.T) {
 		s.kubectl("diff --server-side --force-conflicts --field-manager=kustomize-controller -f %s", pool.manifests)
 		pool.expectSize(s, 2)
 		s.Expect(pool.machineNames(s)).To(ConsistOf(machines))
+
+		pool.scale(0)
+		s.step("clusterctl describe, with every host asleep", s.awaitAllGreen)
 	})
 }
