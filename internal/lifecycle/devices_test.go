@@ -137,6 +137,7 @@ func TestWhenAPlugIsCut(t *testing.T) {
 		"while the meter cannot be read":  {func(h *Observed) { reads(h, "") }, false},
 		"while something refuses":         {func(h *Observed) { answering(h, power.Refused) }, false},
 		"just after it stopped refusing":  {func(h *Observed) { h.Calls.Heard = ago(time.Minute).Time }, false},
+		"on a reading from before a wake": {func(h *Observed) { reads(h, power.Off); h.Calls.Wake.Finished = noon }, false},
 		"days after our shutdown":         {func(h *Observed) { h.Record.StateSince = ago(72 * time.Hour) }, false},
 		"on the word of a BMC alone":      {func(h *Observed) { h.Record.Shutdown = nil; reads(h, power.Off) }, false},
 		"when it went dark by itself":     {func(h *Observed) { h.Record.Shutdown = nil }, false},

@@ -215,7 +215,7 @@ func (w *world) sleep(order power.SleepOrder) *power.Fault {
 	if order.BootID != strconv.Itoa(w.boot) {
 		return power.Faultf(infrav1.WrongHostReason, "Another boot.")
 	}
-	if w.methods.Revokes && w.chance(4) {
+	if w.methods.Revokes && !w.calmed && w.chance(4) {
 		// Like the pod of a job, it does not look at the boot ID.
 		w.lateRequests = append(w.lateRequests, func() { w.shutDown(order.State) })
 		return &power.Fault{Reason: infrav1.PodFailedReason, Message: "No word.", MaybeDelivered: true}

@@ -50,13 +50,14 @@ func (d *decision) cutPlug() {
 	if d.mayCutPlug() && d.record.PlugCutTime.IsZero() && last.Succeeded.After(d.record.StateSince.Time) {
 		d.record.PlugCutTime = d.stamp()
 	}
-	if !d.plugDue() || last.Running || !d.off() || (d.wantAwake() && d.Methods.Wakers > 0) {
+	if !d.plugDue() || last.Running || d.Calls.Wake.Running || !d.off() || (d.wantAwake() && d.Methods.Wakers > 0) {
 		return
 	}
 	if d.plugFault() != nil && !d.reached(retryTime(last)) {
 		return
 	}
-	lately := d.now.Add(-newsFor)
+	// Evidence from before the last wake signal says nothing of a host that may be booting.
+	lately := latest(d.now.Add(-newsFor), d.Calls.Wake.Finished)
 	known := d.reading(lately) == power.Off
 	if d.reading(time.Time{}) != power.Off {
 		if !d.overdue(latest(d.record.StateSince.Time, d.Calls.Heard), d.Timeouts.Shutdown()) || d.answer(time.Time{}) != power.Silent {

@@ -111,6 +111,7 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 		joins, resets = joins+w.joins, resets+w.resets
 
 		w.mend()
+		w.calmed = true
 		w.run(45*time.Minute, w.scaleUp)
 		w.must(w.record.Claim != nil && w.record.Claim.Stage == infrav1.ClaimProvisioned && w.kubeletRuns(), "promise 8: the host never came up")
 		w.must(w.node.Marks == Marks{Labelled: true} && !w.node.Unschedulable, "promise 8: the Node kept a mark")

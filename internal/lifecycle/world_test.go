@@ -61,7 +61,9 @@ type world struct {
 
 	// The hardware. The system runs from upAt until a shutdown, and has power until offAt.
 	powered, stopping, suspended bool
-	plugOff, deviceDown, hangs   bool
+	// calmed ends the faults that come by chance.
+	calmed                     bool
+	plugOff, deviceDown, hangs bool
 	// lateRequests are pods that will put the host to sleep, unless they are revoked first.
 	lateRequests                       []func()
 	stoppedAt, pressedAt               time.Time
