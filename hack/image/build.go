@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"strings"
@@ -23,6 +24,8 @@ type recipe struct {
 	path   string
 	user   string
 	labels map[string]string
+	// loader lets in a program that needs this machine's dynamic loader, as a position-independent Go program does.
+	loader bool
 }
 
 func (r recipe) build(programFile string) (v1.Image, error) {
@@ -30,9 +33,12 @@ func (r recipe) build(programFile string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	architecture, err := architectureOf(program)
+	needs, err := needsOf(program)
 	if err != nil {
 		return nil, err
+	}
+	if needs.loader != "" && !r.loader {
+		return nil, errors.New("dynamically linked, and the image has no C library; build it with CGO_ENABLED=0")
 	}
 	// A layer of their own, which nodes keep from one release to the next.
 	rootsLayer, err := layerOf(rootsPath, 0o644, roots())
@@ -43,11 +49,23 @@ func (r recipe) build(programFile string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	layers := []v1.Layer{rootsLayer, programLayer}
+	if needs.loader != "" {
+		loader, err := os.ReadFile(needs.loader)
+		if err != nil {
+			return nil, err
+		}
+		loaderLayer, err := layerOf(needs.loader, 0o755, loader)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, loaderLayer)
+	}
 
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
 		OS:           "linux",
-		Architecture: architecture,
+		Architecture: needs.architecture,
 		Created:      v1.Time{Time: epoch},
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config:       v1.Config{Entrypoint: []string{r.path}, User: r.user, WorkingDir: "/", Labels: r.labels},
@@ -55,7 +73,7 @@ func (r recipe) build(programFile string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(base, rootsLayer, programLayer)
+	return mutate.AppendLayers(base, layers...)
 }
 
 // layerOf returns a layer with one file, owned by root, and the directories that lead to it.

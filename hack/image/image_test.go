@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/tar"
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
@@ -32,6 +34,11 @@ func check(t *testing.T, err error) {
 // writeProgram writes the headers of a Linux program, which spares the tests a cross-compilation.
 func writeProgram(t *testing.T, machine elf.Machine, segment elf.ProgType) string {
 	t.Helper()
+	return writeSegment(t, machine, segment, "/lib/ld.so\x00")
+}
+
+func writeSegment(t *testing.T, machine elf.Machine, segment elf.ProgType, content string) string {
+	t.Helper()
 	header := elf.Header64{
 		Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: uint32(elf.EV_CURRENT),
 		Ehsize: 64, Phoff: 64, Phentsize: 56, Phnum: 1,
@@ -39,7 +46,8 @@ func writeProgram(t *testing.T, machine elf.Machine, segment elf.ProgType) strin
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	var program bytes.Buffer
 	check(t, binary.Write(&program, binary.LittleEndian, header))
-	check(t, binary.Write(&program, binary.LittleEndian, elf.Prog64{Type: uint32(segment)})) //nolint:gosec // Segment types are small.
+	check(t, binary.Write(&program, binary.LittleEndian, elf.Prog64{Type: uint32(segment), Off: 64 + 56, Filesz: uint64(len(content))})) //nolint:gosec // Segment types are small.
+	program.WriteString(content)
 	path := filepath.Join(t.TempDir(), "program")
 	check(t, os.WriteFile(path, program.Bytes(), 0o600))
 	return path
@@ -99,6 +107,30 @@ func TestSavedImageFollowsTheRecipe(t *testing.T) {
 	}
 	if !maps.Equal(file.Config.Labels, o.recipe.labels) {
 		t.Errorf("labels are %v", file.Config.Labels)
+	}
+}
+
+func TestLoaderIsPackedAtThePathThatTheProgramNames(t *testing.T) {
+	loader := filepath.Join(t.TempDir(), "ld.so")
+	check(t, os.WriteFile(loader, []byte("the loader"), 0o600))
+	o := saving(t, writeSegment(t, elf.EM_X86_64, elf.PT_INTERP, loader+"\x00"))
+	o.recipe.loader = true
+	check(t, run(t.Context(), o))
+
+	image, err := tarball.ImageFromPath(o.output, nil)
+	check(t, err)
+	for files := tar.NewReader(mutate.Extract(image)); ; {
+		header, err := files.Next()
+		check(t, err)
+		if "/"+header.Name != loader {
+			continue
+		}
+		content, err := io.ReadAll(files)
+		check(t, err)
+		if string(content) != "the loader" || header.Mode != 0o755 {
+			t.Errorf("the loader has mode %o and holds %q", header.Mode, content)
+		}
+		return
 	}
 }
 

@@ -43,6 +43,7 @@ func parseFlags() options {
 	flag.StringVar(&o.tag, "tag", "", "the name of the image, with its registry and tag")
 	flag.StringVar(&o.recipe.path, "path", "", "the absolute path of the program in the image, which is also the entrypoint")
 	flag.StringVar(&o.recipe.user, "user", "65532:65532", "the user and group that the program runs as")
+	flag.BoolVar(&o.recipe.loader, "loader", false, "add this machine's dynamic loader, for a program that needs that but no library")
 	flag.Func("label", "a label of the image, as `key=value`; may be repeated", func(label string) error {
 		key, value, ok := strings.Cut(label, "=")
 		if !ok || key == "" {

@@ -3,27 +3,41 @@ package main
 import (
 	"bytes"
 	"debug/elf"
-	"errors"
 	"fmt"
+	"io"
+	"strings"
 )
 
-// architectureOf reads the architecture from a program itself, so that an image cannot be mislabelled.
-func architectureOf(program []byte) (string, error) {
+// needs are what a program must find where it runs.
+type needs struct {
+	architecture string
+	// loader is the path of the dynamic loader, or empty.
+	loader string
+}
+
+// needsOf reads them from the program itself, so that an image cannot be mislabelled.
+func needsOf(program []byte) (needs, error) {
 	file, err := elf.NewFile(bytes.NewReader(program))
 	if err != nil {
-		return "", fmt.Errorf("not a Linux program: %w", err)
+		return needs{}, fmt.Errorf("not a Linux program: %w", err)
 	}
+	var result needs
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_INTERP {
-			return "", errors.New("dynamically linked, and the image has no C library; build it with CGO_ENABLED=0")
+			path, err := io.ReadAll(segment.Open())
+			if err != nil {
+				return needs{}, err
+			}
+			result.loader = strings.TrimRight(string(path), "\x00")
 		}
 	}
 	switch file.Machine {
 	case elf.EM_X86_64:
-		return "amd64", nil
+		result.architecture = "amd64"
 	case elf.EM_AARCH64:
-		return "arm64", nil
+		result.architecture = "arm64"
 	default:
-		return "", fmt.Errorf("built for %s, which is neither amd64 nor arm64", file.Machine)
+		return needs{}, fmt.Errorf("built for %s, which is neither amd64 nor arm64", file.Machine)
 	}
+	return result, nil
 }
