@@ -12,7 +12,7 @@ e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. 
 
 .PHONY: e2e-artifacts
 e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-manager bin/cluster-api-config bin/image
-	@go run -tags e2e ./test/e2e/fetch-kubelet -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)'
+	@go run -tags e2e ./test/e2e/fetch-kubelet -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)' -links bin/e2e/kubernetes
 	@rm -rf bin/e2e/out/infrastructure-powerhost
 	@$(MAKE) release image OUT=bin/e2e/out RELEASE_BUILD_FLAGS=
 	@go build -tags e2e -o bin/e2e/idle ./test/e2e/idle
@@ -23,9 +23,38 @@ e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-mana
 	@$(call lab-image,workload,/workload,bin/e2e/idle)
 	@$(call lab-image,csi,/csi,bin/e2e/csi)
 	@$(call lab-image,cluster-api,/manager,bin/cluster-api-manager)
+	@$(MAKE) -s -j2 -o bin/image $(KUBEADM_ARTIFACTS)
 	@[ -z "$$CLUSTER_AUTOSCALER_BIN" ] || $(call lab-image,cluster-autoscaler,/cluster-autoscaler,"$$CLUSTER_AUTOSCALER_BIN")
 
 lab-image = bin/image -tag localhost/$(1):e2e -path $(2) -output bin/e2e/$(1).tar $(3)
+
+KUBEADM_ARTIFACTS := $(foreach provider,bootstrap controlplane,bin/e2e/kubeadm-$(provider).tar bin/e2e/kubeadm-$(provider)-config) \
+	$(patsubst %,bin/e2e/k8s-%.tar,kube-apiserver kube-controller-manager kube-scheduler etcd pause)
+
+.PRECIOUS: bin/kubeadm-%-manager
+bin/kubeadm-%-manager: $(TOOL_PINS) | need-go
+	$(call build-tool,sigs.k8s.io/cluster-api/$*/kubeadm)
+
+bin/e2e/kubeadm-%.tar: bin/kubeadm-%-manager | bin/image
+	@$(call lab-image,kubeadm-$*,/manager,$<)
+
+bin/e2e/kubeadm-%-config: bin/kubeadm-%-manager
+	@rm -rf $@
+	@cp -R "$$(go -C hack/tools list -f '{{.Dir}}' sigs.k8s.io/cluster-api/$*/kubeadm)/config" $@
+	@chmod -R u+w $@
+
+# These have the names that kubeadm asks for, so that it pulls nothing. conda-forge's servers need the loader.
+kubeadm-image = bin/image -user 0:0 -loader -path /usr/local/bin/$(1) -output $@ -tag "$$(bin/e2e/kubernetes/kubeadm config images list \
+	--kubernetes-version "$$(bin/e2e/kubernetes/kubeadm version -o short)" | grep /$(1):)" $<
+
+bin/e2e/k8s-kube-%.tar: bin/e2e/kubernetes/kube-% test/lab/kubebin/find.go | bin/image
+	@$(call kubeadm-image,kube-$*)
+
+bin/e2e/k8s-etcd.tar: bin/etcd test/lab/kubebin/find.go | bin/image
+	@$(call kubeadm-image,etcd)
+
+bin/e2e/k8s-pause.tar: bin/e2e/idle test/lab/kubebin/find.go | bin/image
+	@$(call kubeadm-image,pause)
 
 lint: vet-e2e
 

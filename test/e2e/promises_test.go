@@ -19,6 +19,9 @@ const quietPeriod = 20 * time.Second
 
 var managerFault = regexp.MustCompile(`.*(is forbidden: User|Observed a panic|panic: ).*`)
 
+// kubeadmServer matches the logs of a control plane that kubeadm starts. Its servers are forbidden all until RBAC is set up.
+var kubeadmServer = regexp.MustCompile(`/kube-system_kube-(apiserver|controller-manager|scheduler)-`)
+
 // expectPromisesKept ends every test.
 func (s *site) expectPromisesKept() {
 	s.t.Helper()
@@ -36,7 +39,7 @@ func (s *site) expectNoFaultLogged() {
 	s.Expect(logs).NotTo(BeEmpty())
 	for _, path := range logs {
 		log, err := os.ReadFile(path)
-		if os.IsNotExist(err) {
+		if os.IsNotExist(err) || kubeadmServer.MatchString(path) {
 			continue
 		}
 		s.Expect(err).NotTo(HaveOccurred())

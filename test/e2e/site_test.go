@@ -49,7 +49,18 @@ func onBareSite(t *testing.T, opts rack.ClusterOptions, test func(*site)) {
 // onSite runs a test on a cluster with the providers installed, and no host yet.
 func onSite(t *testing.T, test func(*site), images ...rack.Image) {
 	t.Helper()
-	onBareSite(t, rack.ClusterOptions{Timing: rack.BriskTiming, Images: images}, func(s *site) {
+	onSiteWith(t, rack.ClusterOptions{Timing: rack.BriskTiming, Images: images}, test)
+}
+
+// onKubeadmSite is onSite with the kubeadm providers too, and a cluster that kubeadm can join.
+func onKubeadmSite(t *testing.T, test func(*site)) {
+	t.Helper()
+	onSiteWith(t, rack.ClusterOptions{Timing: rack.BriskTiming, Kubeadm: true}, test)
+}
+
+func onSiteWith(t *testing.T, opts rack.ClusterOptions, test func(*site)) {
+	t.Helper()
+	onBareSite(t, opts, func(s *site) {
 		s.home.InstallProviders()
 		s.home.Workstation.With("NAMESPACE="+namespace, "KEY="+s.rack.SSHKeyFile).Run(`
 			kubectl create namespace "$NAMESPACE"

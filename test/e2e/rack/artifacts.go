@@ -23,7 +23,16 @@ const (
 	CSIImage        Image = "bin/e2e/csi.tar"
 	pauseImage      Image = "bin/e2e/pause.tar"
 	workloadImage   Image = "bin/e2e/workload.tar"
+
+	kubeadmBootstrapImage    Image = "bin/e2e/kubeadm-bootstrap.tar"
+	kubeadmControlPlaneImage Image = "bin/e2e/kubeadm-controlplane.tar"
 )
+
+// ControlPlaneImages are what kubeadm needs on a host of a control plane, under the names that it asks for.
+var ControlPlaneImages = []Image{
+	"bin/e2e/k8s-kube-apiserver.tar", "bin/e2e/k8s-kube-controller-manager.tar", "bin/e2e/k8s-kube-scheduler.tar",
+	"bin/e2e/k8s-etcd.tar", "bin/e2e/k8s-pause.tar",
+}
 
 // WorkloadImageName is an image on every host. A host notices when it is shut down under a container of it.
 const WorkloadImageName = "localhost/workload:e2e"
@@ -50,7 +59,7 @@ func findArtifacts(g *WithT) Artifacts {
 	// go test runs in the package's directory.
 	checkout, err := filepath.Abs("../..")
 	g.Expect(err).NotTo(HaveOccurred())
-	kubernetes, err := kubebin.Find(kubebin.Kubelet)
+	kubernetes, err := kubebin.Find(kubebin.Kubelet, kubebin.Kubeadm)
 	g.Expect(err).NotTo(HaveOccurred(), advice)
 	releases, err := filepath.Glob(filepath.Join(checkout, "bin", "e2e", "out", "infrastructure-powerhost", "v*"))
 	g.Expect(err).NotTo(HaveOccurred())

@@ -44,6 +44,8 @@ type ClusterOptions struct {
 	Timing Timing
 	// Images are on the control plane's disk, besides those of Cluster API and the provider.
 	Images []Image
+	// Kubeadm lets kubeadm join hosts to it, and has InstallProviders install the kubeadm providers too.
+	Kubeadm bool
 }
 
 // Cluster is a Kubernetes cluster with one control-plane Node.
@@ -64,6 +66,7 @@ type Cluster struct {
 
 	rack      *Rack
 	authority authority
+	kubeadm   bool
 }
 
 // StartCluster returns a cluster whose control-plane Node is Ready.
@@ -72,6 +75,7 @@ func (r *Rack) StartCluster(opts ClusterOptions) *Cluster {
 	c := &Cluster{
 		rack:           r,
 		Timing:         opts.Timing,
+		kubeadm:        opts.Kubeadm,
 		authority:      newAuthority(r.g),
 		ServiceAddress: "10.96.0.1",
 		Kubeconfig:     filepath.Join(r.sandbox.Dir, opts.Name+".kubeconfig"),
@@ -84,22 +88,32 @@ func (r *Rack) StartCluster(opts ClusterOptions) *Cluster {
 	c.writeKubeconfig(c.Kubeconfig, adminUser)
 	c.Workstation = c.newWorkstation(filepath.Join(r.sandbox.Dir, "homes", opts.Name))
 
-	h.installNode(append([]Image{ClusterAPIImage, ProviderImage}, opts.Images...))
+	images := append([]Image{ClusterAPIImage, ProviderImage}, opts.Images...)
+	if c.kubeadm {
+		images = append(images, kubeadmBootstrapImage, kubeadmControlPlaneImage)
+	}
+	h.installNode(images)
 	h.installTree("controlplane")
 	h.attach(r.Artifacts.built("etcd"), "opt/bin/etcd")
 	for _, program := range []kubebin.Program{kubebin.APIServer, kubebin.ControllerManager, kubebin.Scheduler} {
 		h.attach(r.Artifacts.kubernetes[program], "opt/bin/"+string(program))
 	}
 	c.installCredentials(h.path("etc/kubernetes"))
+	if c.kubeadm {
+		h.installKubeadm()
+	}
 	h.SwitchOn()
 
 	c.connect()
 	c.AwaitReady(h)
 	c.Workstation.Run("kubectl label node " + h.Name + " " + controlPlaneRole + "=")
+	if c.kubeadm {
+		c.welcomeKubeadm()
+	}
 	return c
 }
 
-// AddHosts installs and switches on workers, and returns when their Nodes are Ready.
+// AddHosts installs and switches on workers, and returns when their Nodes are Ready. Unjoined ones have no Node.
 func (c *Cluster) AddHosts(options ...HostOptions) []*Host {
 	c.rack.t.Helper()
 	var hosts []*Host
@@ -110,7 +124,11 @@ func (c *Cluster) AddHosts(options ...HostOptions) []*Host {
 		hosts = append(hosts, h)
 	}
 	for _, h := range hosts {
-		c.AwaitReady(h)
+		if h.unjoined {
+			h.awaitInstalled()
+		} else {
+			c.AwaitReady(h)
+		}
 	}
 	return hosts
 }

@@ -47,8 +47,12 @@ func newAuthority(g *WithT) authority {
 func (a authority) bundle() []byte { return encodeCertificate(a.g, a.certificate) }
 
 func (a authority) issue(request *x509.Certificate) keyPair {
+	return a.issueUntil(time.Now().Add(24*time.Hour), request)
+}
+
+func (a authority) issueUntil(expiry time.Time, request *x509.Certificate) keyPair {
 	key := newKey(a.g)
-	request.NotBefore, request.NotAfter = a.certificate.NotBefore, time.Now().Add(24*time.Hour)
+	request.NotBefore, request.NotAfter = a.certificate.NotBefore, expiry
 	request.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth}
 	der, err := x509.CreateCertificate(rand.Reader, request, a.certificate, key.Public(), a.key)
 	a.g.Expect(err).NotTo(HaveOccurred())
@@ -78,6 +82,7 @@ func (c *Cluster) installCredentials(dir string) {
 	serving := c.authority.issue(&x509.Certificate{IPAddresses: []net.IP{net.ParseIP(c.Address), net.ParseIP(c.ServiceAddress)}})
 	for name, content := range map[string][]byte{
 		"ca.crt":               c.authority.bundle(),
+		"ca.key":               encodeKey(c.rack.g, c.authority.key),
 		"tls.crt":              serving.certificate,
 		"tls.key":              serving.key,
 		"service-accounts.key": encodeKey(c.rack.g, newKey(c.rack.g)),
@@ -93,7 +98,7 @@ func (c *Cluster) writeKubeconfig(path string, user pkix.Name) {
 	const name = "lab"
 	identity := c.authority.issue(&x509.Certificate{Subject: user})
 	c.rack.g.Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.Address, CertificateAuthorityData: c.authority.bundle()}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.Address + ":443", CertificateAuthorityData: c.authority.bundle()}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: identity.certificate, ClientKeyData: identity.key}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

@@ -21,9 +21,10 @@ import (
 // commandLog is written by the script that stands in for systemctl.
 const commandLog = "var/log/power.log"
 
-// Every host's disk gets the tree "node", and a control plane's the tree "controlplane" too.
+// Every host's disk gets the tree "node", a control plane's the tree "controlplane" too, and one with
+// kubeadm the tree "kubeadm".
 //
-//go:embed node controlplane
+//go:embed node controlplane kubeadm
 var trees embed.FS
 
 // treeValues fill the templates in the trees.
@@ -33,10 +34,10 @@ type treeValues struct {
 	Taint                          *corev1.Taint
 	Cluster                        *Cluster
 	BusyStatus                     int
-	Far                            bool
+	Far, Unjoined                  bool
 }
 
-// installNode makes the host a member of its cluster.
+// installNode makes the host a member of its cluster, or gives it kubeadm if it is to be unjoined.
 func (h *Host) installNode(images []Image) {
 	r := h.rack
 	r.g.Expect(os.MkdirAll(h.disk, 0o750)).To(Succeed())
@@ -46,7 +47,11 @@ func (h *Host) installNode(images []Image) {
 	r.write(h.path("etc/machine-id"), strings.ReplaceAll(newUUID(), "-", ""))
 	r.write(h.path("etc/ssh/authorized_keys"), r.read(r.SSHKeyFile+".pub"))
 	r.generateSSHKey(h.path("etc/ssh/host_key"))
-	h.cluster.writeKubeconfig(h.path("etc/kubernetes/kubelet.kubeconfig"), nodeUser(h.Name))
+	if h.unjoined {
+		r.g.Expect(os.RemoveAll(h.path("etc/kubernetes"))).To(Succeed())
+	} else {
+		h.cluster.writeKubeconfig(h.path("etc/kubernetes/kubelet.kubeconfig"), nodeUser(h.Name))
+	}
 
 	h.attach(r.Artifacts.kubernetes[kubebin.Kubelet], "opt/bin/kubelet")
 	for _, image := range append([]Image{pauseImage, workloadImage}, images...) {
@@ -58,13 +63,16 @@ func (h *Host) installNode(images []Image) {
 	r.g.Expect(os.MkdirAll(h.path("var/log"), 0o750)).To(Succeed())
 	r.g.Expect(unix.Mount(logs, h.path("var/log"), "", unix.MS_BIND, "")).To(Succeed())
 	r.write(h.path(commandLog), "")
+	if h.unjoined {
+		h.installKubeadm()
+	}
 	h.awaitSuspendRequests()
 }
 
 func (h *Host) installTree(name string) {
 	values := treeValues{
 		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: h.lan.router(), Far: h.lan == FarLAN,
-		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus,
+		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus, Unjoined: h.unjoined,
 	}
 	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -51,6 +51,8 @@ type HostOptions struct {
 	LAN LAN
 	// BMC gives it one, which speaks IPMI.
 	BMC bool
+	// Unjoined gives it kubeadm in place of a membership.
+	Unjoined bool
 }
 
 // Host is one machine. Its methods may be called concurrently.
@@ -65,6 +67,7 @@ type Host struct {
 	cluster             *Cluster
 	taint               *corev1.Taint
 	lan                 LAN
+	unjoined            bool
 	disk, port, podCIDR string
 
 	mu           sync.Mutex
@@ -78,16 +81,17 @@ func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
 	r.hosts++
 	number := 10 + r.hosts
 	h := &Host{
-		Name:    opts.Name,
-		Address: opts.LAN.address(number),
-		MAC:     net.HardwareAddr{0x02, 0, 0, 0, 0, byte(number)}, //nolint:gosec // A rack has few hosts.
-		rack:    r,
-		cluster: cluster,
-		taint:   opts.Taint,
-		lan:     opts.LAN,
-		disk:    filepath.Join(r.sandbox.Dir, "disks", opts.Name),
-		port:    fmt.Sprintf("p%d", number),
-		podCIDR: fmt.Sprintf("10.244.%d.0/24", number),
+		Name:     opts.Name,
+		Address:  opts.LAN.address(number),
+		MAC:      net.HardwareAddr{0x02, 0, 0, 0, 0, byte(number)}, //nolint:gosec // A rack has few hosts.
+		rack:     r,
+		cluster:  cluster,
+		taint:    opts.Taint,
+		lan:      opts.LAN,
+		unjoined: opts.Unjoined,
+		disk:     filepath.Join(r.sandbox.Dir, "disks", opts.Name),
+		port:     fmt.Sprintf("p%d", number),
+		podCIDR:  fmt.Sprintf("10.244.%d.0/24", number),
 	}
 	r.run("ip", "route", "add", h.podCIDR, "via", h.Address)
 	if h.lan == FarLAN {
@@ -149,7 +153,11 @@ func (h *Host) History() []Event {
 
 // Commands returns each call of systemctl, poweroff and their kin so far, whatever came of it.
 func (h *Host) Commands() []string {
-	return strings.FieldsFunc(h.rack.read(h.path(commandLog)), func(r rune) bool { return r == '\n' })
+	return h.lines(commandLog)
+}
+
+func (h *Host) lines(file string) []string {
+	return strings.FieldsFunc(h.rack.read(h.path(file)), func(r rune) bool { return r == '\n' })
 }
 
 // SSH runs a command on the host as root, and returns its output. It must succeed.

@@ -34,10 +34,10 @@ type Rack struct {
 	// Artifacts are what the rack runs and installs.
 	Artifacts Artifacts
 
-	t       *testing.T
-	g       *WithT
-	sandbox sandbox.Sandbox
-	hosts   int
+	t                *testing.T
+	g                *WithT
+	sandbox          sandbox.Sandbox
+	hosts, balancers int
 }
 
 // New returns a rack without hosts.

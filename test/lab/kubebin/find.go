@@ -30,8 +30,11 @@ const (
 	Kubectl           Program = "kubectl"
 )
 
-// Kubelet is found and fetched only on request, since only the end-to-end tests run it.
-const Kubelet Program = "kubelet"
+// These are found and fetched only on request, since only the end-to-end tests run them.
+const (
+	Kubelet Program = "kubelet"
+	Kubeadm Program = "kubeadm"
+)
 
 var programs = []Program{APIServer, ControllerManager, Scheduler, Kubectl}
 
