@@ -74,7 +74,7 @@ func (d *decision) followClaim() {
 			if d.confirmed() {
 				d.step.Machine = SpareMachine
 			}
-		case d.inCharge() && (!mayStay || d.resetRequested()):
+		case d.inCharge() && (!mayStay || d.resetRequested() || d.needsNewMachine()):
 			if d.confirmed() {
 				d.step.Machine = DeleteMachine
 			}

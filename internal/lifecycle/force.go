@@ -17,7 +17,7 @@ func (d *decision) followHang() {
 	claimed := d.claimAt(infrav1.ClaimProvisioned) || d.claimAt(infrav1.ClaimReturning)
 	switch {
 	case d.Scope.Kind == Paused:
-	case !d.mayForce(), d.alive(), !d.joined(), d.expired(), d.atWork(),
+	case !d.mayForce(), d.alive(), !d.joined(), d.expired(), d.atWork() && !d.in(infrav1.StateStopping),
 		!onItsWay && !d.in(infrav1.StateAwake), !onItsWay && !claimed && !d.dueToSleep():
 		d.record.HungSince = metav1.MicroTime{}
 	case d.record.HungSince.IsZero() && (onItsWay || claimed) && d.inUseElsewhere():

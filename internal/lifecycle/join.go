@@ -55,6 +55,12 @@ func (d *decision) needsJoin() bool {
 
 func (d *decision) expired() bool { return d.at(infrav1.JoinDone) && d.record.Membership.Expired }
 
+// needsNewMachine reports whether the kubelet of a running Machine is gone for
+// good. Only a new Machine has bootstrap data whose token is still valid.
+func (d *decision) needsNewMachine() bool {
+	return d.expired() && d.dead() && d.answers() && d.overdue(latest(d.record.StateSince.Time, d.Kubelet.LastBeat), d.Timeouts.Wake())
+}
+
 // holdsControlPlane reports whether the host may be an etcd member. Only the
 // deletion of its Machine, or a person, says otherwise.
 func (d *decision) holdsControlPlane() bool {
@@ -132,7 +138,8 @@ func (d *decision) inspect() {
 		d.learnFrom(seen)
 	}
 	last := d.JoinCalls.Inspect
-	if last.Running || (!d.in(infrav1.StateAwake) && !d.in(infrav1.StateWaking)) || (!d.answers() && !d.alive()) {
+	stuck := d.shutdownTimedOut() && d.dead()
+	if last.Running || (!d.in(infrav1.StateAwake) && !d.in(infrav1.StateWaking) && !stuck) || (!d.answers() && !d.alive()) {
 		return
 	}
 	if d.record.Membership != nil && !d.at(infrav1.JoinDone) && !d.at(infrav1.JoinSpoiled) {
@@ -148,6 +155,12 @@ func (d *decision) inspect() {
 	case d.alive():
 		d.step.Inspect = d.reached(last.Finished.Add(inspectRunning))
 	}
+}
+
+// showsOtherBoot reports whether the host has booted since its shutdown, though no kubelet says so.
+func (d *decision) showsOtherBoot() bool {
+	seen, current := d.inspection()
+	return current && seen.BootID != "" && seen.BootID != d.record.Shutdown.BootID && d.answers()
 }
 
 // justInspected reports whether the host has been looked into within the last

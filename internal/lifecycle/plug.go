@@ -38,6 +38,11 @@ func (d *decision) plugSaysOff() bool {
 	return d.reading(time.Time{}) == power.Off && d.Calls.Reading.Method == infrav1.MethodHTTP
 }
 
+// needsAnotherCycle reports whether a wake that is never given up can get no further with the plug on.
+func (d *decision) needsAnotherCycle() bool {
+	return d.Methods.Plug && d.Methods.Wakers == 0 && d.off() && d.plugSaysOff() && d.overdue(d.record.StateSince.Time, d.Timeouts.Wake())
+}
+
 // plugOverdue reports whether a host that only its plug can start has waited for that in vain.
 func (d *decision) plugOverdue() bool {
 	return d.plugDue() && d.Methods.Wakers == 0 && d.wantAwake() && d.overdue(d.record.StateSince.Time, 2*d.Timeouts.Shutdown()+probeGoodFor)

@@ -182,7 +182,7 @@ func (d *decision) followShutdown() {
 	case shutdown == nil:
 		d.enter(infrav1.StateUnknown)
 	case !shutdown.AttemptTime.IsZero():
-	case d.rebooted() && d.alive():
+	case d.rebooted() && d.alive(), d.showsOtherBoot():
 		// Someone or something started it. It gets the time of any idle host.
 		d.record.Stay = nil
 		d.enter(infrav1.StateAwake)

@@ -56,6 +56,8 @@ func (d *decision) wake() {
 		}
 	case d.in(infrav1.StateStopping):
 		d.callOffShutdown()
+	case d.in(infrav1.StateWaking) && d.claimAt(infrav1.ClaimProvisioned) && d.needsAnotherCycle():
+		d.enter(infrav1.StateAsleep)
 	}
 
 	// A Machine whose provider ID is published, or that has an etcd member, has no other host to go to.

@@ -85,7 +85,7 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle
 	}
 	why := "the host's mode is AlwaysOff"
 	if v.observed.Mode != infrav1.ModeAlwaysOff {
-		why = "the host is to be reset"
+		why = "the host must be reset"
 	}
 	if action != lifecycle.DeleteMachine {
 		why = "its host is being deleted; its pods keep running"
