@@ -73,7 +73,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 		if err := writer.Delete(ctx, v.node); err != nil {
 			return err
 		}
-		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s until the host is back.", v.host.NodeName()))
+		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s, whose kubelet has stopped.", v.host.NodeName()))
 	case lifecycle.LeaveNode:
 	}
 	return nil
