@@ -71,7 +71,7 @@ const (
 // PowerHostSpec describes one installed machine and how to switch it.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.clusterName) != has(self.join)",fieldPath=".clusterName",message="give either clusterName, for a host that is a member already, or join: {}"
-// +kubebuilder:validation:XValidation:rule="(has(self.clusterName) ? self.clusterName : '') == (has(oldSelf.clusterName) ? oldSelf.clusterName : '')",fieldPath=".clusterName",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
+// +kubebuilder:validation:XValidation:rule="has(self.clusterName) == has(oldSelf.clusterName) && (!has(self.clusterName) || self.clusterName == oldSelf.clusterName)",fieldPath=".clusterName",message="cannot be changed; delete the PowerHost and create it again, which switches nothing off"
 // +kubebuilder:validation:XValidation:rule="!has(self.join) || has(self.power.ssh)",fieldPath=".join",message="needs power.ssh"
 // +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState == 'PowerOff' || has(self.power.ssh) || has(self.power.nodePod) || (has(self.power.job) && (!has(self.power.job.actions) || 'Sleep' in self.power.job.actions))",fieldPath=".sleepState",message="needs ssh, nodePod or job: the other methods can only power off"
 // +kubebuilder:validation:XValidation:rule="!has(self.sleepState) || self.sleepState != 'Suspend' || has(self.power.wakeOnLAN) || has(self.power.hetznerRobot) || (has(self.power.http) && self.power.http.device == 'Machine') || (has(self.power.job) && (!has(self.power.job.actions) || 'Wake' in self.power.job.actions))",fieldPath=".sleepState",message="Suspend needs wakeOnLAN, hetznerRobot, job or an http Machine: neither a BMC nor a plug resumes a host"

@@ -2092,8 +2092,8 @@ spec:
             - fieldPath: .clusterName
               message: cannot be changed; delete the PowerHost and create it again,
                 which switches nothing off
-              rule: '(has(self.clusterName) ? self.clusterName : '''') == (has(oldSelf.clusterName)
-                ? oldSelf.clusterName : '''')'
+              rule: has(self.clusterName) == has(oldSelf.clusterName) && (!has(self.clusterName)
+                || self.clusterName == oldSelf.clusterName)
             - fieldPath: .join
               message: needs power.ssh
               rule: '!has(self.join) || has(self.power.ssh)'
