@@ -44,7 +44,7 @@ demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Clus
 
 .PHONY: test
 test: lab ## Run every test, after fetching and building what they need.
-	@$(MAKE) --jobs=2 --output-sync test-unit test-lab test-release
+	@$(MAKE) --jobs=2 test-release test-unit test-lab
 	@$(MAKE) test-integration
 
 .PHONY: test-unit

@@ -145,7 +145,7 @@ func TestPrejoinPassesOverAFailedHostAndSurvivesARestart(t *testing.T) {
 
 func TestPrejoinWaitsForAPausedRolloutAndLetsDemandGoFirst(t *testing.T) {
 	s := newSite(t)
-	a, b := s.sleepingHost("a", unjoined), s.sleepingHost("b", unjoined)
+	a, b := s.sleepingHost("a", unjoined, priority(1)), s.sleepingHost("b", unjoined)
 	s.setSecret("script", map[string]string{"value": prejoinScript})
 	s.addPool(0, fromScript)
 	target := &clusterv1.MachineDeployment{ObjectMeta: s.meta(poolName)}

@@ -82,7 +82,8 @@ func startChild(cmd *exec.Cmd) (<-chan error, error) {
 // childEnv leaves out KUBECONFIG, proxies, POD_NAME and the like, which would point a child at
 // something other than the lab.
 func childEnv() []string {
-	env := []string{}
+	// The lab is short of processors sooner than of memory.
+	env := []string{"GOGC=300"}
 	for _, name := range []string{"PATH", "HOME", "TMPDIR", "GOCOVERDIR"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
