@@ -25,38 +25,43 @@ type serverVersion struct {
 	asked   time.Time
 }
 
+// lookUp returns what is known, and whether it is the caller's turn to ask again.
+func (s *serverVersions) lookUp(cluster client.ObjectKey, now time.Time) (_ *version.Version, due bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.byCluster[cluster]
+	if due = now.Sub(known.asked) > versionGoodFor; due {
+		if s.byCluster == nil {
+			s.byCluster = map[client.ObjectKey]serverVersion{}
+		}
+		s.byCluster[cluster] = serverVersion{version: known.version, asked: now}
+	}
+	return known.version, due
+}
+
+// store keeps the answer to a question that lookUp has asked for.
+func (s *serverVersions) store(cluster client.ObjectKey, answer serverVersion) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byCluster[cluster] = answer
+}
+
 // observeVersion reads the control plane's version. A warning can do without.
 func (r *Reconciler) observeVersion(ctx context.Context, v *view) error {
 	if v.workload == nil {
 		return nil
 	}
-	cluster, versions := client.ObjectKeyFromObject(v.cluster), &r.serverVersions
-	versions.mu.Lock()
-	known := versions.byCluster[cluster]
-	due := v.now.Sub(known.asked) > versionGoodFor
-	remember := func() {
-		if versions.byCluster == nil {
-			versions.byCluster = map[client.ObjectKey]serverVersion{}
-		}
-		versions.byCluster[cluster] = known
-	}
-	if due {
-		known.asked = v.now
-		remember()
-	}
-	versions.mu.Unlock()
-
+	cluster := client.ObjectKeyFromObject(v.cluster)
+	known, due := r.serverVersions.lookUp(cluster, v.now)
 	if due {
 		if current, err := r.askVersion(ctx, cluster); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Could not read the version of the control plane")
 		} else {
-			versions.mu.Lock()
-			known.version = current
-			remember()
-			versions.mu.Unlock()
+			known = current
+			r.serverVersions.store(cluster, serverVersion{version: current, asked: v.now})
 		}
 	}
-	v.observed.ControlPlaneVersion = known.version
+	v.observed.ControlPlaneVersion = known
 	return nil
 }
 
