@@ -84,8 +84,8 @@ verify: bin/controller-gen ## Check that generated files are current and every g
 ##@ Build
 
 .PHONY: build
-build: need-go ## Build bin/manager.
-	go build -o bin/manager ./cmd/manager
+build: need-go ## Build bin/manager and bin/kubectl-powerhost.
+	go build -o bin/ ./cmd/...
 
 .PHONY: generate
 generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code, and the chart's copy of them.

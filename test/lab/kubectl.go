@@ -3,7 +3,9 @@ package lab
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab/kubebin"
@@ -18,9 +20,7 @@ func (l *Lab) KubectlPath() string {
 // If it fails, the error holds its standard error.
 func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, l.KubectlPath(), args...)
-	// KUBERC=off: the user's aliases and default flags must not change what a test does.
-	cmd.Env = append(childEnv(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+l.statePath("kubectl"), "KUBERC=off")
+	cmd := l.kubectl(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 
 	wait, err := startChild(cmd)
@@ -31,6 +31,20 @@ func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string
 		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
 	}
 	return stdout.String(), err
+}
+
+// Plugin returns the command kubectl powerhost, as an administrator would run it.
+func (l *Lab) Plugin(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := l.kubectl(ctx, append([]string{"powerhost"}, args...)...)
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(l.programs.path(pluginProgram))+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	return cmd
+}
+
+func (l *Lab) kubectl(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, l.KubectlPath(), args...)
+	// KUBERC=off: the user's aliases and default flags must not change what a test does.
+	cmd.Env = append(childEnv(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+l.statePath("kubectl"), "KUBERC=off")
+	return cmd
 }
 
 // Apply passes manifests to kubectl apply.

@@ -15,6 +15,7 @@ const (
 	clusterAPIProgram = "bin/cluster-api-manager"
 	clusterAPIConfig  = "bin/cluster-api-config"
 	managerProgram    = "bin/manager"
+	pluginProgram     = "bin/kubectl-powerhost"
 )
 
 // programs says where the things that the lab runs are.

@@ -159,6 +159,11 @@ type PowerHostSpec struct {
 	// +optional
 	Maintenance HostMaintenance `json:"maintenance,omitempty,omitzero"`
 
+	// watts is what the host draws, for working out the energy that its sleep
+	// saves. What a device measures takes the place of each figure.
+	// +optional
+	Watts HostWatts `json:"watts,omitempty,omitzero"`
+
 	// power lists the methods that switch the host: at least one that wakes it
 	// and one that puts it to sleep.
 	// +required
@@ -244,6 +249,14 @@ type PowerHostStatus struct {
 	// power says which methods were last used, and what the host draws.
 	// +optional
 	Power PowerStatus `json:"power,omitempty,omitzero"`
+
+	// timings are how long the host has taken to wake and to sleep.
+	// +optional
+	Timings Timings `json:"timings,omitempty,omitzero"`
+
+	// savings is the time that the host has slept, and the energy that this has saved.
+	// +optional
+	Savings Savings `json:"savings,omitempty,omitzero"`
 }
 
 // PowerStatus says which methods were last used, and what a host draws.

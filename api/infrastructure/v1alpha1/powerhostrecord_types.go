@@ -79,6 +79,18 @@ type PowerHostRecordSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
 	SSHHostKey string `json:"sshHostKey,omitempty"`
+
+	// timings are how long the host has taken to wake and to sleep.
+	// +optional
+	Timings Timings `json:"timings,omitempty,omitzero"`
+
+	// draw is what a device has measured.
+	// +optional
+	Draw Draw `json:"draw,omitempty,omitzero"`
+
+	// savings is the time that the host has slept, and the energy that this has saved.
+	// +optional
+	Savings Savings `json:"savings,omitempty,omitzero"`
 }
 
 // ClaimStage is how far a claim has come.

@@ -138,6 +138,53 @@ spec:
                 - since
                 - stage
                 type: object
+              draw:
+                description: draw is what a device has measured.
+                properties:
+                  asleep:
+                    description: asleep is the reading of the last sleep.
+                    properties:
+                      time:
+                        description: time is when it was taken.
+                        format: date-time
+                        type: string
+                      watts:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: watts is the reading, to a tenth of a watt.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - time
+                    - watts
+                    type: object
+                  awake:
+                    description: |-
+                      awake holds the lowest reading of each of the last times awake, the latest
+                      last. The lowest of them stands for the idle draw.
+                    items:
+                      description: WattsReading is one reading of a meter.
+                      properties:
+                        time:
+                          description: time is when it was taken.
+                          format: date-time
+                          type: string
+                        watts:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: watts is the reading, to a tenth of a watt.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - time
+                      - watts
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               failure:
                 description: failure says why the host last failed to come up. It
                   goes when its Node is Ready.
@@ -434,6 +481,45 @@ spec:
                 description: resetRequest is the last value of the reset annotation
                   that was carried out.
                 type: string
+              savings:
+                description: savings is the time that the host has slept, and the
+                  energy that this has saved.
+                properties:
+                  asleepSeconds:
+                    description: asleepSeconds is the time that the host has slept.
+                    format: int64
+                    type: integer
+                  declaredJoules:
+                    description: declaredJoules is the energy saved by watts from
+                      spec.watts.
+                    format: int64
+                    type: integer
+                  measuredJoules:
+                    description: measuredJoules is the energy saved by watts that
+                      a device reported.
+                    format: int64
+                    type: integer
+                  since:
+                    description: since is when the totals were brought up to date.
+                      It is absent unless the host sleeps.
+                    format: date-time
+                    type: string
+                  source:
+                    description: source is Measured if a device reported both, and
+                      otherwise Declared.
+                    enum:
+                    - Measured
+                    - Declared
+                    type: string
+                  watts:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: watts is the idle draw less the draw asleep. It is
+                      absent unless both are known.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
                   the host to sleep.
@@ -527,6 +613,25 @@ spec:
                     type: string
                 required:
                 - reason
+                type: object
+              timings:
+                description: timings are how long the host has taken to wake and to
+                  sleep.
+                properties:
+                  sleepSeconds:
+                    description: sleepSeconds is the last sleep, from the request
+                      to its confirmation.
+                    format: int32
+                    type: integer
+                  wakeSeconds:
+                    description: wakeSeconds are the last wakes, from the first signal
+                      to a Ready Node, the latest last.
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               vacancy:
                 description: vacancy is set while a host in no cluster may be put

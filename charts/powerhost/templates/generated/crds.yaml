@@ -698,6 +698,53 @@ spec:
                 - since
                 - stage
                 type: object
+              draw:
+                description: draw is what a device has measured.
+                properties:
+                  asleep:
+                    description: asleep is the reading of the last sleep.
+                    properties:
+                      time:
+                        description: time is when it was taken.
+                        format: date-time
+                        type: string
+                      watts:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: watts is the reading, to a tenth of a watt.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - time
+                    - watts
+                    type: object
+                  awake:
+                    description: |-
+                      awake holds the lowest reading of each of the last times awake, the latest
+                      last. The lowest of them stands for the idle draw.
+                    items:
+                      description: WattsReading is one reading of a meter.
+                      properties:
+                        time:
+                          description: time is when it was taken.
+                          format: date-time
+                          type: string
+                        watts:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: watts is the reading, to a tenth of a watt.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - time
+                      - watts
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               failure:
                 description: failure says why the host last failed to come up. It
                   goes when its Node is Ready.
@@ -994,6 +1041,45 @@ spec:
                 description: resetRequest is the last value of the reset annotation
                   that was carried out.
                 type: string
+              savings:
+                description: savings is the time that the host has slept, and the
+                  energy that this has saved.
+                properties:
+                  asleepSeconds:
+                    description: asleepSeconds is the time that the host has slept.
+                    format: int64
+                    type: integer
+                  declaredJoules:
+                    description: declaredJoules is the energy saved by watts from
+                      spec.watts.
+                    format: int64
+                    type: integer
+                  measuredJoules:
+                    description: measuredJoules is the energy saved by watts that
+                      a device reported.
+                    format: int64
+                    type: integer
+                  since:
+                    description: since is when the totals were brought up to date.
+                      It is absent unless the host sleeps.
+                    format: date-time
+                    type: string
+                  source:
+                    description: source is Measured if a device reported both, and
+                      otherwise Declared.
+                    enum:
+                    - Measured
+                    - Declared
+                    type: string
+                  watts:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: watts is the idle draw less the draw asleep. It is
+                      absent unless both are known.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put
                   the host to sleep.
@@ -1087,6 +1173,25 @@ spec:
                     type: string
                 required:
                 - reason
+                type: object
+              timings:
+                description: timings are how long the host has taken to wake and to
+                  sleep.
+                properties:
+                  sleepSeconds:
+                    description: sleepSeconds is the last sleep, from the request
+                      to its confirmation.
+                    format: int32
+                    type: integer
+                  wakeSeconds:
+                    description: wakeSeconds are the last wakes, from the first signal
+                      to a Ready Node, the latest last.
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               vacancy:
                 description: vacancy is set while a host in no cluster may be put
@@ -2080,6 +2185,41 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              watts:
+                description: |-
+                  watts is what the host draws, for working out the energy that its sleep
+                  saves. What a device measures takes the place of each figure.
+                properties:
+                  asleep:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: asleep is the draw of the host while it sleeps, such
+                      as "4".
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be watts, from 0 to 1M
+                      rule: quantity(string(self)).compareTo(quantity('0')) >= 0 &&
+                        quantity(string(self)).compareTo(quantity('1M')) <= 0
+                  idle:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: idle is the draw of the host while it runs and does
+                      nothing, such as "95" or "7.5".
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be watts, more than 0 and at most 1M
+                      rule: quantity(string(self)).compareTo(quantity('0')) > 0 &&
+                        quantity(string(self)).compareTo(quantity('1M')) <= 0
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .asleep
+                  message: must not be more than idle
+                  rule: '!has(self.idle) || !has(self.asleep) || quantity(string(self.asleep)).compareTo(quantity(string(self.idle)))
+                    <= 0'
             required:
             - address
             - power
@@ -2263,6 +2403,45 @@ spec:
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
+              savings:
+                description: savings is the time that the host has slept, and the
+                  energy that this has saved.
+                properties:
+                  asleepSeconds:
+                    description: asleepSeconds is the time that the host has slept.
+                    format: int64
+                    type: integer
+                  declaredJoules:
+                    description: declaredJoules is the energy saved by watts from
+                      spec.watts.
+                    format: int64
+                    type: integer
+                  measuredJoules:
+                    description: measuredJoules is the energy saved by watts that
+                      a device reported.
+                    format: int64
+                    type: integer
+                  since:
+                    description: since is when the totals were brought up to date.
+                      It is absent unless the host sleeps.
+                    format: date-time
+                    type: string
+                  source:
+                    description: source is Measured if a device reported both, and
+                      otherwise Declared.
+                    enum:
+                    - Measured
+                    - Declared
+                    type: string
+                  watts:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: watts is the idle draw less the draw asleep. It is
+                      absent unless both are known.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
               state:
                 description: state is Unknown, Asleep, Waking, Awake, Draining or
                   Stopping.
@@ -2278,6 +2457,25 @@ spec:
                 description: stateSince is when the host entered its state.
                 format: date-time
                 type: string
+              timings:
+                description: timings are how long the host has taken to wake and to
+                  sleep.
+                properties:
+                  sleepSeconds:
+                    description: sleepSeconds is the last sleep, from the request
+                      to its confirmation.
+                    format: int32
+                    type: integer
+                  wakeSeconds:
+                    description: wakeSeconds are the last wakes, from the first signal
+                      to a Ready Node, the latest last.
+                    items:
+                      format: int32
+                      type: integer
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
         required:
         - spec

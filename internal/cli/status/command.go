@@ -1,0 +1,11 @@
+// Package status is kubectl powerhost status.
+package status
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+)
+
+// NewCommand returns the command.
+func NewCommand(_ *plugin.Env) *cobra.Command { return &cobra.Command{Use: "status"} }
