@@ -31,6 +31,17 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 		return withPower(`redfish: {address: bmc.example, credentialsRef: {name: bmc}, tls: {` + tls + `}}`)
 	}
 	withHTTP := func(fields string) string { return withPower(login + `, http: {` + fields + `}`) }
+	powerPool := func(spec string) string {
+		return infra + "kind: PowerPool\nspec: {targetRef: {kind: MachineDeployment, name: a}, " + spec + "}"
+	}
+	withSignal := func(signal string) string { return powerPool("scaling: Policy, load: {signals: [{" + signal + "}]}") }
+	withQuery := func(fields string) string {
+		return withSignal(`prometheus: {address: "http://a:9090", query: up, ` + fields + `}`)
+	}
+	withWindow := func(start, zone string) string {
+		return powerPool(fmt.Sprintf(`scaling: Autoscaler, schedules: [{start: %q, end: "0 19 * * *", timeZone: %q, replicas: 6}]`, start, zone))
+	}
+	const cpu = "resource: {name: cpu, downBelowPercent: 30, upAbovePercent: 75}"
 	const macField = "spec.power.wakeOnLAN.macAddress"
 
 	for name, test := range map[string]struct{ manifest, field string }{
@@ -77,6 +88,22 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 		"a template for one ID":      {infra + "kind: PowerMachineTemplate\nspec: {template: {spec: {providerID: x}}}", "spec.template.spec.providerID"},
 		"half an endpoint":           {infra + "kind: PowerCluster\nspec: {controlPlaneEndpoint: {host: a}}", "spec.controlPlaneEndpoint"},
 		"a cluster template":         {infra + "kind: PowerClusterTemplate\nspec: {template: {spec: {}}}", ""},
+		"a resource signal":          {withSignal(cpu), ""},
+		"a query":                    {withQuery(`downBelow: "0.5", upAbove: 2`), ""},
+		"a schedule":                 {withWindow("0,30 8-10/2 * jan-NOV 1-5,sun", "Europe/Warsaw"), ""},
+		"percentages out of order":   {withSignal("resource: {name: cpu, downBelowPercent: 75, upAbovePercent: 75}"), "spec.load.signals[0].resource.downBelowPercent"},
+		"quantities out of order":    {withQuery(`downBelow: "0.9", upAbove: 800m`), "spec.load.signals[0].prometheus.downBelow"},
+		"TLS without HTTPS":          {withQuery(`downBelow: 1, upAbove: 2, tls: {profile: Legacy}`), "spec.load.signals[0].prometheus.tls"},
+		"a signal of no kind":        {withSignal(""), "spec.load.signals[0]"},
+		"a cron line with seconds":   {withWindow("0 0 8 * * *", "UTC"), "spec.schedules[0].start"},
+		"hour 24":                    {withWindow("0 8,24 * * *", "UTC"), "spec.schedules[0].start"},
+		"an unknown day":             {withWindow("0 8 * * mo", "UTC"), "spec.schedules[0].start"},
+		"an unknown time zone":       {withWindow("0 8 * * *", "Europe/Warsow"), "spec.schedules[0].timeZone"},
+		"a policy of nothing":        {powerPool("scaling: Policy"), "spec.scaling"},
+		"load for the autoscaler":    {powerPool("scaling: Autoscaler, load: {signals: [{" + cpu + "}]}"), "spec.load"},
+		"a schedule by hand":         {strings.Replace(withWindow("0 8 * * *", "UTC"), "Autoscaler", "Manual", 1), "spec.schedules"},
+		"a schedule over the limit":  {strings.Replace(withWindow("0 8 * * *", "UTC"), "scaling:", "maxReplicas: 5, scaling:", 1), "spec.schedules"},
+		"nothing to recommend":       {powerPool("scaling: Autoscaler, action: Recommend"), "spec.action"},
 		"Secret without a ref":       {adopted("{source: Secret}"), "spec.kubeconfigRef"},
 		"Local with a ref":           {adopted("{source: Local, kubeconfigRef: {name: a}}"), "spec.kubeconfigRef"},
 	} {

@@ -215,4 +215,28 @@ const (
 	NoBootstrapDataReason = "NoBootstrapData"
 	// PrejoinBlockedReason is a pool whose temporary Machine cannot be made, or does not get to claim its host.
 	PrejoinBlockedReason = "PrejoinBlocked"
+	// InvalidScheduleReason is a pool with a schedule that cannot be read.
+	InvalidScheduleReason = "InvalidSchedule"
+)
+
+// Conditions of a PowerPool with load.
+const (
+	// MetricsAvailableCondition is true while every signal can be read of every Node.
+	MetricsAvailableCondition = "MetricsAvailable"
+	// WakesFromZeroCondition is false if the pool may be at zero, and nothing would then wake a host.
+	WakesFromZeroCondition = "WakesFromZero"
+)
+
+// Reasons of the conditions of a PowerPool with load.
+const (
+	// MetricsAvailableReason is a pool whose signals can all be read.
+	MetricsAvailableReason = "MetricsAvailable"
+	// MetricsUnavailableReason is a signal that is missing, stale, empty or not a number.
+	MetricsUnavailableReason = "MetricsUnavailable"
+	// NothingToMeasureReason is a pool with no Node awake, or whose first sample is on its way.
+	NothingToMeasureReason = "NothingToMeasure"
+	// WakesFromZeroReason is a pool that a minimum, a schedule or a signal brings back.
+	WakesFromZeroReason = "WakesFromZero"
+	// NoWayBackFromZeroReason is a pool whose only signals are those of its own Nodes, and that has no floor.
+	NoWayBackFromZeroReason = "NoWayBackFromZero"
 )

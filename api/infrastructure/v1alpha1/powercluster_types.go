@@ -18,6 +18,12 @@ type PowerClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	WakesPerMinute int32 `json:"wakesPerMinute,omitempty"`
+
+	// minAwakeHosts is the fewest replicas of all the cluster's pools with scaling
+	// Policy together. They are raised to it, as far as they have hosts. The default is 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MinAwakeHosts *int32 `json:"minAwakeHosts,omitempty"`
 }
 
 // PowerClusterStatus is what was last observed of a PowerCluster.

@@ -7,7 +7,7 @@ import (
 
 // Scaling says who sets a pool's replicas.
 //
-// +kubebuilder:validation:Enum=Manual;Autoscaler;AllHosts
+// +kubebuilder:validation:Enum=Manual;Autoscaler;AllHosts;Policy
 type Scaling string
 
 const (
@@ -17,6 +17,8 @@ const (
 	ScalingAutoscaler Scaling = "Autoscaler"
 	// ScalingAllHosts gives every matching host a Machine.
 	ScalingAllHosts Scaling = "AllHosts"
+	// ScalingPolicy follows measured load, schedules or both.
+	ScalingPolicy Scaling = "Policy"
 )
 
 // Prejoin says whether a pool's hosts are joined ahead of demand.
@@ -83,6 +85,11 @@ type Taint struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".maxReplicas",message="must not be less than minReplicas"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeLabels",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodeTaints) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeTaints",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
+// +kubebuilder:validation:XValidation:rule="!has(self.scaling) || self.scaling != 'Policy' || has(self.load) || has(self.schedules)",fieldPath=".scaling",message="Policy needs load, schedules or both"
+// +kubebuilder:validation:XValidation:rule="!has(self.load) || (has(self.scaling) && self.scaling == 'Policy')",fieldPath=".load",reason="FieldValueForbidden",message="only scaling Policy reads it"
+// +kubebuilder:validation:XValidation:rule="!has(self.schedules) || (has(self.scaling) && self.scaling in ['Policy', 'Autoscaler'])",fieldPath=".schedules",reason="FieldValueForbidden",message="only scaling Policy and Autoscaler read it"
+// +kubebuilder:validation:XValidation:rule="!has(self.action) || has(self.load) || has(self.schedules)",fieldPath=".action",reason="FieldValueForbidden",message="is only for a pool with load or schedules"
+// +kubebuilder:validation:XValidation:rule="!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s, s.replicas <= self.maxReplicas)",fieldPath=".schedules",message="replicas must not be more than maxReplicas"
 type PowerPoolSpec struct {
 	// targetRef names what is scaled. The pool's hosts are those that its
 	// PowerMachineTemplate selects. It cannot be changed.
@@ -94,6 +101,7 @@ type PowerPoolSpec struct {
 	// Manual (the default): people do.
 	// Autoscaler: cluster-autoscaler does, and the pool maintains its annotations.
 	// AllHosts: they follow the matching hosts.
+	// Policy: they follow load, schedules or both.
 	// In every case a new pool raises them once to the hosts that are awake.
 	// +optional
 	Scaling Scaling `json:"scaling,omitempty"`
@@ -110,6 +118,23 @@ type PowerPoolSpec struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
+
+	// action is Enforce (the default), or Recommend to report what load and
+	// schedules call for and change nothing because of them.
+	// +optional
+	Action PolicyAction `json:"action,omitempty"`
+
+	// load scales the pool by what is measured. It needs scaling Policy.
+	// +optional
+	Load *Load `json:"load,omitempty"`
+
+	// schedules raise the fewest replicas at certain times; the highest open window
+	// counts. With scaling Autoscaler, scaling down is left to the autoscaler.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Schedules []Schedule `json:"schedules,omitempty"`
 
 	// prejoin is Enabled or Disabled (the default). Enabled joins the pool's hosts
 	// that are in no cluster ahead of demand, one at a time, and puts them back to
@@ -167,7 +192,7 @@ type HostCounts struct {
 
 // PowerPoolStatus is what was last observed of a pool.
 type PowerPoolStatus struct {
-	// conditions are Ready and Paused.
+	// conditions are Ready and Paused, and with load MetricsAvailable and WakesFromZero.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -181,6 +206,10 @@ type PowerPoolStatus struct {
 	// hosts counts the pool's hosts.
 	// +optional
 	Hosts *HostCounts `json:"hosts,omitempty"`
+
+	// policy is what load and schedules call for, if the pool has any.
+	// +optional
+	Policy *PolicyStatus `json:"policy,omitempty"`
 }
 
 // PowerPool keeps a MachineDeployment or MachineSet in step with its hosts. A
@@ -205,6 +234,7 @@ type PowerPoolStatus struct {
 // +kubebuilder:printcolumn:name="Usable",type=integer,JSONPath=`.status.hosts.usable`,priority=1
 // +kubebuilder:printcolumn:name="Joined",type=integer,JSONPath=`.status.hosts.joined`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Decision",type=string,JSONPath=`.status.policy.decision`,priority=1
 type PowerPool struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

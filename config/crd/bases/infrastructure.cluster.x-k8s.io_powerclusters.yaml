@@ -81,6 +81,13 @@ spec:
                 x-kubernetes-validations:
                 - message: needs both host and port
                   rule: has(self.host) && has(self.port)
+              minAwakeHosts:
+                description: |-
+                  minAwakeHosts is the fewest replicas of all the cluster's pools with scaling
+                  Policy together. They are raised to it, as far as they have hosts. The default is 0.
+                format: int32
+                minimum: 0
+                type: integer
               wakesPerMinute:
                 description: |-
                   wakesPerMinute limits inrush current: the cluster's hosts are woken evenly
