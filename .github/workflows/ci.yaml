@@ -27,10 +27,11 @@ jobs:
         # With go-version-file it would take the first patch release, which go.mod names.
         go-version: "1.26"
         cache-dependency-path: "**/go.sum"
-    - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends ipmitool openipmi
+    - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends ipmitool openipmi prometheus
     - run: make ${{ matrix.targets }}
       env:
         POWERHOST_REQUIRE_IPMI: "1"
+        POWERHOST_REQUIRE_PROMETHEUS: "1"
 
   e2e:
     runs-on: ubuntu-24.04
@@ -47,7 +48,7 @@ jobs:
     - name: Install what the lab's hosts run
       run: |
         sudo apt-get update
-        sudo apt-get install --yes --no-install-recommends containernetworking-plugins iproute2 ipmitool openipmi openssh-server
+        sudo apt-get install --yes --no-install-recommends containernetworking-plugins iproute2 ipmitool openipmi openssh-server prometheus
     - name: Take cluster-autoscaler out of the image that the release names
       run: |
         image="$(grep --only-matching 'registry\.k8s\.io/[^}]*' templates/cluster-autoscaler.yaml)"

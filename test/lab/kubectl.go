@@ -23,7 +23,7 @@ func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string
 	cmd := l.kubectl(ctx, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 
-	wait, err := startChild(cmd)
+	wait, err := StartChild(cmd)
 	if err == nil {
 		err = <-wait
 	}

@@ -49,7 +49,7 @@ func (l *Lab) startProcess(c command) (*Process, error) {
 	cmd := exec.Command(c.path, c.args...) //nolint:noctx // It outlives the context of its start.
 	cmd.Env = append(childEnv(), c.env...)
 	cmd.Stdout, cmd.Stderr = log, log
-	wait, err := startChild(cmd)
+	wait, err := StartChild(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +62,8 @@ func (l *Lab) startProcess(c command) (*Process, error) {
 	return p, nil
 }
 
-// startChild starts a command that dies with this process. The channel delivers the result of its Wait.
-func startChild(cmd *exec.Cmd) (<-chan error, error) {
+// StartChild starts a command that dies with this process. The channel delivers the result of its Wait.
+func StartChild(cmd *exec.Cmd) (<-chan error, error) {
 	cmd.SysProcAttr = childAttributes()
 	started, wait := make(chan error), make(chan error, 1)
 	go func() {
