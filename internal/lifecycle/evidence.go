@@ -155,6 +155,7 @@ func (d *decision) followEvidence() {
 	case infrav1.StateWaking:
 		// A host that is to be joined or reset needs no kubelet to be awake.
 		if (d.staysUp() && d.Node.Ready) || ((!d.joined() || d.atWork()) && d.answer(since.Time) == power.Open) {
+			d.timeWake()
 			d.enter(infrav1.StateAwake)
 		}
 	case infrav1.StateAwake, infrav1.StateDraining:
@@ -180,6 +181,7 @@ func (d *decision) followEvidence() {
 	}
 
 	if d.in(infrav1.StateAwake) && d.vouched() {
+		d.timeLateWake()
 		d.record.AsleepSince = metav1.MicroTime{}
 		// The old kubelet of a host that could not be joined again is Ready too.
 		rejoinFailed := d.resting() && d.record.Failure.Reason == infrav1.JoinFailedReason && !d.claimJoins()

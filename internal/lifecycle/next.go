@@ -18,6 +18,7 @@ func Next(host Observed, now time.Time) Step {
 	}
 
 	d.collectCalls()
+	d.noteDraw()
 	d.followClaim()
 	d.followEvidence()
 	d.followHang()
@@ -37,6 +38,7 @@ func Next(host Observed, now time.Time) Step {
 	d.probe()
 	d.observe()
 	d.meter()
+	d.account()
 	d.report()
 
 	// A request by pod may never hear of its own success.

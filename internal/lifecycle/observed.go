@@ -19,6 +19,7 @@ type Observed struct {
 	NodePolicy  infrav1.NodePolicy
 	Timeouts    infrav1.HostTimeouts
 	Maintenance infrav1.HostMaintenance
+	Watts       infrav1.HostWatts
 	// Configuration changes whenever the host's spec or one of its Secrets does.
 	Configuration string
 	// ConfigurationFault is why a power method cannot work as it is declared.

@@ -191,6 +191,7 @@ func (d *decision) followShutdown() {
 		d.record.Vacancy = nil
 		d.enter(infrav1.StateAwake)
 	case d.off(), !shutdown.SentTime.IsZero() && d.wentDown():
+		d.timeSleep()
 		d.enter(infrav1.StateAsleep)
 	case d.dark():
 		d.enter(infrav1.StateUnknown)

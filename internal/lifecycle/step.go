@@ -39,6 +39,9 @@ type Step struct {
 	// Run has only its kind and ID.
 	Run *join.Run
 
+	// Woke and Slept are how long it took, in the step that ends a wake or a sleep that was timed.
+	Woke, Slept time.Duration
+
 	Ready, Claimable Verdict
 	// KubeletValid is empty when there is nothing to judge by.
 	KubeletValid Verdict

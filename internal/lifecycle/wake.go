@@ -93,7 +93,7 @@ func (d *decision) signal() {
 		interval = resendAtFirst
 	}
 	if !last.Running && (last.Started.Before(d.record.StateSince.Time) || d.reached(last.Finished.Add(interval))) {
-		d.step.Wake = 1 + int(waited/min(widenAfter, d.Timeouts.Wake()/4))
+		d.step.Wake = 1 + int(waited/min(widenAfter, d.wakeLimit()/4))
 	}
 }
 
@@ -130,7 +130,7 @@ func (d *decision) wakeFailure() (reason, message string) {
 		(d.off() || d.dark()) && d.overdue(d.wakeStart(), unsendableFor) {
 		return signal.Fault.Reason, signal.Fault.Message
 	}
-	if !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
+	if !d.overdue(d.wakeStart(), d.wakeLimit()) {
 		return "", ""
 	}
 	return d.timeoutReason(), d.describeTimeout()
@@ -147,8 +147,10 @@ func (d *decision) timeoutReason() string {
 }
 
 func (d *decision) describeTimeout() string {
-	const orWait = "or raise spec.timeouts.wakeSeconds."
-	limit := span(d.Timeouts.Wake())
+	limit, orWait := span(d.wakeLimit()), "or raise spec.timeouts.wakeSeconds."
+	if d.wakeLimit() != d.Timeouts.Wake() {
+		orWait = fmt.Sprintf("or set spec.timeouts.wakeSeconds. Its last wakes took at most %s.", span(d.record.Timings.SlowestWake()))
+	}
 	switch {
 	case d.in(infrav1.StateStopping):
 		return fmt.Sprintf("The host neither finished its shutdown nor came back within %s. Look at its console.", limit)

@@ -36,7 +36,7 @@ var AnnotationKeys = []string{
 func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSize, maxSize int32) map[string]string {
 	var slowest time.Duration
 	for _, host := range hosts {
-		needs := host.Spec.Timeouts.Wake()
+		needs := max(host.Spec.Timeouts.Wake(), host.Spec.Timeouts.WakeAfter(host.Status.Timings))
 		// Even a host that has joined may have to join again.
 		if host.Spec.Join != nil {
 			needs += host.Spec.Join.Timeout()

@@ -122,7 +122,10 @@ func observe(ctx context.Context, observer Role[Observer]) (state State, fault *
 	return state, fault
 }
 
-// Watts returns the first reading, or nil.
+// mostWatts is more than any host draws.
+const mostWatts = 1e6
+
+// Watts returns the first plausible reading, or nil.
 func (m Methods) Watts(ctx context.Context) (*float64, error) {
 	var first *Fault
 	for _, meter := range workingFirst(m.Meters) {
@@ -131,7 +134,7 @@ func (m Methods) Watts(ctx context.Context) (*float64, error) {
 			watts, err = meter.Method.Watts(ctx)
 			return err
 		})
-		if fault == nil && watts != nil {
+		if fault == nil && watts != nil && *watts >= 0 && *watts <= mostWatts {
 			return watts, nil
 		}
 		first = cmp.Or(first, fault)

@@ -40,8 +40,16 @@ func (h *PowerHost) Mode(now time.Time) (mode HostMode, until time.Time, err err
 	return ModeUnmanaged, until, fmt.Errorf("annotation %s is %.64q, not Auto, AlwaysOn, AlwaysOff or Unmanaged", OverrideAnnotation, override)
 }
 
-// Wake returns wakeSeconds, or its default.
+// Wake returns wakeSeconds, or its default for a host that was never timed.
 func (t HostTimeouts) Wake() time.Duration { return seconds(cmp.Or(t.WakeSeconds, 600)) }
+
+// WakeAfter returns wakeSeconds, or its default for a host with these timings.
+func (t HostTimeouts) WakeAfter(timings Timings) time.Duration {
+	if slowest := timings.SlowestWake(); t.WakeSeconds == 0 && slowest > 0 {
+		return max(2*slowest, time.Minute)
+	}
+	return t.Wake()
+}
 
 // Shutdown returns shutdownSeconds, or its default.
 func (t HostTimeouts) Shutdown() time.Duration { return seconds(cmp.Or(t.ShutdownSeconds, 180)) }

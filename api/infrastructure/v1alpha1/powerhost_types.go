@@ -173,7 +173,8 @@ type PowerHostSpec struct {
 // HostTimeouts say how long a host may take, and how long it may idle.
 type HostTimeouts struct {
 	// wakeSeconds is the time from the first wake signal to a Ready Node. After
-	// it the Machine takes another host. The default is 600.
+	// it the Machine takes another host. The default is twice the slowest of the
+	// host's last five wakes and at least 60, or 600 until a wake has been timed.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	WakeSeconds int32 `json:"wakeSeconds,omitempty"`

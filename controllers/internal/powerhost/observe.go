@@ -91,7 +91,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	}
 	spec := v.host.Spec
 	v.observed.NodePolicy, v.observed.Timeouts, v.observed.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
-	v.observed.SleepState, v.observed.ForceOff = spec.SleepState, spec.Power.ForceOff
+	v.observed.SleepState, v.observed.ForceOff, v.observed.Watts = spec.SleepState, spec.Power.ForceOff, spec.Watts
 	v.observed.ResetRequest = v.host.Annotations[infrav1.ResetAnnotation]
 	return nil
 }

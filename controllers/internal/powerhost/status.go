@@ -40,6 +40,10 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	if step.Record.Claim != nil {
 		status.MachineName = step.Record.Claim.MachineName
 	}
+	if v.record != nil {
+		stored := v.record.Spec.DeepCopy()
+		status.Timings, status.Savings = stored.Timings, stored.Savings
+	}
 	reportPower(&status.Power, v.observed, step.Record)
 	setVerdict(host, clusterv1.ReadyCondition, step.Ready)
 	setVerdict(host, infrav1.ClaimableCondition, step.Claimable)
