@@ -47,6 +47,16 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [volumeattachments]
   verbs: [list]
+# Scale a pool by load: measure it, and tell whether a Node's pods can move.
+- apiGroups: [metrics.k8s.io]
+  resources: [nodes]
+  verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list]
 # Keep a Node that Cluster API would delete with its Machine.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]

@@ -334,6 +334,24 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - metrics.k8s.io
+  resources:
+  - nodes
+  verbs:
+  - list
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - list
+- apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
   - powerhost-keep-node
