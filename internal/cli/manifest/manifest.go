@@ -3,13 +3,18 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
+	goruntime "runtime"
 	"strings"
 	"unicode"
 
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -25,34 +30,47 @@ type Document struct {
 
 // Print writes YAML documents, or one JSON List. It writes all or nothing.
 func Print(out io.Writer, format plugin.Format, documents []Document) error {
-	var text bytes.Buffer
+	if format != plugin.YAML {
+		return printList(out, format, documents)
+	}
+	// An import may have hundreds of thousands, and encoding takes most of its time.
+	texts, errs := make([][]byte, len(documents)), make([]error, len(documents))
+	workqueue.ParallelizeUntil(context.Background(), goruntime.GOMAXPROCS(0), len(documents), func(i int) {
+		texts[i], errs[i] = documents[i].yaml()
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	_, err := out.Write(bytes.Join(texts, []byte("---\n")))
+	return err
+}
+
+func printList(out io.Writer, format plugin.Format, documents []Document) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion("v1")
 	list.SetKind("List")
-	for i, document := range documents {
+	for _, document := range documents {
 		object, err := declared(document.Object)
 		if err != nil {
 			return err
 		}
 		list.Items = append(list.Items, *object)
-		if format != plugin.YAML {
-			continue
-		}
-		if i > 0 {
-			text.WriteString("---\n")
-		}
-		for _, line := range strings.FieldsFunc(document.Comment, breaksLine) {
-			fmt.Fprintf(&text, "# %s\n", strings.ToValidUTF8(line, "?"))
-		}
-		if err := plugin.Encode(&text, format, object); err != nil {
-			return err
-		}
 	}
-	if format != plugin.YAML {
-		return plugin.Encode(out, format, list)
+	return plugin.Encode(out, format, list)
+}
+
+func (d Document) yaml() ([]byte, error) {
+	object, err := declared(d.Object)
+	if err != nil {
+		return nil, err
 	}
-	_, err := text.WriteTo(out)
-	return err
+	var comment []byte
+	for _, line := range strings.FieldsFunc(d.Comment, breaksLine) {
+		comment = fmt.Appendf(comment, "# %s\n", strings.ToValidUTF8(line, "?"))
+	}
+	// This is kubectl's encoder, without its detour through JSON.
+	text, err := yaml.Marshal(object.Object)
+	return append(comment, text...), err
 }
 
 // breaksLine is true of all that could end a YAML comment, or is not allowed in one.
