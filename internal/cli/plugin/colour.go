@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"io"
+	"os"
 
 	"k8s.io/cli-runtime/pkg/printers"
 )
@@ -26,6 +27,12 @@ type Palette struct{ Enabled bool }
 // PaletteFor returns a Palette that colours only a terminal, and honours NO_COLOR.
 func PaletteFor(out io.Writer) Palette {
 	return Palette{Enabled: printers.AllowsColorOutput(out)}
+}
+
+// Redraws reports whether out is a terminal whose cursor can be moved.
+func Redraws(out io.Writer) bool {
+	_, noColour := os.LookupEnv("NO_COLOR")
+	return printers.AllowsColorOutput(out) || (noColour && printers.IsTerminal(out) && os.Getenv("TERM") != "dumb")
 }
 
 // Paint returns text in a colour.

@@ -1,0 +1,157 @@
+package override
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// Outcome is how far a host is from a goal.
+type Outcome int
+
+// The outcomes.
+const (
+	Waiting Outcome = iota
+	Reached
+	Failed
+)
+
+// Verdict is an outcome and its cause. The reason is that of a condition, if there is one.
+type Verdict struct {
+	Outcome         Outcome
+	Reason, Message string
+}
+
+// The reasons of a host's Ready condition that no waiting ends.
+var (
+	neverSwitched = []string{
+		infrav1.DuplicateHostReason, infrav1.ControlPlaneNodeReason, infrav1.ClusterNotFoundReason, infrav1.ReleasingReason, infrav1.ReleasedReason,
+	}
+	staysAwake = []string{infrav1.ManagerRunsHereReason, infrav1.LastRelayReason, infrav1.ShutdownTimedOutReason}
+	// misconfigured counts only once a request has failed: another method may yet deliver it.
+	misconfigured = []string{
+		infrav1.SecretNotFoundReason, infrav1.SecretInvalidReason, infrav1.AuthenticationFailedReason, infrav1.HostKeyInvalidReason,
+		infrav1.HostKeyMismatchReason, infrav1.SudoFailedReason, infrav1.WrongHostReason, infrav1.MethodInvalidReason,
+		infrav1.TLSFailedReason, infrav1.NotSupportedReason,
+	}
+)
+
+// The reasons of a host that has power, and yet could run no pod.
+var (
+	noKubelet = []string{infrav1.InUseElsewhereReason, infrav1.KubeletDidNotReturnReason, infrav1.WakeTimedOutReason}
+	unfit     = append([]string{infrav1.NodeNotReadyReason}, noKubelet...)
+)
+
+// Goal is what a change of mode is meant to bring about.
+type Goal struct {
+	Mode infrav1.HostMode
+	// State is Awake or Asleep, or empty if it is enough that the provider has seen the mode.
+	State infrav1.HostState
+	// oldFailure tells a failure from before the change, without comparing clocks.
+	oldFailure metav1.MicroTime
+}
+
+// NewGoal returns a goal for a host, given as it was before the change.
+func NewGoal(before fleet.Host, mode infrav1.HostMode, state infrav1.HostState) Goal {
+	goal := Goal{Mode: mode, State: state}
+	if before.Record != nil && before.Record.Spec.Failure != nil {
+		goal.oldFailure = before.Record.Spec.Failure.Time
+	}
+	return goal
+}
+
+// Obstacle returns why the provider would not switch a host, whatever its mode.
+func Obstacle(host *infrav1.PowerHost) (Verdict, bool) {
+	switch reason := conditions.GetReason(host, clusterv1.ReadyCondition); {
+	case conditions.IsTrue(host, clusterv1.PausedCondition):
+		return Verdict{Failed, clusterv1.PausedReason, conditions.GetMessage(host, clusterv1.PausedCondition) + " Nothing is switched until that ends."}, true
+	case slices.Contains(neverSwitched, reason):
+		return Verdict{Failed, reason, conditions.GetMessage(host, clusterv1.ReadyCondition)}, true
+	}
+	return Verdict{}, false
+}
+
+// Judge says how far a host, read after the change, is from the goal.
+func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
+	if mode, _, _ := host.Mode(now); mode != g.Mode {
+		return Verdict{Outcome: Failed, Message: fmt.Sprintf("The mode is now %s: the override has run out, or someone has changed it.", mode)}
+	}
+	// An annotation does not move the generation, so only the mode shows that a status is from after the change.
+	if host.Status.Mode != g.Mode {
+		return Verdict{Outcome: Waiting, Message: fmt.Sprintf("Waiting for the provider to see the mode %s. If this lasts, run kubectl powerhost doctor.", g.Mode)}
+	}
+
+	verdict := Verdict{Waiting, conditions.GetReason(host.PowerHost, clusterv1.ReadyCondition), conditions.GetMessage(host.PowerHost, clusterv1.ReadyCondition)}
+	// The record is written first, so a status that differs from it is about to change.
+	current := host.Record != nil && cmp.Or(host.Record.Spec.State, infrav1.StateUnknown) == host.Status.State
+	there := current && host.Status.State == g.State && verdict.Reason != infrav1.ClusterUnreachableReason
+	switch obstacle, found := Obstacle(host.PowerHost); {
+	case g.State == "",
+		there && g.State == infrav1.StateAwake && !slices.Contains(unfit, verdict.Reason),
+		there && g.State == infrav1.StateAsleep && host.Claim() == nil:
+		verdict.Outcome = Reached
+	case found:
+		return obstacle
+	case !current:
+	case g.State == infrav1.StateAwake:
+		return g.judgeWake(host, verdict)
+	default:
+		return judgeSleep(host, verdict)
+	}
+	return verdict
+}
+
+func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
+	switch failure := host.Record.Spec.Failure; {
+	case failure != nil && !failure.Time.Equal(&g.oldFailure) && failure.Reason != infrav1.WentDarkReason:
+		return Verdict{Failed, failure.Reason, failure.Message}
+	case host.Status.State == infrav1.StateWaking && (verdict.Reason == infrav1.WakeTimedOutReason || verdict.Reason == infrav1.KubeletDidNotReturnReason):
+		// A Machine that cannot move waits for its host for ever, and no failure is recorded.
+		verdict.Outcome = Failed
+	case conditions.GetReason(host.PowerHost, infrav1.ClaimableCondition) == infrav1.RestingReason:
+		return Verdict{Waiting, infrav1.RestingReason, conditions.GetMessage(host.PowerHost, infrav1.ClaimableCondition)}
+	}
+	return verdict
+}
+
+func judgeSleep(host fleet.Host, verdict Verdict) Verdict {
+	record := host.Record.Spec
+	undelivered := record.Shutdown != nil && record.Shutdown.AttemptTime.IsZero() && record.Shutdown.SentTime.IsZero()
+	switch {
+	case slices.Contains(staysAwake, verdict.Reason),
+		undelivered && slices.Contains(misconfigured, verdict.Reason),
+		record.State == infrav1.StateAwake && slices.Contains(noKubelet, verdict.Reason) && record.Claim == nil && record.HungSince.IsZero(),
+		verdict.Reason == infrav1.NotJoinedReason && record.Vacancy == nil,
+		record.Claim != nil && record.Membership != nil && record.Membership.Bootstrap.ControlPlane && record.State == infrav1.StateAwake:
+		verdict.Outcome = Failed
+	case record.Claim != nil && record.State == infrav1.StateAsleep:
+		verdict.Message = fmt.Sprintf("The host is asleep. Waiting for Machine %s to go.", record.Claim.MachineName)
+	}
+	return verdict
+}
+
+// Detail returns what Cluster API says of the drain of a host's Machine, after a space, or nothing.
+func Detail(ctx context.Context, reader client.Reader, host fleet.Host) string {
+	if host.Status.State != infrav1.StateDraining || host.Claim() == nil || host.Claim().Stage != infrav1.ClaimProvisioned {
+		return ""
+	}
+	machine := &clusterv1.Machine{}
+	// The host's own message says where to look, so a Machine that cannot be read is no loss.
+	if reader.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Claim().MachineName}, machine) != nil {
+		return ""
+	}
+	if message := conditions.GetMessage(machine, clusterv1.MachineDeletingCondition); message != "" {
+		return " It says: " + message
+	}
+	return ""
+}
