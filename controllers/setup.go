@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/adoptedcontrolplane"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
@@ -25,6 +26,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachinetemplate"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
 )
 
 // reconnectInterval replaces the half minute for which ClusterCache leaves a
@@ -71,6 +73,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		WatchFilter: options.WatchFilter,
 		Concurrency: options.Concurrency,
 	}
+	collector := metrics.New(metrics.Options{Cache: mgr.GetCache(), Mine: base.Mine, Elected: mgr.Elected(), Clock: base.Clock})
+	if err := ctrlmetrics.Registry.Register(collector); err != nil {
+		return fmt.Errorf("registering the metrics: %w", err)
+	}
 	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName}
 	agentImage := options.AgentImage
 	if agentImage == "" {
@@ -79,10 +85,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		}
 	}
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
-		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage},
+		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage, Metrics: collector},
 		&powermachine.Reconciler{Base: base},
 		&powermachinetemplate.Reconciler{Base: base},
-		&powerpool.Reconciler{Base: base},
+		&powerpool.Reconciler{Base: base, Workloads: workloads},
 		&powercluster.Reconciler{Base: base},
 		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace},
 	} {

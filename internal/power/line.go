@@ -15,8 +15,9 @@ type LineOptions struct {
 	Timeout time.Duration
 	// Spacing, if set, allows one call at a time, with this pause between two.
 	Spacing time.Duration
-	// Lockout is optional.
+	// Lockout and Tally are optional.
 	Lockout *Lockout
+	Tally   Tally
 }
 
 // Line carries every call of one method to one host.
@@ -33,10 +34,13 @@ func NewLine(name infrav1.PowerMethod, options LineOptions) *Line {
 	return &Line{name: name, options: options, turn: newTurn()}
 }
 
-func (l *Line) call(ctx context.Context, run func(context.Context) error) *Fault {
+func (l *Line) call(ctx context.Context, operation Operation, run func(context.Context) error) *Fault {
 	err := l.inTurn(ctx, run)
 	if ctx.Err() == nil {
 		l.failing.Store(err != nil)
+	}
+	if l.tallies(ctx, err) {
+		l.options.Tally.Ended(l.name, operation, err == nil)
 	}
 	if err == nil {
 		return nil
@@ -63,7 +67,12 @@ func (l *Line) bounded(ctx context.Context, run func(context.Context) error) (er
 	if ctx.Err() != nil {
 		return calledOff()
 	}
-	ctx, cancel := context.WithTimeout(ctx, l.options.Timeout)
+	defer func(began time.Time) {
+		if l.tallies(ctx, err) {
+			l.options.Tally.Took(l.name, time.Since(began))
+		}
+	}(time.Now())
+	limited, cancel := context.WithTimeout(ctx, l.options.Timeout)
 	defer cancel()
 	// A library that trips over one device's answer must not end the manager.
 	defer func() {
@@ -72,7 +81,12 @@ func (l *Line) bounded(ctx context.Context, run func(context.Context) error) (er
 				"The method %s could not handle its device's answer (%T). Report this, with the device's model.", l.name, cause)}
 		}
 	}()
-	return run(ctx)
+	return run(limited)
+}
+
+// tallies leaves out a call that failed because it was called off, which says nothing of its device.
+func (l *Line) tallies(ctx context.Context, err error) bool {
+	return l.options.Tally != nil && (err == nil || ctx.Err() == nil)
 }
 
 // turn is a lock whose wait ends with a context.

@@ -60,7 +60,7 @@ func (m Methods) Wake(ctx context.Context, breadth int) (Report, error) {
 	var sent Report
 	var first *Fault
 	send := func(line *Line, waker Waker) bool {
-		report, fault := reporting(ctx, line, waker.Wake)
+		report, fault := reporting(ctx, line, OperationWake, waker.Wake)
 		if fault == nil {
 			sent = report
 		}
@@ -84,7 +84,7 @@ func (m Methods) Wake(ctx context.Context, breadth int) (Report, error) {
 
 // CutPlug switches the plug off.
 func (m Methods) CutPlug(ctx context.Context) (Report, error) {
-	report, fault := reporting(ctx, m.Plug.Line, m.Plug.Method.Cut)
+	report, fault := reporting(ctx, m.Plug.Line, OperationCut, m.Plug.Method.Cut)
 	return report, fault.orNil()
 }
 
@@ -112,7 +112,7 @@ func (m Methods) Observe(ctx context.Context) (Reading, error) {
 }
 
 func observe(ctx context.Context, observer Role[Observer]) (state State, fault *Fault) {
-	fault = observer.Line.call(ctx, func(ctx context.Context) (err error) {
+	fault = observer.Line.call(ctx, OperationObserve, func(ctx context.Context) (err error) {
 		state, err = observer.Method.Observe(ctx)
 		return err
 	})
@@ -130,7 +130,7 @@ func (m Methods) Watts(ctx context.Context) (*float64, error) {
 	var first *Fault
 	for _, meter := range workingFirst(m.Meters) {
 		var watts *float64
-		fault := meter.Line.call(ctx, func(ctx context.Context) (err error) {
+		fault := meter.Line.call(ctx, OperationMeter, func(ctx context.Context) (err error) {
 			watts, err = meter.Method.Watts(ctx)
 			return err
 		})
@@ -153,7 +153,7 @@ func (m Methods) Check(ctx context.Context, again bool) (Report, error) {
 	}
 	for _, checker := range m.Checkers {
 		if !again || checker.Line.suspect.Load() {
-			report, fault := reporting(ctx, checker.Line, checker.Method.Check)
+			report, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check)
 			found.HostKey = cmp.Or(found.HostKey, report.HostKey)
 			note(checker.Line, fault)
 		}
@@ -183,8 +183,8 @@ func seesRunning(ctx context.Context, observer Role[Observer]) *Fault {
 		" says that the host is off, while its kubelet runs. Unless the host has just lost power, that is the device of another machine: correct it."}
 }
 
-func reporting(ctx context.Context, line *Line, call func(context.Context) (Report, error)) (report Report, fault *Fault) {
-	fault = line.call(ctx, func(ctx context.Context) (err error) {
+func reporting(ctx context.Context, line *Line, operation Operation, call func(context.Context) (Report, error)) (report Report, fault *Fault) {
+	fault = line.call(ctx, operation, func(ctx context.Context) (err error) {
 		report, err = call(ctx)
 		return err
 	})

@@ -151,12 +151,12 @@ func TestLineBoundsSpacesAndSurvivesItsCalls(t *testing.T) {
 	const spacing = 50 * time.Millisecond
 	line := NewLine("ipmi", LineOptions{Timeout: 10 * time.Millisecond, Spacing: spacing})
 	var hung time.Time
-	g.Expect(line.call(t.Context(), func(ctx context.Context) error {
+	g.Expect(line.call(t.Context(), OperationObserve, func(ctx context.Context) error {
 		<-ctx.Done()
 		hung = time.Now()
 		return ctx.Err()
 	})).To(MatchError(ContainSubstring("deadline")))
-	fault := line.call(t.Context(), func(context.Context) error { panic("the password is hunter2") })
+	fault := line.call(t.Context(), OperationObserve, func(context.Context) error { panic("the password is hunter2") })
 	g.Expect(time.Since(hung)).To(BeNumerically(">=", spacing))
 	g.Expect(fault).To(And(HaveField("Reason", infrav1.DeviceFailedReason), Not(MatchError(ContainSubstring("hunter2")))))
 }

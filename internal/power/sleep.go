@@ -33,11 +33,11 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 	for _, way := range m.waysToSleep(order) {
 		report, fault := Report{}, unfit[way.line]
 		if fault == nil {
-			report, fault = reporting(ctx, way.line, way.call)
+			report, fault = reporting(ctx, way.line, way.operation, way.call)
 		}
 		switch {
 		case fault == nil:
-			report.Forced, report.PassedOver = way.forces, first
+			report.Forced, report.PassedOver = way.operation == OperationCut, first
 			return report, nil
 		// Only some methods can tell one boot or machine from another, so none overrules them.
 		case fault.MaybeDelivered, fault.Reason == infrav1.WrongHostReason:
@@ -53,22 +53,22 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 }
 
 type wayToSleep struct {
-	line   *Line
-	call   func(context.Context) (Report, error)
-	forces bool
+	line      *Line
+	operation Operation
+	call      func(context.Context) (Report, error)
 }
 
 func (m Methods) waysToSleep(order SleepOrder) []wayToSleep {
 	var ways []wayToSleep
 	if order.Force {
 		for _, forcer := range m.Forcers {
-			ways = append(ways, wayToSleep{line: forcer.Line, call: forcer.Method.Cut, forces: true})
+			ways = append(ways, wayToSleep{line: forcer.Line, operation: OperationCut, call: forcer.Method.Cut})
 		}
 	}
 	next := slices.IndexFunc(m.Sleepers, func(sleeper Role[Sleeper]) bool { return sleeper.Line.name == order.After }) + 1
 	for _, sleeper := range slices.Concat(m.Sleepers[next:], m.Sleepers[:next]) {
 		if name := sleeper.Line.name; name == infrav1.MethodSSH || (!order.OnlySSH && (!order.NoKubelet || name != infrav1.MethodNodePod)) {
-			ways = append(ways, wayToSleep{line: sleeper.Line, call: func(ctx context.Context) (Report, error) {
+			ways = append(ways, wayToSleep{line: sleeper.Line, operation: OperationSleep, call: func(ctx context.Context) (Report, error) {
 				return sleeper.Method.Sleep(ctx, order.SleepRequest)
 			}})
 		}
@@ -106,7 +106,7 @@ func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
 	// A relay or a job shows by its check whether its pod would be admitted.
 	for _, checker := range m.Checkers {
 		if slices.Contains(lines, checker.Line) && !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }) {
-			if _, fault := reporting(ctx, checker.Line, checker.Method.Check); fault != nil {
+			if _, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check); fault != nil {
 				fault.MaybeDelivered = false
 				unfit[checker.Line] = fault
 			}
@@ -124,7 +124,7 @@ func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
 func (m Methods) Revoke(ctx context.Context) error {
 	var first *Fault
 	for _, revoker := range m.Revokers {
-		first = cmp.Or(first, revoker.Line.call(ctx, revoker.Method.Revoke))
+		first = cmp.Or(first, revoker.Line.call(ctx, OperationRevoke, revoker.Method.Revoke))
 	}
 	return first.orNil()
 }

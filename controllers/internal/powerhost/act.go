@@ -30,6 +30,7 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		step.Record = v.observed.Record
 		return fail(clusterv1.InternalErrorReason, err)
 	}
+	r.observeTimings(v, step)
 	if err := r.writeNode(ctx, v, step); err != nil {
 		return fail(infrav1.NodeUpdateFailedReason, err)
 	}
@@ -53,6 +54,16 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		}
 	}
 	return nil
+}
+
+// observeTimings must follow the write of the record: a step that loses that race is decided again.
+func (r *Reconciler) observeTimings(v *view, step *lifecycle.Step) {
+	if step.Woke > 0 {
+		r.Metrics.Woke(client.ObjectKeyFromObject(v.host), step.Woke)
+	}
+	if step.Slept > 0 {
+		r.Metrics.Slept(client.ObjectKeyFromObject(v.host), step.Slept)
+	}
 }
 
 func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Step) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 )
@@ -45,6 +46,7 @@ type Reconciler struct {
 	Self      Self
 	// AgentImage is the image of the pods that run on Nodes.
 	AgentImage string
+	Metrics    *metrics.Collector
 
 	controller controller.Controller
 	// secrets reads the cached metadata of Secrets.

@@ -30,8 +30,8 @@ func wholeDevice(line *power.Line, d device, err error) *method {
 	return &method{line: line, fault: fault, waker: d, sleeper: d, cutter: d, observer: d, meter: d}
 }
 
-func deviceLine(name infrav1.PowerMethod, spacing time.Duration, lockout *power.Lockout) *power.Line {
-	return power.NewLine(name, power.LineOptions{Timeout: deviceTimeout, Spacing: spacing, Lockout: lockout})
+func (s *Set) deviceLine(name infrav1.PowerMethod, spacing time.Duration, lockout *power.Lockout) *power.Line {
+	return power.NewLine(name, power.LineOptions{Timeout: deviceTimeout, Spacing: spacing, Lockout: lockout, Tally: s.around.Tally})
 }
 
 func (s *Set) redfish() *method {
@@ -41,7 +41,7 @@ func (s *Set) redfish() *method {
 		return nil
 	}
 	endpoint, _, _ := redfish.Identity(*spec) // New reports a bad address.
-	line := deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -64,7 +64,7 @@ func (s *Set) ipmi() *method {
 			account, endpoint = infrav1.MethodRedfish, same
 		}
 	}
-	line := deviceLine(name, ipmiSpacing, s.lockout(account, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, ipmiSpacing, s.lockout(account, endpoint, spec.CredentialsRef, deviceLogins))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -84,7 +84,7 @@ func (s *Set) hetznerRobot() *method {
 	if spec == nil {
 		return nil
 	}
-	m := &method{line: deviceLine(name, deviceSpacing, s.lockout(name, spec.Address, spec.CredentialsRef, robotLogins))}
+	m := &method{line: s.deviceLine(name, deviceSpacing, s.lockout(name, spec.Address, spec.CredentialsRef, robotLogins))}
 	var robot *hetzner.Method
 	login, err := s.login(spec.CredentialsRef, name)
 	if err == nil {
@@ -107,7 +107,7 @@ func (s *Set) http() *method {
 	if address, err := url.Parse(spec.PowerOn.URL); err == nil {
 		endpoint = strings.ToLower(address.Host)
 	}
-	line := deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
 	requests, err := s.declaredRequests(spec)
 	m := wholeDevice(line, requests, err)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,13 +18,17 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/wakeonlan"
 )
 
+func (s *Set) hostLine(name infrav1.PowerMethod, timeout time.Duration) *power.Line {
+	return power.NewLine(name, power.LineOptions{Timeout: timeout, Tally: s.around.Tally})
+}
+
 // wakeOnLAN must be read before the methods that arm the card.
 func (s *Set) wakeOnLAN() *method {
 	spec := s.host.Spec.Power.WakeOnLAN
 	if spec == nil {
 		return nil
 	}
-	m := &method{line: power.NewLine(infrav1.MethodWakeOnLAN, power.LineOptions{Timeout: podTimeout}), fault: faultOf(s.readCard(spec))}
+	m := &method{line: s.hostLine(infrav1.MethodWakeOnLAN, podTimeout), fault: faultOf(s.readCard(spec))}
 	packet := &magicPacket{set: s}
 	switch m.waker = packet; {
 	case m.fault != nil:
@@ -117,7 +122,7 @@ func (s *Set) ssh() *method {
 	if spec == nil {
 		return nil
 	}
-	m := &method{line: power.NewLine(infrav1.MethodSSH, power.LineOptions{Timeout: sshTimeout})}
+	m := &method{line: s.hostLine(infrav1.MethodSSH, sshTimeout)}
 	var credentials ssh.Credentials
 	data, err := s.secret(spec.CredentialsRef, "ssh.credentialsRef", `the keys "username", and "ssh-privatekey" or "password"`)
 	if err == nil {
@@ -162,7 +167,7 @@ func (s *Set) nodePod() *method {
 	if s.host.Spec.Power.NodePod == nil {
 		return nil
 	}
-	m := &method{line: power.NewLine(infrav1.MethodNodePod, power.LineOptions{Timeout: podTimeout})}
+	m := &method{line: s.hostLine(infrav1.MethodNodePod, podTimeout)}
 	pod, err := nodepod.New(nodepod.Config{
 		Workload: s.around.Workload, Host: client.ObjectKeyFromObject(s.host), NodeName: s.host.NodeName(),
 		ArmMAC: s.mac, SecureOn: s.secureOn,
@@ -181,7 +186,7 @@ func (s *Set) job() *method {
 		return nil
 	}
 	// The job keeps its own time, and then removes its pod.
-	m := &method{line: power.NewLine(infrav1.MethodJob, power.LineOptions{Timeout: spec.Timeout() + deviceTimeout})}
+	m := &method{line: s.hostLine(infrav1.MethodJob, spec.Timeout()+deviceTimeout)}
 	pod, err := job.New(job.Config{Client: s.around.Management, Host: s.host})
 	if m.fault = faultOf(err); m.fault != nil {
 		m.waker, m.sleeper = broken{m.fault}, broken{m.fault}

@@ -43,6 +43,8 @@ type Surroundings struct {
 	Workload   podrun.Workload
 	// OnHostKey is optional, and hears of the key of each SSH login.
 	OnHostKey func(string)
+	// Tally is optional, and hears of every call.
+	Tally power.Tally
 }
 
 // Learned is what the methods take from a host's record.
