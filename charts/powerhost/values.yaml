@@ -14,6 +14,21 @@ ports:
   health: 19440
   metrics: 19443
 
+# Each has labels for whatever finds it, such as release: kube-prometheus-stack.
+monitoring:
+  # The first two need the CRDs of the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for the sidecar of Grafana's chart.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
 # More flags for the manager, such as --v=4.
 extraArgs: []
 

@@ -20,7 +20,7 @@ var toTemplate = strings.NewReplacer(
 	" namespace: powerhost-system\n", " namespace: {{ .Release.Namespace | quote }}\n",
 )
 
-// writeChart writes the part of the Helm chart that no value changes.
+// writeChart writes the part of the Helm chart that comes from config.
 func writeChart(source string) error {
 	objects, err := kustomize(source, providerKustomization)
 	if err != nil {
@@ -52,6 +52,9 @@ func writeChart(source string) error {
 			templates[name] = []byte(chartHeader)
 		}
 		templates[name] = append(templates[name], "---\n"+toTemplate.Replace(string(text))...)
+	}
+	if templates["monitoring.yaml"], err = monitoringTemplate(source); err != nil {
+		return err
 	}
 	return writeFiles(filepath.Join(source, chartDir), templates)
 }

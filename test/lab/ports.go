@@ -43,6 +43,13 @@ func (l *Lab) reservePorts(ctx context.Context, ports ...*port) error {
 	return nil
 }
 
+// ReserveAddress returns a free address on the loopback, for a program that is to listen there again after a restart.
+func (l *Lab) ReserveAddress(ctx context.Context) (string, error) {
+	var p port
+	err := l.reservePorts(ctx, &p)
+	return p.address(), err
+}
+
 func lockFreePort(ctx context.Context) (port, net.Listener, error) {
 	var (
 		config net.ListenConfig

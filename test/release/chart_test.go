@@ -82,6 +82,7 @@ func TestChartRefusesValuesThatItWouldMisread(t *testing.T) {
 		"--set=hostnetwork=false":        "hostnetwork",
 		"--set-string=hostNetwork=false": "hostNetwork",
 		"--set=ports.health=80":          "health",
+		"--set=monitoring.enabled=true":  "enabled",
 	} {
 		t.Run(flag, func(t *testing.T) {
 			NewWithT(t).Expect(helm(t).run(t.Context(), "template", chartDir(), flag)).Error().

@@ -24,6 +24,10 @@ var checksummedFiles = []string{
 	"infrastructure-components.yaml",
 	"kubeadm-join-rbac.yaml",
 	"metadata.yaml",
+	"monitoring-alerts.yaml",
+	"monitoring-dashboard.json",
+	"monitoring-prometheusrule.yaml",
+	"monitoring-servicemonitor.yaml",
 	"node-pods.yaml",
 	"workload-rbac.yaml",
 }
