@@ -36,9 +36,12 @@ func (l *Lab) Kubectl(ctx context.Context, stdin string, args ...string) (string
 // Plugin returns the command kubectl powerhost, as an administrator would run it.
 func (l *Lab) Plugin(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := l.kubectl(ctx, append([]string{"powerhost"}, args...)...)
-	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(l.programs.path(pluginProgram))+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(l.PluginPath())+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	return cmd
 }
+
+// PluginPath returns where the built plugin is.
+func (l *Lab) PluginPath() string { return l.programs.path(pluginProgram) }
 
 func (l *Lab) kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, l.KubectlPath(), args...)
