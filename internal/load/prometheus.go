@@ -83,14 +83,17 @@ func (s *server) vector(ctx context.Context, query string) (model.Vector, error)
 	if err != nil {
 		return nil, err
 	}
+	var vector model.Vector
 	switch value := value.(type) {
 	case *model.Scalar:
-		return model.Vector{{Value: value.Value}}, nil
+		vector = model.Vector{{Value: value.Value, Timestamp: value.Timestamp}}
 	case model.Vector:
-		return slices.DeleteFunc(value, func(sample *model.Sample) bool { return sample == nil }), nil
+		vector = value
 	default:
 		return nil, faultf("The query gives a range of samples, not one value for each series. Put %s.query inside a function such as avg_over_time.", s.field)
 	}
+	// The library reads an entry without a sample as 0, which would pass for idle.
+	return slices.DeleteFunc(vector, func(sample *model.Sample) bool { return sample == nil || sample.Timestamp == 0 }), nil
 }
 
 // oldSeries finds those whose last sample is stale.
