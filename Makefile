@@ -18,7 +18,9 @@ VERSION ?= v0.1.0## The version of the release, the image and the chart.
 IMAGE ?= ghcr.io/powerhost-dev/cluster-api-provider-powerhost## The manager's image, without a tag.
 ARCH ?= $(shell go env GOHOSTARCH)## The architecture of make image: amd64 or arm64.
 PUSH_ARCHS ?= amd64 arm64## The architectures of make image-push.
-RELEASE_BUILD_FLAGS ?= -trimpath## More flags for the build of the image's manager. Empty: share the build cache of the tests.
+PLUGIN_PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64## The platforms of the plugin in make release. Empty: none.
+PROJECT_URL ?= https://github.com/powerhost-dev/cluster-api-provider-powerhost## The repository from whose releases krew downloads the plugin.
+RELEASE_BUILD_FLAGS ?= -trimpath## More flags for the builds of the image's manager and the released plugin. Empty: share the build cache of the tests.
 OUT ?= out## Where the release, the image and the chart are written.
 
 # Tests run in their package's directory, where a relative path would point elsewhere.
@@ -110,8 +112,12 @@ help: ## List the targets and variables.
 ##@ Release
 
 .PHONY: release
-release: need-go ## Write the manifests, templates and checksums as a local clusterctl repository.
+release: need-go ## Write the manifests, templates and checksums as a local clusterctl repository, and the plugin's archives.
 	@go run ./hack/manifests release -version '$(VERSION)' -image '$(IMAGE)' -output '$(OUT)'
+ifneq ($(strip $(PLUGIN_PLATFORMS)),)
+	@$(MAKE) $(PLUGIN_PLATFORMS:%='$(OUT)/%/kubectl-powerhost')
+	@go run ./hack/manifests plugin -version '$(VERSION)' -project '$(PROJECT_URL)' -output '$(OUT)' $(PLUGIN_PLATFORMS)
+endif
 
 IMAGE_FLAGS = -tag '$(IMAGE):$(VERSION)' -path /manager \
 	-label org.opencontainers.image.source=https://github.com/powerhost-dev/cluster-api-provider-powerhost \
@@ -131,11 +137,15 @@ image-push: bin/image $(PUSH_ARCHS:%=$(OUT)/linux-%/manager) ## Push the image o
 chart: bin/helm ## Package the Helm chart.
 	@bin/helm package charts/powerhost --version '$(VERSION:v%=%)' --app-version '$(VERSION)' --destination '$(OUT)'
 
-# need-go is phony, so this always runs, and Go decides what is stale.
+RELEASE_BUILD = go build $(RELEASE_BUILD_FLAGS) -buildvcs=false \
+	-ldflags '-s -w -X github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version.version=$(VERSION)'
+
+# need-go is phony, so these always run, and Go decides what is stale.
 $(OUT)/linux-%/manager: need-go
-	GOOS=linux GOARCH=$* go build $(RELEASE_BUILD_FLAGS) -buildvcs=false \
-		-ldflags '-s -w -X github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version.version=$(VERSION)' \
-		-o '$@' ./cmd/manager
+	GOOS=linux GOARCH=$* $(RELEASE_BUILD) -o '$@' ./cmd/manager
+
+$(OUT)/%/kubectl-powerhost: need-go
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(RELEASE_BUILD) -o '$@' ./cmd/kubectl-powerhost
 
 .PHONY: bin/image
 bin/image: need-go

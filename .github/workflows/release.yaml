@@ -14,12 +14,14 @@ jobs:
   publish:
     needs: ci
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    # The plugin is compiled six times, and the manager twice.
+    timeout-minutes: 75
     permissions:
       contents: write
       packages: write
     env:
       VERSION: ${{ github.ref_name }}
+      PROJECT_URL: ${{ github.server_url }}/${{ github.repository }}
     steps:
     - uses: actions/checkout@v5
       with:
@@ -47,4 +49,4 @@ jobs:
         if [[ "$VERSION" == *-* ]]; then
           flags+=(--prerelease)
         fi
-        gh release create "$VERSION" "${flags[@]}" "out/infrastructure-powerhost/$VERSION"/* out/powerhost-*.tgz
+        gh release create "$VERSION" "${flags[@]}" "out/infrastructure-powerhost/$VERSION"/* "out/plugin/$VERSION"/* out/powerhost-*.tgz

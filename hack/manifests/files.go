@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 )
@@ -18,5 +19,17 @@ func writeFiles(dir string, contents files) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// replaceDir leaves no file of an earlier run.
+func replaceDir(dir string, contents files) error {
+	if err := os.RemoveAll(dir); err != nil { //nolint:gosec // Callers have checked that the version is no path.
+		return err
+	}
+	if err := writeFiles(dir, contents); err != nil {
+		return err
+	}
+	fmt.Println("Wrote", dir)
 	return nil
 }

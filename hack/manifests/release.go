@@ -18,25 +18,19 @@ type release struct {
 	image   string
 }
 
-// write replaces the release's directory under output, so that no file of an earlier run stays.
 func (r release) write(output string) error {
 	files, err := r.files()
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(output, providerLabel, r.version)
-	if err := os.RemoveAll(dir); err != nil { //nolint:gosec // files has checked that the version is no path.
-		return err
-	}
-	if err := writeFiles(dir, files); err != nil {
-		return err
-	}
-	fmt.Println("Wrote", dir)
-	return nil
+	return replaceDir(filepath.Join(output, providerLabel, r.version), files)
 }
 
 func (r release) files() (files, error) {
-	release := files{}
+	release, err := monitoringFiles(r.source)
+	if err != nil {
+		return nil, err
+	}
 	templates, err := filepath.Glob(filepath.Join(r.source, "templates", "*.yaml"))
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. 
 e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-manager bin/cluster-api-config bin/image
 	@go run -tags e2e ./test/e2e/fetch-kubelet -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)' -links bin/e2e/kubernetes
 	@rm -rf bin/e2e/out/infrastructure-powerhost
-	@$(MAKE) release image OUT=bin/e2e/out RELEASE_BUILD_FLAGS=
+	@$(MAKE) release image OUT=bin/e2e/out PLUGIN_PLATFORMS=linux-$(ARCH) RELEASE_BUILD_FLAGS=
 	@go build -tags e2e -o bin/e2e/idle ./test/e2e/idle
 	@go -C test/e2e/csi build -o "$(CURDIR)/bin/e2e/csi" .
 	@go -C hack/tools list -m -f '{{.Version}}' sigs.k8s.io/cluster-api >bin/e2e/cluster-api-version
@@ -23,10 +23,21 @@ e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-mana
 	@$(call lab-image,workload,/workload,bin/e2e/idle)
 	@$(call lab-image,csi,/csi,bin/e2e/csi)
 	@$(call lab-image,cluster-api,/manager,bin/cluster-api-manager)
-	@$(MAKE) -s -j2 -o bin/image $(KUBEADM_ARTIFACTS)
+	@$(MAKE) -s -j2 -o bin/image $(KUBEADM_ARTIFACTS) bin/e2e/metrics-server.tar bin/e2e/metrics-server-config
 	@[ -z "$$CLUSTER_AUTOSCALER_BIN" ] || $(call lab-image,cluster-autoscaler,/cluster-autoscaler,"$$CLUSTER_AUTOSCALER_BIN")
 
 lab-image = bin/image -tag localhost/$(1):e2e -path $(2) -output bin/e2e/$(1).tar $(3)
+
+bin/metrics-server: $(TOOL_PINS) | need-go
+	$(call build-tool,sigs.k8s.io/metrics-server/cmd/metrics-server)
+
+bin/e2e/metrics-server.tar: bin/metrics-server | bin/image
+	@$(call lab-image,metrics-server,/metrics-server,$<)
+
+bin/e2e/metrics-server-config: bin/metrics-server
+	@rm -rf $@
+	@cp -R "$$(go -C hack/tools list -m -f '{{.Dir}}' sigs.k8s.io/metrics-server)/manifests/base" $@
+	@chmod -R u+w $@
 
 KUBEADM_ARTIFACTS := $(foreach provider,bootstrap controlplane,bin/e2e/kubeadm-$(provider).tar bin/e2e/kubeadm-$(provider)-config) \
 	$(patsubst %,bin/e2e/k8s-%.tar,kube-apiserver kube-controller-manager kube-scheduler etcd pause)

@@ -51,9 +51,10 @@ func (p program) must(t *testing.T, args ...string) string {
 func runMake(ctx context.Context, args ...string) (string, error) {
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"MAKEFLAGS", "MAKELEVEL", "VERSION", "IMAGE", "ARCH", "PUSH_ARCHS"}, name)
+		return slices.Contains([]string{"MAKEFLAGS", "MAKELEVEL", "VERSION", "IMAGE", "ARCH", "PUSH_ARCHS", "PROJECT_URL"}, name)
 	})
-	return program{path: "make", dir: checkout, env: env}.run(ctx, args...)
+	// A build for another platform takes minutes, so a test that wants the plugin asks for it.
+	return program{path: "make", dir: checkout, env: env}.with("PLUGIN_PLATFORMS=").run(ctx, args...)
 }
 
 // isolated runs a program outside the checkout, where it finds neither the user's clusters nor their settings.

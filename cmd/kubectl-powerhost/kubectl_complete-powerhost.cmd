@@ -1,0 +1,1 @@
+@kubectl-powerhost __complete %*
