@@ -1,7 +1,7 @@
 // Package agent is the part of the manager's program that runs in a one-off pod
-// on a Node: to put that Node to sleep, or to send magic packets from it. It
-// talks to no API server. Its orders are its arguments, and its answer is its
-// termination message.
+// on a Node: to put that Node to sleep, to send magic packets from it, or to
+// find its network card. It talks to no API server. Its orders are its arguments,
+// and its answer is its termination message.
 package agent
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/wakeonlan"
 )
 
@@ -34,6 +35,8 @@ type Result struct {
 	MaybeDelivered bool   `json:"maybeDelivered,omitempty"`
 	Detail         string `json:"detail,omitempty"`
 	Warning        string `json:"warning,omitempty"`
+	// Card answers an order to inspect.
+	Card *hostcmd.Card `json:"card,omitempty"`
 }
 
 // ParseResult returns false for a message that the agent did not write.
@@ -60,9 +63,18 @@ func (r Result) Fault() *power.Fault {
 
 // Run carries out the arguments that follow Subcommand. secureOn is the value of SecureOnVariable.
 func Run(ctx context.Context, host Host, args []string, secureOn string) Result {
-	report, err := dispatch(ctx, host, args, secureOn)
+	var (
+		report power.Report
+		card   *hostcmd.Card
+		err    error
+	)
+	if len(args) > 0 && args[0] == "inspect" {
+		card, err = inspect(host, args[1:])
+	} else {
+		report, err = dispatch(ctx, host, args, secureOn)
+	}
 	if err == nil {
-		return Result{Detail: report.Detail, Warning: report.Warning}
+		return Result{Detail: report.Detail, Warning: report.Warning, Card: card}
 	}
 	fault, ok := errors.AsType[*power.Fault](err)
 	if !ok {
@@ -91,7 +103,7 @@ func dispatch(ctx context.Context, host Host, args []string, secureOnText string
 		packet.SecureOn = secureOn
 		return wake(ctx, wakeonlan.New(packet), packetInterval)
 	}
-	return power.Report{}, errors.New(`expected "sleep" or "wake"`)
+	return power.Report{}, errors.New(`expected "sleep", "wake" or "inspect"`)
 }
 
 func parseFlags(args []string, declare func(*pflag.FlagSet)) error {

@@ -25,6 +25,8 @@ type Host struct {
 	Exec func(ctx context.Context, program string, args, env []string) (Exit, error)
 	// Slept returns how long the machine has been suspended since it booted.
 	Slept func() time.Duration
+	// WakeOn reads the setting of a card.
+	WakeOn func(card string) (hostcmd.WakeOn, error)
 }
 
 // Exit is how a program ended.
@@ -66,10 +68,10 @@ func (h Host) run(ctx context.Context, name string, args ...string) (Exit, error
 	return Exit{}, errNoProgram
 }
 
-// listInterfaces returns a listing of hostcmd.InterfaceFiles.
-func (h Host) listInterfaces() string {
+// list returns a listing of files, such as hostcmd.InterfaceFiles.
+func (h Host) list(patterns string) string {
 	var listing strings.Builder
-	for pattern := range strings.FieldsSeq(hostcmd.InterfaceFiles) {
+	for pattern := range strings.FieldsSeq(patterns) {
 		matches, _ := filepath.Glob(filepath.Join(h.Root, pattern))
 		for _, match := range matches {
 			name := strings.TrimPrefix(match, filepath.Clean(h.Root))

@@ -9,11 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hostRoot is the host's root for a privileged pod that shares its processes.
+// hostRoot is the host's root for a privileged pod that shares its processes. For any
+// other it is the pod's own, whose /sys has the interfaces of the pod's network.
 const hostRoot = "/proc/1/root"
 
 // ThisHost returns the machine that the process runs on.
-func ThisHost() Host { return Host{Root: hostRoot, Exec: execOnHost, Slept: slept} }
+func ThisHost() Host { return Host{Root: hostRoot, Exec: execOnHost, Slept: slept, WakeOn: readWakeOn} }
 
 func execOnHost(ctx context.Context, program string, args, env []string) (Exit, error) {
 	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // The agent names the program, and no shell reads the arguments.

@@ -47,7 +47,7 @@ func arm(ctx context.Context, host Host, mac net.HardwareAddr, secureOn []byte) 
 	ctx, cancel := context.WithTimeout(ctx, armTimeout)
 	defer cancel()
 	const advice = "Install ethtool on the host, and enable Wake-on-LAN in the firmware."
-	return hostcmd.Arm(host.listInterfaces(), mac, secureOn, advice, func(args []string) string {
+	return hostcmd.Arm(host.list(hostcmd.InterfaceFiles), mac, secureOn, advice, func(args []string) string {
 		if exit, err := host.run(ctx, "ethtool", args...); err != nil || exit.Status != 0 {
 			return describe(exit, err, net.HardwareAddr(secureOn).String())
 		}

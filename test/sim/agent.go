@@ -22,18 +22,19 @@ const agentHeadStart = 300 * time.Millisecond
 
 // agentResult is the agent's termination message.
 type agentResult struct {
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
-	Detail  string `json:"detail,omitempty"`
-	Warning string `json:"warning,omitempty"`
+	Reason  string     `json:"reason,omitempty"`
+	Message string     `json:"message,omitempty"`
+	Detail  string     `json:"detail,omitempty"`
+	Warning string     `json:"warning,omitempty"`
+	Card    *agentCard `json:"card,omitempty"`
 }
 
 func agentFailure(reason, format string, args ...any) agentResult {
 	return agentResult{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// RunAgent is an Options.RunPod that imitates "manager agent sleep" and "manager
-// agent wake", and handles no other pod. It runs no command, and sends a magic
+// RunAgent is an Options.RunPod that imitates "manager agent" with the orders
+// sleep, wake and inspect, and handles no other pod. It runs no command, and sends a magic
 // packet only to a loopback address.
 func RunAgent(host *Host, pod *corev1.Pod) (handled bool, exitCode int32, message string) {
 	container := pod.Spec.Containers[0]
@@ -56,6 +57,8 @@ func RunAgent(host *Host, pod *corev1.Pod) (handled bool, exitCode int32, messag
 		result = agentFailure("PodFailed", "The pod is not on the host network.")
 	case words[2] == "wake":
 		result = relayPacket(flags, secureOn)
+	case words[2] == "inspect":
+		result = host.inspectByAgent(flags, container.SecurityContext)
 	case words[2] == "sleep" && pod.Spec.HostPID:
 		result = host.sleepByAgent(flags, secureOn)
 	default:

@@ -4,6 +4,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -74,6 +75,7 @@ type Host struct {
 	stats    Stats
 	state    State
 	bootID   string
+	bootedAt time.Time
 	armed    bool
 	closed   bool
 	pending  *time.Timer
@@ -111,7 +113,7 @@ func New(options Options) (*Host, error) {
 	}
 	h := &Host{
 		nic:        card,
-		sshPort:    sshPort,
+		sshPort:    cmp.Or(options.SSHPort, sshPort),
 		options:    options,
 		state:      Off,
 		armed:      true,
@@ -151,6 +153,13 @@ func (h *Host) BootID() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.bootID
+}
+
+// BootedAt returns when the current or last boot began.
+func (h *Host) BootedAt() time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.bootedAt
 }
 
 // Stats returns a copy of the counters.

@@ -42,6 +42,8 @@ type Options struct {
 	// Allocatable is also the capacity. Unless given, cpu is 4, memory 8Gi and pods 110.
 	Allocatable corev1.ResourceList
 
+	// SSHPort is a free one by default. Hosts can share one, since each has its own address.
+	SSHPort int
 	// User is who can log in, root by default. Any other user needs sudo -n.
 	User string
 	// Password is the user's password. If empty, no password is accepted.
@@ -132,6 +134,8 @@ type Faults struct {
 	// WakeDisarmsOnBoot ignores magic packets unless Wake-on-LAN was armed
 	// since the last boot or resume.
 	WakeDisarmsOnBoot bool
+	// NoWakeOnLAN is a card that says that it cannot wake its host, and does not.
+	NoWakeOnLAN bool
 	// FailJoin lets the first entry of runcmd fail, at the end of JoinTime.
 	FailJoin bool
 	// FailReset lets the reset command fail, and change nothing.

@@ -92,6 +92,9 @@ func (h *Host) interpret(command string, root bool) result {
 	if match := ethtoolCommand.FindStringSubmatch(command); match != nil {
 		return h.ethtool(match[1], match[3], root)
 	}
+	if r, known := h.describeNetwork(command, root); known {
+		return r
+	}
 	switch command {
 	case "sh":
 		return result{}

@@ -69,7 +69,7 @@ func (h *Host) onMagicPacket() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.stats.MagicPackets++
-	disarmed := h.faults.WakeDisarmsOnBoot && !h.armed
+	disarmed := h.wakeOn() != "Armed"
 	if !h.faults.IgnoreWake && !disarmed {
 		h.start()
 	}

@@ -46,6 +46,7 @@ const (
 	Relay     Purpose = "relay"
 	JobWake   Purpose = "job-wake"
 	JobSleep  Purpose = "job-sleep"
+	Inspect   Purpose = "inspect"
 )
 
 // Runner runs the pods of one host and purpose.

@@ -1,0 +1,148 @@
+package hostcmd
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// LinkFiles are InterfaceFiles, and those that say which interfaces are up and what each is stacked on.
+const LinkFiles = InterfaceFiles + " /sys/class/net/*/operstate /sys/class/net/*/lower_*/ifindex"
+
+// Only names that are safe in a command, as with interfaceLine.
+var lowerLine = regexp.MustCompile(`(?m)^/sys/class/net/(\w[\w.-]{0,14})/lower_(\w[\w.-]{0,14})/ifindex:`)
+
+// WakeOn is what a card does about magic packets.
+type WakeOn string
+
+// The settings, of which FindCard prefers the earlier.
+const (
+	Armed    WakeOn = "Armed"
+	Disarmed WakeOn = "Disarmed"
+	Unread   WakeOn = "Unread"
+	Unable   WakeOn = "Unable"
+)
+
+// WakeOnOf returns the setting of a card that could be read.
+func WakeOnOf(supported, armed bool) WakeOn {
+	switch {
+	case !supported:
+		return Unable
+	case armed:
+		return Armed
+	}
+	return Disarmed
+}
+
+// Card is the network card that would have to wake a host.
+type Card struct {
+	Name   string `json:"name"`
+	MAC    string `json:"mac"`
+	WakeOn WakeOn `json:"wakeOn"`
+	// Why says what kept an Unread setting from being read.
+	Why string `json:"why,omitempty"`
+}
+
+type link struct {
+	// address is the one in use. A bond's port has its own, permanent, again when the host is off.
+	address, permanent string
+	physical, up       bool
+	lower              []string
+}
+
+type links map[string]link
+
+// FindCard returns the card beneath holders, the interfaces that have the host's
+// address, given a listing of LinkFiles. read returns the setting of a card.
+func FindCard(listing string, holders []string, read func(name string) (WakeOn, error)) (Card, error) {
+	all := parseLinks(listing)
+	holders = slices.DeleteFunc(slices.Clone(holders), func(name string) bool { return !isEthernet(all[name].address) })
+	if len(holders) == 0 {
+		return Card{}, errors.New("no Ethernet interface has its address, which may belong to a tunnel or a router")
+	}
+	names := all.cardsUnder(holders)
+	if len(names) == 0 {
+		return Card{Name: holders[0], MAC: all[holders[0]].address, WakeOn: Unable}, nil
+	}
+	var cards []Card
+	for _, name := range names {
+		card := Card{Name: name, MAC: all[name].own()}
+		var err error
+		if card.WakeOn, err = read(name); err != nil {
+			card.WakeOn, card.Why = Unread, Quote(err.Error())
+		}
+		cards = append(cards, card)
+	}
+	order := []WakeOn{Armed, Disarmed, Unread, Unable}
+	return slices.MinFunc(cards, func(a, b Card) int { return slices.Index(order, a.WakeOn) - slices.Index(order, b.WakeOn) }), nil
+}
+
+func parseLinks(listing string) links {
+	all := links{}
+	for _, match := range interfaceLine.FindAllStringSubmatch(listing, -1) {
+		l, value := all[match[1]], strings.TrimSpace(match[3])
+		switch match[2] {
+		case "address":
+			l.address = value
+		case "bonding_slave/perm_hwaddr":
+			l.permanent = value
+		case "device/uevent":
+			l.physical = true
+		case "operstate":
+			l.up = value == "up"
+		}
+		all[match[1]] = l
+	}
+	for _, match := range lowerLine.FindAllStringSubmatch(listing, -1) {
+		l := all[match[1]]
+		l.lower = append(l.lower, match[2])
+		all[match[1]] = l
+	}
+	return all
+}
+
+func (l link) own() string { return cmp.Or(l.permanent, l.address) }
+
+// cardsUnder returns the cards that may hear a packet for the holders, the likeliest first.
+func (all links) cardsUnder(holders []string) []string {
+	beneath := map[string]bool{}
+	var descend func(name string)
+	descend = func(name string) {
+		if beneath[name] {
+			return
+		}
+		beneath[name] = true
+		if !all[name].physical {
+			for _, lower := range all[name].lower {
+				descend(lower)
+			}
+		}
+	}
+	var addresses []string
+	for _, holder := range holders {
+		descend(holder)
+		addresses = append(addresses, all[holder].address)
+	}
+
+	// An Open vSwitch bridge names no lower interface, but takes the address of its card.
+	cards := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool {
+		l := all[name]
+		return !l.physical || !isEthernet(l.own()) || (!beneath[name] && !slices.Contains(addresses, l.address))
+	})
+	if slices.ContainsFunc(cards, func(name string) bool { return all[name].up }) {
+		cards = slices.DeleteFunc(cards, func(name string) bool { return !all[name].up })
+	}
+	if i := slices.IndexFunc(cards, func(name string) bool { return slices.Contains(addresses, all[name].own()) }); i > 0 {
+		cards = slices.Concat(cards[i:i+1], cards[:i], cards[i+1:])
+	}
+	return cards
+}
+
+func isEthernet(address string) bool {
+	mac, err := net.ParseMAC(address)
+	return err == nil && len(mac) == 6 && slices.Max(mac) > 0
+}
