@@ -1,0 +1,97 @@
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+)
+
+func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) error {
+	reader, err := env.Client()
+	if err != nil {
+		return err
+	}
+	namespace, explicit, err := env.Namespace()
+	if err != nil {
+		return err
+	}
+	// The context's namespace is where someone works, which is no place for a credential that can delete Nodes.
+	if !explicit {
+		namespace = ""
+	}
+	s, err := readSite(ctx, reader, namespace, o.cluster)
+	if err != nil {
+		return err
+	}
+	p := &plan{site: s, options: o}
+	if o.ssh != nil {
+		if p.login, err = readLogin(ctx, reader, s, *o.ssh); err != nil {
+			return err
+		}
+	}
+	candidates, err := p.choose()
+	if err != nil {
+		return err
+	}
+	if err := p.inspectAll(ctx, env, candidates); err != nil {
+		return err
+	}
+	p.enrol(candidates)
+
+	say := func(lines []string) {
+		for _, line := range lines {
+			fmt.Fprintln(env.ErrOut, plugin.Line(line))
+		}
+	}
+	say(p.reasons())
+	if err := p.sufficient(); err != nil {
+		return err
+	}
+	documents := p.documents()
+	if err := preferLive(ctx, reader, documents, p.notef); err != nil {
+		return err
+	}
+	if err := manifest.Print(env.Out, format, documents); err != nil {
+		return err
+	}
+	say(p.summary())
+	return nil
+}
+
+// sufficient returns an error if the output would not be what was asked for.
+func (p *plan) sufficient() error {
+	for _, name := range p.names {
+		if _, left := p.leftOut[name]; left {
+			return fmt.Errorf("the Node %s cannot be adopted, so nothing was printed", name)
+		}
+	}
+	if len(p.added)+len(p.hosts) == 0 {
+		return errors.New("there is no Node to adopt, so nothing was printed")
+	}
+	return nil
+}
+
+// reasons says which Nodes are left out, and why.
+func (p *plan) reasons() []string {
+	var lines []string
+	for name, why := range p.leftOut {
+		lines = append(lines, plugin.Line(fmt.Sprintf("Left out %s: %s", name, why)))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (p *plan) summary() []string {
+	var lines []string
+	for _, c := range p.added {
+		lines = append(lines, fmt.Sprintf("Host %s, in pool %s: %s", c.node.Name, c.poolName, strings.Join(c.remarks, " ")))
+	}
+	lines = append(lines, fmt.Sprintf("Cluster %s in namespace %s: %s new, %d as before, %d left out.",
+		p.site.cluster, p.namespace, plugin.Count(len(p.added), "host"), len(p.hosts), len(p.leftOut)))
+	return append(lines, p.notes...)
+}
