@@ -41,14 +41,14 @@ or tabs, as UTF-8 or UTF-16. Passwords in Servers become Secrets.
 Anything ambiguous or duplicated is refused with its line and cause, and nothing is printed.
 With --cluster and --ssh-secret, no cluster is contacted and no kubeconfig is read.`,
 		Example: `  # Without a cluster
-  kubectl powerhost import hosts.csv --cluster home --ssh-secret ssh >hosts.yaml
+  kubectl powerhost import hosts.csv -n power --cluster home --ssh-secret ssh >hosts.yaml
 
-  # Add hosts to the only Cluster of this namespace
+  # Add hosts to the Cluster that adopt has made
   kubectl powerhost import hosts.csv | kubectl apply -f -
 
   # Move from bare-metal-controller
   kubectl get servers.bare-metal-controller.bare-metal.io -o yaml |
-    kubectl powerhost import - --cluster home --pool workers`,
+    kubectl powerhost import - --pool workers`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf(`import takes one FILE, or "-" for standard input, and was given %d`, len(args))
@@ -63,7 +63,7 @@ With --cluster and --ssh-secret, no cluster is contacted and no kubeconfig is re
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.cluster, "cluster", "", "The Cluster that the hosts are members of. By default, the only one of this provider in the namespace.")
+	flags.StringVar(&o.cluster, "cluster", "", "The Cluster that the hosts are members of. By default, the only one of this provider in the namespace, or else in any.")
 	flags.StringVar(&o.sshSecret, "ssh-secret", "", `The Secret with the SSH login of hosts that name none. By default, the one that the Cluster's hosts use, or else "ssh" if it exists.`)
 	flags.StringVar(&o.bmcSecret, "bmc-secret", "bmc", "The Secret with the login of BMCs whose password is not in the file.")
 	flags.StringVar(&o.pool, "pool", "", "The pool of hosts that name none. By default they are in no pool.")

@@ -38,22 +38,23 @@ func (i *inventory) lookUp(ctx context.Context, env *plugin.Env) error {
 		missing = append(missing, "--ssh-secret NAME")
 	}
 	if len(missing) == 0 {
+		if i.namespace == "" {
+			i.note("The objects name no namespace. Apply them to that of the Cluster " + i.cluster + ", or pass --namespace.")
+		}
 		return nil
 	}
 	reader, namespace, err := connect(env)
 	if err != nil {
 		return fmt.Errorf("pass %s, or a cluster to look in: %w", strings.Join(missing, " and "), err)
 	}
-	// What is found holds only for this namespace, whichever context applies the output.
-	i.namespace = namespace
-	if i.cluster == "" {
-		if i.cluster, err = findCluster(ctx, reader, namespace); err != nil {
-			return fmt.Errorf("pass --cluster NAME: %w", err)
-		}
-		i.note(fmt.Sprintf("The hosts are members of %s, the only Cluster of this provider in the namespace %s.", i.cluster, namespace))
+	cluster, err := i.findCluster(ctx, reader, namespace)
+	if err != nil {
+		return fmt.Errorf("pass %s: %w", strings.Join(missing, " and "), err)
 	}
+	i.namespace, i.cluster = cluster.Namespace, cluster.Name
+	i.note(fmt.Sprintf("The hosts are members of the Cluster %s in the namespace %s.", i.cluster, i.namespace))
 	if needsSSH {
-		if i.sshSecret, err = findSSHSecret(ctx, reader, namespace, i.cluster); err != nil {
+		if i.sshSecret, err = findSSHSecret(ctx, reader, i.namespace, i.cluster); err != nil {
 			return fmt.Errorf("pass --ssh-secret NAME, since a host without a BMC is shut down over SSH: %w", err)
 		}
 		i.note(fmt.Sprintf("Hosts without a BMC are logged in to with the Secret %s. Name another with --ssh-secret.", i.sshSecret))
@@ -69,17 +70,24 @@ func connect(env *plugin.Env) (reader client.Reader, namespace string, err error
 	return reader, namespace, err
 }
 
-func findCluster(ctx context.Context, reader client.Reader, namespace string) (string, error) {
-	names, err := clusterNames(ctx, reader, namespace)
+// findCluster looks in the namespace and, unless a flag named that, in all: adopt makes one of its own.
+func (o options) findCluster(ctx context.Context, reader client.Reader, namespace string) (client.ObjectKey, error) {
+	found, err := clusters(ctx, reader, namespace, o.cluster)
+	where := "the namespace " + namespace
+	if err == nil && len(found) == 0 && o.namespace == "" {
+		if all, err := clusters(ctx, reader, metav1.NamespaceAll, o.cluster); err == nil {
+			found, where = all, "the management cluster"
+		}
+	}
 	switch {
 	case err != nil && !meta.IsNoMatchError(err):
-		return "", fmt.Errorf("looking for Clusters: %w", err)
-	case len(names) == 0:
-		return "", fmt.Errorf("the namespace %s has no Cluster of this provider; kubectl powerhost adopt makes one, and --namespace looks elsewhere", namespace)
-	case len(names) > 1:
-		return "", fmt.Errorf("the namespace %s has several: %s", namespace, strings.Join(names, ", "))
+		return client.ObjectKey{}, fmt.Errorf("looking for Clusters: %w", err)
+	case len(found) == 0:
+		return client.ObjectKey{}, fmt.Errorf("%s has no %s of this provider; kubectl powerhost adopt makes one", where, strings.TrimSpace("Cluster "+o.cluster))
+	case len(found) > 1:
+		return client.ObjectKey{}, fmt.Errorf("%s has several Clusters, %v; choose with --namespace and --cluster", where, found)
 	}
-	return names[0], nil
+	return found[0], nil
 }
 
 func findSSHSecret(ctx context.Context, reader client.Reader, namespace, cluster string) (string, error) {
@@ -108,16 +116,29 @@ func findSSHSecret(ctx context.Context, reader client.Reader, namespace, cluster
 	return usualSSHSecret, nil
 }
 
-func clusterNames(ctx context.Context, reader client.Reader, namespace string) ([]string, error) {
+// clusters returns those of this provider that have the name, or all if that is empty.
+func clusters(ctx context.Context, reader client.Reader, namespace, name string) ([]client.ObjectKey, error) {
 	var list clusterv1.ClusterList
 	err := reader.List(ctx, &list, client.InNamespace(namespace))
-	var names []string
+	var keys []client.ObjectKey
 	for _, cluster := range list.Items {
-		if cluster.Spec.InfrastructureRef.Kind == "PowerCluster" && cluster.DeletionTimestamp.IsZero() {
-			names = append(names, cluster.Name)
+		if cluster.Spec.InfrastructureRef.Kind == "PowerCluster" && cluster.DeletionTimestamp.IsZero() && (name == "" || name == cluster.Name) {
+			keys = append(keys, client.ObjectKeyFromObject(&cluster))
 		}
 	}
-	return names, err
+	return keys, err
+}
+
+func clusterNames(ctx context.Context, reader client.Reader, namespace string) ([]string, error) {
+	keys, err := clusters(ctx, reader, namespace, "")
+	if err == nil && len(keys) == 0 {
+		keys, err = clusters(ctx, reader, metav1.NamespaceAll, "")
+	}
+	names := sets.New[string]()
+	for _, key := range keys {
+		names.Insert(key.Name)
+	}
+	return sets.List(names), err
 }
 
 // secretNames reads only metadata.

@@ -21,10 +21,11 @@ const maxKeys = 1000
 var (
 	serverGroups = []string{"bare-metal.io", "bare-metal-controller.bare-metal.io"}
 
-	syntaxError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`^yaml: unknown anchor '(.*)' referenced`)
-	jsonEscape    = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\.`)
-	fieldName     = regexp.MustCompile(`^[A-Za-z]{1,40}$`)
+	syntaxError      = regexp.MustCompile(`^line (\d+): (.*)`)
+	controlCharacter = regexp.MustCompile(`[^\P{Cc}\t\r\n]`)
+	unknownAnchor    = regexp.MustCompile(`^yaml: unknown anchor '(.*)' referenced`)
+	jsonEscape       = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\.`)
+	fieldName        = regexp.MustCompile(`^[A-Za-z]{1,40}$`)
 )
 
 // mapping is a YAML or JSON object. It is read from nodes and not into a struct, because nodes
@@ -78,12 +79,15 @@ func (i *inventory) syntaxFault(text string, err error) {
 		i.fault(strings.Count(before, "\n")+1, "a value starts with * and names no anchor; put it in quotes")
 		return
 	}
-	line, cause := 0, err.Error()
+	// The parser names no line for the first, nor for a character that it cannot read.
+	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if match := syntaxError.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
+	} else if at := controlCharacter.FindStringIndex(text); at != nil {
+		line += strings.Count(text[:at[0]], "\n")
 	}
-	i.fault(line, "not valid YAML or JSON, here or just below: %s", cause)
+	i.fault(line, "not valid YAML or JSON, here or just below: %s; check the quotes, and use plain spaces to indent", cause)
 }
 
 func (i *inventory) readDocument(root *yaml.Node) {

@@ -135,6 +135,7 @@ func TestABadServerIsRefusedWithItsLineAndCause(t *testing.T) {
 		server("c", withIPMI("username: u, password: a,secret")):             "line 10: unknown field in spec.control.ipmi",
 		server("c", withIPMI("username: u, password: \xe4"+password)):        "line 10: spec.control.ipmi.password is not one line of UTF-8",
 		server("c", withIPMI("password: @"+password)):                        "line 10: not valid YAML or JSON",
+		server("c", withIPMI("password: \x1b")):                              "line 10: not valid YAML or JSON",
 		server("c", "control: {ipmi: "+password+"}"):                         "line 10: spec.control.ipmi is not an object",
 		server("c, labels: {a: b c}", withWOL("")):                           `line 9: metadata.labels.a "b c" cannot be`,
 		server("7", withIPMI("")):                                            "line 7: spec.control.wol.address is missing, and the name",
