@@ -211,9 +211,10 @@ func TestRemoteClusterIsScaledAndNoOtherTakesItsPlace(t *testing.T) {
 
 func TestWhileTheClusterIsUnreachableWakesGoOutAndNothingSleeps(t *testing.T) {
 	s := newBareSite(t)
-	link := newLink(t, strings.TrimPrefix(theLab.Config.Host, "https://"))
+	link, err := theLab.NewLink(s.ctx)
+	s.Expect(err).NotTo(HaveOccurred())
 	s.setKubeconfig(theLab, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
-		cluster.Server = "https://" + link.address()
+		cluster.Server = link.URL()
 	})
 	s.addCluster(fromSecret)
 	idle := s.runningHost("idle")
@@ -222,7 +223,7 @@ func TestWhileTheClusterIsUnreachableWakesGoOutAndNothingSleeps(t *testing.T) {
 	s.addPool(0)
 	s.Eventually(h.ready).Should(says("True/Asleep"))
 
-	link.setCut(true)
+	link.Set(lab.Refusing)
 	s.Eventually(h.ready).Should(says("False/ClusterUnreachable"))
 	idle.annotate(infrav1.OverrideAnnotation, "AlwaysOff")
 	s.scale(1)
@@ -232,7 +233,7 @@ func TestWhileTheClusterIsUnreachableWakesGoOutAndNothingSleeps(t *testing.T) {
 	s.Expect(idle.shutdowns()).To(BeZero())
 	s.Expect(s.powerMachines()).To(ConsistOf(HaveField("Spec.ProviderID", BeEmpty())))
 
-	link.setCut(false)
+	link.Set(lab.Connected)
 	s.waitRunning(1)
 	s.Expect(h.record().Failure).To(BeNil())
 	idle.waitAsleep()

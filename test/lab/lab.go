@@ -17,6 +17,8 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab/kubebin"
 )
 
 // Options configure a Lab.
@@ -38,6 +40,7 @@ type Lab struct {
 
 	programs programs
 	client   kubernetes.Interface
+	servers  *controlPlane
 	// servingCert is the PEM certificate, with its CA, that every server of the lab presents.
 	servingCert []byte
 
@@ -81,6 +84,7 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	l.servers = controlPlane
 	clusterAPI, err := newClusterAPI(ctx, l)
 	if err != nil {
 		return err
@@ -113,6 +117,18 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 		fmt.Fprintf(opts.Progress, "%4.1fs\n", time.Since(began).Seconds())
 	}
 	return nil
+}
+
+// RestartAPIServer kills kube-apiserver, and returns when another is ready at the same address.
+func (l *Lab) RestartAPIServer(ctx context.Context) error {
+	l.mu.Lock()
+	for _, process := range l.processes {
+		if process.name == string(kubebin.APIServer) {
+			process.Kill()
+		}
+	}
+	l.mu.Unlock()
+	return l.servers.startAPIServer(ctx)
 }
 
 // KeepLogs makes Stop leave the logs in Dir.

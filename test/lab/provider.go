@@ -15,6 +15,8 @@ const (
 type ManagerOptions struct {
 	// Name is that of the log, which a later manager of the same name appends to. The default is "manager".
 	Name string
+	// Program is the path of another build than bin/manager.
+	Program string
 	// Args follow the lab's own flags, and so override them. Leave --health-addr to the lab.
 	Args []string
 	// Env holds NAME=value pairs. Little else of the caller's environment is passed on.
@@ -45,7 +47,7 @@ func (l *Lab) StartManager(ctx context.Context, opts ManagerOptions) (*Process, 
 	}
 	return l.run(ctx, command{
 		name: cmp.Or(opts.Name, "manager"),
-		path: l.programs.path(managerProgram),
+		path: cmp.Or(opts.Program, l.programs.path(managerProgram)),
 		args: append([]string{"--kubeconfig=" + kubeconfig, "--health-addr=" + health.address(), "--diagnostics-address=0"}, opts.Args...),
 		env:  opts.Env,
 	}, l.answers("http://"+health.address()+"/readyz"))

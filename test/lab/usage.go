@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -26,6 +27,22 @@ func (p *Process) Usage() (Usage, error) {
 	}
 	status, err := process.NewStatus()
 	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), PeakMemory: status.VmHWM}, err
+}
+
+// Sockets counts those that the process has open.
+func (p *Process) Sockets() (int, error) {
+	process, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", p.name, err)
+	}
+	targets, err := process.FileDescriptorTargets()
+	var sockets int
+	for _, target := range targets {
+		if strings.HasPrefix(target, "socket:") {
+			sockets++
+		}
+	}
+	return sockets, err
 }
 
 // CPU returns the processor time of each running program, by its name.

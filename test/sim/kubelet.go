@@ -30,6 +30,7 @@ type kubelet struct {
 	registered atomic.Bool
 	mute       atomic.Bool
 	notReady   atomic.Bool
+	skew       atomic.Int64
 	changed    chan struct{}
 	cancel     context.CancelFunc
 	workers    sync.WaitGroup
@@ -48,6 +49,7 @@ func (h *Host) startKubelet() *kubelet {
 	}
 	k.notReady.Store(h.faults.NodeNotReady)
 	k.mute.Store(h.faults.NoPodStatus)
+	k.skew.Store(int64(h.faults.ClockSkew))
 	k.registered.Store(h.registered)
 	k.workers.Go(func() {
 		for !k.registered.Load() && k.register(ctx) != nil {
@@ -66,6 +68,8 @@ func (k *kubelet) stop() {
 	k.cancel()
 	k.workers.Wait()
 }
+
+func (k *kubelet) now() time.Time { return time.Now().Add(time.Duration(k.skew.Load())) }
 
 func (k *kubelet) setNotReady(notReady bool) {
 	if k.notReady.Swap(notReady) != notReady {
@@ -138,7 +142,7 @@ func (k *kubelet) leaseSpec() coordinationv1.LeaseSpec {
 	return coordinationv1.LeaseSpec{
 		HolderIdentity:       ptr.To(k.options.Name),
 		LeaseDurationSeconds: ptr.To(int32(k.options.LeaseDuration.Seconds())),
-		RenewTime:            ptr.To(metav1.NowMicro()),
+		RenewTime:            ptr.To(metav1.NewMicroTime(k.now())),
 	}
 }
 

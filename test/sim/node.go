@@ -88,7 +88,7 @@ func (k *kubelet) writeStatus(status *corev1.NodeStatus) bool {
 	}
 	changed := !equality.Semantic.DeepEqual(before, status)
 
-	now := metav1.Now()
+	now := metav1.NewTime(k.now())
 	for _, want := range k.conditions() {
 		i := slices.IndexFunc(status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == want.Type })
 		if i < 0 {

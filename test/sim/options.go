@@ -65,6 +65,10 @@ type Options struct {
 	// OnShutdown is called synchronously when a soft-off, or a command to shut
 	// down, suspend or hibernate, is accepted, before anything stops.
 	OnShutdown func()
+	// OnMagicPacket is called for each valid packet that is not lost, before it has any effect.
+	OnMagicPacket func()
+	// OnChange is called whenever the state may have changed, or whether the kubelet runs. It must not use the host.
+	OnChange func(state State, kubeletRuns bool)
 	// OnReset is called when a reset command begins, before the kubelet stops. The reset waits for it.
 	OnReset func()
 	// RunPod plays the containers of a pod whose restartPolicy is Never. It is
@@ -99,6 +103,10 @@ func (o Options) withDefaults() Options {
 type Faults struct {
 	// IgnoreWake is a dead host: neither magic packets nor PowerOn start it.
 	IgnoreWake bool
+	// LoseMagicPackets is a network that drops them all.
+	LoseMagicPackets bool
+	// ClockSkew is added to the times that the kubelet writes in its Lease and its Node.
+	ClockSkew time.Duration
 	// IgnoreShutdown lets the shutdown command or soft-off succeed while nothing
 	// happens. With NoKubelet it is a host that only a power cut ends.
 	IgnoreShutdown bool

@@ -46,6 +46,13 @@ func (h *Host) PressPowerButton() {
 	h.start()
 }
 
+// ShutDownByHand is a person at the console. Neither OnShutdown nor Stats hears of it.
+func (h *Host) ShutDownByHand() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.beginSleep(Off)
+}
+
 // PullPlug cuts the power. Power is back at once, but the host stays Off, or Hibernated.
 func (h *Host) PullPlug() {
 	h.mu.Lock()
@@ -66,6 +73,15 @@ func (h *Host) Reboot() {
 }
 
 func (h *Host) onMagicPacket() {
+	h.mu.Lock()
+	lost := h.faults.LoseMagicPackets
+	h.mu.Unlock()
+	if lost {
+		return
+	}
+	if h.options.OnMagicPacket != nil {
+		h.options.OnMagicPacket()
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.stats.MagicPackets++

@@ -23,9 +23,10 @@ func (h *Host) boot() {
 	}
 	h.state = Booting
 	h.stats.Boots++
-	h.bootID = string(uuid.NewUUID())
+	h.bootID, h.bootedAt = string(uuid.NewUUID()), time.Now()
 	h.armed = false
 	h.oneOffs = newOneOffs(h)
+	h.announceChange()
 	h.after(h.options.BootTime, h.finishBoot)
 }
 
@@ -37,6 +38,7 @@ func (h *Host) resume() {
 	h.state = Booting
 	h.stats.Resumes++
 	h.armed = false
+	h.announceChange()
 	h.after(delay, h.finishBoot)
 }
 
@@ -104,9 +106,17 @@ func (h *Host) syncKubelet() {
 	case wanted:
 		h.kubelet.setNotReady(h.faults.NodeNotReady)
 		h.kubelet.mute.Store(h.faults.NoPodStatus)
+		h.kubelet.skew.Store(int64(h.faults.ClockSkew))
 	case h.kubelet != nil:
 		h.kubelet.stop()
 		h.kubelet = nil
+	}
+	h.announceChange()
+}
+
+func (h *Host) announceChange() {
+	if h.options.OnChange != nil {
+		h.options.OnChange(h.state, h.kubelet != nil)
 	}
 }
 
