@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +47,9 @@ type options struct {
 	logs            *logs.Options
 	namespace       string
 	leaderElect     bool
+	leaseDuration   time.Duration
+	renewDeadline   time.Duration
+	retryPeriod     time.Duration
 	healthAddress   string
 	profilerAddress string
 	qps             float32
@@ -75,6 +79,9 @@ func parseFlags() *options {
 	fs.StringVar(&o.namespace, "namespace", "", "Reconcile only objects in this namespace. The default is all namespaces.")
 	fs.StringVar(&o.controllers.WatchFilter, "watch-filter", "", "Reconcile only objects whose label "+clusterv1.WatchLabel+" has this value.")
 	fs.BoolVar(&o.leaderElect, "leader-elect", false, "Hold a lease, so that only one manager acts at a time.")
+	fs.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long another manager waits for a leader that has stopped renewing its lease.")
+	fs.DurationVar(&o.renewDeadline, "leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew its lease before it exits. Less than the lease's duration.")
+	fs.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "How often the lease is renewed, or asked for.")
 	fs.StringVar(&o.healthAddress, "health-addr", ":19440", "The address of /healthz and /readyz.")
 	fs.StringVar(&o.profilerAddress, "profiler-address", "", "The address of pprof, such as localhost:6060. The default is none.")
 	fs.IntVar(&o.controllers.Concurrency, "concurrency", 10, "How many objects of each kind are reconciled at once.")
@@ -123,6 +130,9 @@ func run(ctx context.Context, o *options) error {
 		LeaderElectionID:              "powerhost-manager",
 		LeaderElectionNamespace:       o.controllers.Namespace,
 		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &o.leaseDuration,
+		RenewDeadline:                 &o.renewDeadline,
+		RetryPeriod:                   &o.retryPeriod,
 	})
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
