@@ -19,6 +19,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/kubeconfig"
 )
 
 // dialTimeout bounds the question to a cluster of who it is.
@@ -49,50 +50,21 @@ func (r *Reconciler) fromSecret(ctx context.Context, controlPlane *controlplanev
 		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
 	}
 	r.LabelForMove(ctx, secret)
-	config, err := selfContained(secret.Data[key])
+	config, err := kubeconfig.SelfContained(secret.Data[key])
 	if err != nil {
 		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
 	}
 	return try(ctx, config)
 }
 
-// selfContained returns the current context of a kubeconfig, if that needs
-// nothing outside it. Anything else would run programs or read files as the
-// manager. The errors quote nothing, since any part may be a secret.
-func selfContained(kubeconfig []byte) (*clientcmdapi.Config, error) {
-	config, err := clientcmd.Load(kubeconfig)
-	if err != nil {
-		return nil, errors.New("is not valid YAML of kind Config; check that it was not encoded twice")
-	}
-	if config.CurrentContext == "" && len(config.Contexts) == 1 {
-		for config.CurrentContext = range config.Contexts {
-			break
-		}
-	}
-	if err := clientcmdapi.MinifyConfig(config); err != nil {
-		return nil, errors.New("has no current context with a cluster and a user; make one with kubectl config view --minify --flatten")
-	}
-	context := config.Contexts[config.CurrentContext]
-	cluster, user := config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo]
-	switch {
-	case cluster == nil || user == nil:
-		return nil, errors.New("has a current context without a cluster or a user")
-	case user.Exec != nil || user.AuthProvider != nil:
-		return nil, errors.New("uses an exec plugin or auth provider, which Cluster API refuses; use a client certificate or the token of a ServiceAccount")
-	case cmp.Or(cluster.CertificateAuthority, user.ClientCertificate, user.ClientKey, user.TokenFile) != "":
-		return nil, errors.New("refers to files; embed them with kubectl config view --minify --flatten")
-	}
-	return config, nil
-}
-
 // try asks the cluster of a self-contained kubeconfig who it is.
 func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
-	kubeconfig, err := clientcmd.Write(*config)
+	data, err := clientcmd.Write(*config)
 	if err != nil {
 		return access{}, err
 	}
 	unusable := kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
-	restConfig, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	restConfig, err := clientcmd.RESTConfigFromKubeConfig(data)
 	if err != nil {
 		return access{}, unusable
 	}
@@ -111,7 +83,7 @@ func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 		return access{}, kit.Because(controlplanev1.ClusterUnreachableReason,
 			"The API server at %s did not let the provider read the namespace kube-system: %.500v. Check the address, the credential and its rights.", endpoint.String(), err)
 	}
-	return access{kubeconfig: kubeconfig, endpoint: endpoint, clusterUID: string(namespace.UID), authority: restConfig.CAData}, nil
+	return access{kubeconfig: data, endpoint: endpoint, clusterUID: string(namespace.UID), authority: restConfig.CAData}, nil
 }
 
 func endpointOf(server string) (clusterv1.APIEndpoint, bool) {

@@ -16,6 +16,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/kubeconfig"
 )
 
 const (
@@ -31,7 +32,7 @@ func (r *Reconciler) fromLocal(ctx context.Context, controlPlane *controlplanev1
 		return access{}, err
 	}
 	if renewAfter := renewalOf(secret); renewAfter.After(r.Clock.Now()) && renewAfter.Before(r.Clock.Now().Add(tokenLifetime)) {
-		if config, err := selfContained(secret.Data[capisecret.KubeconfigDataName]); err == nil {
+		if config, err := kubeconfig.SelfContained(secret.Data[capisecret.KubeconfigDataName]); err == nil {
 			if current, err := try(ctx, config); err == nil {
 				current.renewAfter = renewAfter
 				return current, nil
