@@ -42,6 +42,10 @@ HELM_VERSION := 4.2.0
 demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Cluster API.
 	@exec bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
+.PHONY: picture
+picture: lab bin/demo ## Take docs/status.svg from kubectl powerhost status in the demo.
+	@exec bin/demo -picture docs/status.svg
+
 ##@ Test
 
 .PHONY: test
@@ -68,6 +72,10 @@ test-release: lab bin/clusterctl bin/helm ## Test the release files, the templat
 test-integration: lab ## Test the built manager against real Kubernetes and Cluster API.
 	$(GO_TEST) -count=1 -timeout 40m -parallel 12 ./test/integration/...
 
+.PHONY: replay
+replay: need-go ## Replay five synthetic weeks through the scaling policy, and print the figures.
+	@go test -count=1 -v -run TestReplayOfASyntheticWeek ./internal/policy -weeks 5
+
 .PHONY: lint
 lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
 	go vet ./...
@@ -90,7 +98,7 @@ build: need-go ## Build bin/manager and bin/kubectl-powerhost.
 	go build -o bin/ ./cmd/...
 
 .PHONY: generate
-generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code, and the chart's copy of them.
+generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code, the chart's copy of them, and the API and CLI references.
 	hack/generate.sh
 
 .PHONY: lab

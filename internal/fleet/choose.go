@@ -23,6 +23,8 @@ const (
 	// observationGrace is how long a Machine waits to learn whether a new host is
 	// running, before it wakes another.
 	observationGrace = time.Minute
+	// returnGrace is how long a Machine waits for the host that it prefers to leave another.
+	returnGrace = 3 * time.Minute
 	// hostsNamed is how many hosts a message names for each reason.
 	hostsNamed = 3
 )
@@ -87,6 +89,8 @@ type Need struct {
 	ProviderID string
 	// HostName, if set, allows only that host.
 	HostName string
+	// Prefer names a host to take before any other, and to wait a little for if it is being given back.
+	Prefer string
 	// Since is when the Machine began to look.
 	Since time.Time
 
@@ -123,6 +127,9 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
 		}
+		if patience := need.Since.Add(returnGrace); host.Name == need.Prefer && givenBack(host) && patience.After(now) {
+			return Choice{Again: patience, Why: fmt.Sprintf("Waiting for host %s to leave its last Machine, since pods found no Node without it.", host.Name)}
+		}
 		passedOver[reason] = append(passedOver[reason], host.Name)
 		for _, start := range []time.Time{host.CreationTimestamp.Time, need.Since} {
 			if patience := start.Add(observationGrace); StillSettling(reason) && patience.After(now) {
@@ -141,6 +148,10 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 		choice.Why = explain(passedOver, need)
 	}
 	return choice
+}
+
+func givenBack(host Host) bool {
+	return host.Claim() != nil && (host.Claim().Stage == infrav1.ClaimReturning || host.Claim().Stage == infrav1.ClaimReturned)
 }
 
 // Selects reports whether a host is one that the need asks for, whether or not it is free.
@@ -255,8 +266,15 @@ func compare(a, b Host, need Need) int {
 		}
 		return 1
 	}
+	second := func(host Host) int {
+		if host.Name == need.Prefer {
+			return 0
+		}
+		return 1
+	}
 	return cmp.Or(
 		failedAt(a).Compare(failedAt(b)),
+		cmp.Compare(second(a), second(b)),
 		cmp.Compare(cost(a), cost(b)),
 		cmp.Compare(distance(a), distance(b)),
 		cmp.Compare(ptr.Deref(b.Spec.Priority, 0), ptr.Deref(a.Spec.Priority, 0)),

@@ -103,3 +103,20 @@ func TestMaintenanceSlotsAreCountedPerClusterAndAcrossRestarts(t *testing.T) {
 	slots.Free(key("a"))
 	g.Expect(slots.Take(key("b"), "home", recorded)).To(BeTrue())
 }
+
+func TestAPreferredHostComesFirstAndIsAwaitedOnlyBriefly(t *testing.T) {
+	g := NewWithT(t)
+	missed := free("missed", infrav1.StateStopping)
+	hosts := []Host{free("awake", infrav1.StateAwake), missed}
+	need := Need{ClusterName: "home", Selector: labels.Everything(), Prefer: "missed", Since: noon}
+	g.Expect(Choose(hosts, need, noon).Hosts).To(Equal([]Host{missed, hosts[0]}))
+
+	missed.Record.Spec.Claim = &infrav1.Claim{Stage: infrav1.ClaimReturning}
+	choice := Choose(hosts, need, noon)
+	g.Expect(choice.Hosts).To(BeEmpty())
+	g.Expect(Choose(hosts, need, choice.Again).Hosts).To(Equal(hosts[:1]))
+
+	// Its drain may be waiting for the very pod that needs a Node.
+	missed.Record.Spec.Claim.Stage = infrav1.ClaimProvisioned
+	g.Expect(Choose(hosts, need, noon).Hosts).To(Equal(hosts[:1]))
+}

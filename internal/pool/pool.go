@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 )
 
 // enrolmentQuiet is how long a new pool waits for more hosts of the same file to arrive.
@@ -29,6 +30,9 @@ type Machine struct {
 	Need fleet.Need
 	// Provisioned is set once the Machine has a provider ID.
 	Provisioned bool
+	// Set names its MachineSet.
+	Set  string
+	Mark policy.Mark
 }
 
 // Pool is a target and everything around it.
@@ -44,6 +48,9 @@ type Pool struct {
 	HasBootstrapData bool
 	// Hosts are all of the namespace.
 	Hosts []fleet.Host
+	// Policy is what the pool's policy sees beyond the hosts and Machines.
+	Policy       policy.Observed
+	PolicyMemory policy.Memory
 }
 
 // Plan is what a pool needs now.
@@ -60,6 +67,9 @@ type Plan struct {
 	Counts      infrav1.HostCounts
 	// Again is when to plan again if nothing happens, or zero.
 	Again time.Time
+	// Policy is the decision of load and schedules, which the rest follows unless it is only advice.
+	Policy       policy.Decision
+	PolicyMemory policy.Memory
 }
 
 // Serves reports whether a host is in service: whether a Machine can have it,
@@ -76,6 +86,8 @@ type census struct {
 	counts infrav1.HostCounts
 	// serving are the hosts in service that the pool selects and no other pool holds.
 	serving []fleet.Host
+	// usable are those of them that the pool holds or could claim now.
+	usable []fleet.Host
 	// running counts the usable hosts that are awake and may be running pods.
 	running int32
 	// settling is set while the state of a host is about to become known.
@@ -109,6 +121,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		// A host's status says Claimed for a moment after the claim has ended.
 		if obstacle == "" || obstacle == infrav1.ClaimedReason {
 			c.counts.Usable++
+			c.usable = append(c.usable, host)
 			if host.Status.State == infrav1.StateAwake && host.Joined() && !prejoining(host) {
 				c.running++
 			}
@@ -168,6 +181,15 @@ func Next(p Pool, now time.Time) Plan {
 	set(max(plan.Replicas, min(floor, c.counts.Usable)), "of minReplicas")
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		set(min(plan.Replicas, ceiling), "of maxReplicas")
+	}
+	if HasPolicy(p.Spec) {
+		p.followPolicy(&plan, c, now)
+		if p.Spec.Action != infrav1.PolicyRecommend {
+			set(plan.Policy.Replicas, plan.Policy.Because)
+			floor = max(floor, plan.Policy.Scheduled)
+		}
+	}
+	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		return plan
 	}
 

@@ -160,7 +160,7 @@ type PrometheusSignal struct {
 // +kubebuilder:validation:XValidation:rule="self.matches('^(?i) *([^ ]+ +){1}(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,|( .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')",message="the second field must be hours, from 0 to 23"
 // +kubebuilder:validation:XValidation:rule="self.matches('^(?i) *([^ ]+ +){2}(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,|( .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')",message="the third field must be days of the month, from 1 to 31"
 // +kubebuilder:validation:XValidation:rule="self.matches('^(?i) *([^ ]+ +){3}(([*?]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,|( .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')",message="the fourth field must be months, from 1 to 12 or JAN to DEC"
-// +kubebuilder:validation:XValidation:rule="self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|( .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')",message="the fifth field must be days of the week, from 0 (Sunday) to 6 or SUN to SAT"
+// +kubebuilder:validation:XValidation:rule="self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-7]|sun|mon|tue|wed|thu|fri|sat)(-([0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|( .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')",message="the fifth field must be days of the week, from 0 to 7 (both Sunday) or SUN to SAT"
 type CronLine string
 
 // Schedule is a window of time, and the fewest replicas inside it.

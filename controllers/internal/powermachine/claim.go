@@ -85,6 +85,9 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		return err
 	}
 
+	if need.Prefer, err = r.missedHost(ctx, s.machine); err != nil {
+		return err
+	}
 	unusable, err := r.addBootstrap(ctx, s.machine, &need, hosts)
 	if err != nil {
 		return err

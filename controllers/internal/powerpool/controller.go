@@ -7,14 +7,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/keymutex"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/paused"
@@ -24,10 +26,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
 
@@ -35,7 +39,15 @@ import (
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerpools/status,verbs=patch
 
 // Reconciler reconciles PowerPools.
-type Reconciler struct{ kit.Base }
+type Reconciler struct {
+	kit.Base
+	Workloads clustercache.ClusterCache
+
+	queue        workqueue.TypedRateLimitingInterface[ctrl.Request]
+	trackers     trackers
+	clusterLocks keymutex.KeyMutex
+	loads        load.Reader
+}
 
 // scope is a PowerPool and the objects around it.
 type scope struct {
@@ -47,7 +59,12 @@ type scope struct {
 	again   time.Duration
 	// news is the message of a true Ready condition.
 	news string
+	plan pool.Plan
+	// policy is nil unless load or schedules have been asked.
+	policy *policyScope
 }
+
+func (s *scope) replicas() int32 { return ptr.Deref(*s.target.replicas, 0) }
 
 // againIn asks for another reconcile after this time, or sooner.
 func (s *scope) againIn(wait time.Duration) {
@@ -60,13 +77,18 @@ func (s *scope) againIn(wait time.Duration) {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
 	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.ControllerOptions()).For(&infrav1.PowerPool{})
+	r.clusterLocks = keymutex.NewHashed(r.Concurrency)
+	b = b.WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+		r.queue = queue
+		return nil
+	}))
 	sameNamespace := r.SameNamespace(&infrav1.PowerPoolList{})
 	for _, kind := range []client.Object{
 		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
 	} {
 		b = b.Watches(kind, sameNamespace)
 	}
-	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}, &clusterv1.Machine{}} {
+	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}, &clusterv1.Machine{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
 	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
@@ -80,6 +102,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	powerPool, err := kit.Find[infrav1.PowerPool](ctx, r.Client, request.Namespace, request.Name)
 	if powerPool == nil || !r.Mine(powerPool) {
+		r.trackers.forget(request.NamespacedName)
 		return ctrl.Result{}, err
 	}
 	s := &scope{pool: powerPool}
@@ -99,6 +122,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	before := powerPool.DeepCopy()
 	powerPool.Status.Replicas, powerPool.Status.Hosts = counted.Replicas, counted.Hosts
+	r.reportPolicy(ctx, s)
 	works := err == nil
 	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
 	if works {
@@ -114,8 +138,7 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 	if s.targets, err = r.targets(ctx, s.pool.Namespace); err != nil {
 		return err
 	}
-	ref := s.pool.Spec.TargetRef
-	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.kind == ref.Kind && t.GetName() == ref.Name }); i >= 0 {
+	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.is(s.pool.Spec.TargetRef) }); i >= 0 {
 		s.target = &s.targets[i]
 		s.cluster, err = kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName)
 	}
@@ -132,6 +155,12 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
 			return err
 		}
+		// A duplicate has no such status, and the steps are then the other pool's.
+		if s.pool.Status.Policy != nil {
+			if err := r.dropPolicy(ctx, s); err != nil {
+				return err
+			}
+		}
 	}
 	return r.RemoveFinalizer(ctx, s.pool)
 }
@@ -145,6 +174,9 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 	if err != nil {
 		return status, err
 	}
+	if pool.HasPolicy(s.pool.Spec) {
+		defer r.lockCluster(s)()
+	}
 	hosts, err := r.Hosts(ctx, s.pool.Namespace)
 	if err != nil {
 		return status, err
@@ -156,16 +188,26 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 	now := r.Clock.Now()
 	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
-		Replicas: ptr.Deref(*s.target.replicas, 0), Need: need, Machines: planned, Hosts: hosts,
+		Replicas: s.replicas(), Need: need, Machines: planned, Hosts: hosts,
 		HasBootstrapData: s.target.hasBootstrapData(),
 	}
+	if pool.HasPolicy(s.pool.Spec) {
+		if err := r.observePolicy(ctx, s, &observed); err != nil {
+			return status, err
+		}
+	}
 	plan := pool.Next(observed, now)
+	s.plan = plan
 	if !plan.Again.IsZero() {
 		s.againIn(plan.Again.Sub(now))
 	}
 
 	if !annotations.HasPaused(s.target) {
-		err = r.apply(ctx, s, plan, machines)
+		err = r.apply(ctx, s, machines)
+	}
+	if s.policy != nil {
+		s.policy.memory = plan.PolicyMemory
+		r.startReads(ctx, s, observed, plan, now)
 	}
 	if err == nil {
 		err = r.prejoin(ctx, s, observed, plan)
@@ -174,6 +216,8 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 	switch {
 	case err != nil:
 		return status, err
+	case s.policy != nil && s.policy.invalid != nil:
+		return status, s.policy.invalid
 	case plan.Counts.Total == 0:
 		return status, kit.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
 	}
@@ -215,34 +259,6 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 			"The topology of Cluster %s sets the replicas of %s, and would undo any change. Remove them there.", s.cluster.Name, s.target)
 	}
 	return r.need(ctx, *s.target)
-}
-
-func (r *Reconciler) apply(ctx context.Context, s *scope, plan pool.Plan, machines []clusterv1.Machine) error {
-	for i := range machines {
-		if machine := &machines[i]; slices.Contains(plan.Delete, machine.Name) {
-			if err := r.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID}); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("deleting Machine %s: %w", machine.Name, err)
-			}
-			r.Notice(ctx, s.pool, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, whose host has left the pool.", machine.Name))
-		}
-	}
-
-	before := ptr.Deref(*s.target.replicas, 0)
-	err := r.Change(ctx, s.target.Object, func() {
-		*s.target.replicas = &plan.Replicas
-		s.target.setAnnotations(s.pool.Name, plan.Annotations)
-	})
-	if err != nil {
-		return fmt.Errorf("updating %s: %w", s.target, err)
-	}
-	if before != plan.Replicas {
-		r.Notice(ctx, s.pool, "Scaled", fmt.Sprintf("Scaled %s from %d to %d, because %s.", s.target, before, plan.Replicas, plan.Why))
-	}
-	if !plan.Adopted {
-		return nil
-	}
-	// An annotation, since clusterctl move does not carry status.
-	return r.Change(ctx, s.pool, func() { metav1.SetMetaDataAnnotation(&s.pool.ObjectMeta, infrav1.AdoptedAnnotation, "true") })
 }
 
 // overlap names another pool that selects one of this pool's hosts.

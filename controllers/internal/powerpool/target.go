@@ -37,6 +37,10 @@ type target struct {
 
 func (t target) String() string { return t.kind + " " + t.GetName() }
 
+func (t target) is(ref infrav1.TargetReference) bool {
+	return t.kind == ref.Kind && t.GetName() == ref.Name
+}
+
 func (t target) hasBootstrapData() bool {
 	return t.machine.Bootstrap.ConfigRef.IsDefined() || ptr.Deref(t.machine.Bootstrap.DataSecretName, "") != ""
 }
@@ -110,6 +114,7 @@ func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machin
 			return nil, nil, err
 		}
 		entry := pool.Machine{Name: machine.Name, Deleting: kit.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
+		entry.Set, entry.Mark = machine.Labels[clusterv1.MachineSetNameLabel], markOf(machine)
 		if powerMachine != nil {
 			entry.Provisioned = powerMachine.Spec.ProviderID != ""
 			if selector, err := fleet.Selector(powerMachine.Spec); err == nil {
@@ -133,6 +138,16 @@ func (t target) setAnnotations(poolName string, wanted map[string]string) {
 	})
 	if wanted != nil {
 		all = util.MergeMap(wanted, map[string]string{infrav1.PoolAnnotation: poolName}, all)
+	}
+	t.SetAnnotations(all)
+}
+
+// setSteps stores the steps of the policy, or with none removes them.
+func (t target) setSteps(steps string) {
+	all := maps.Clone(t.GetAnnotations())
+	delete(all, infrav1.StepAnnotation)
+	if steps != "" {
+		all = util.MergeMap(map[string]string{infrav1.StepAnnotation: steps}, all)
 	}
 	t.SetAnnotations(all)
 }

@@ -3447,8 +3447,8 @@ spec:
                         rule: self.matches('^(?i) *([^ ]+ +){3}(([*?]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,|(
                           .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')
                       - message: the fifth field must be days of the week, from 0
-                          (Sunday) to 6 or SUN to SAT
-                        rule: self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|(
+                          to 7 (both Sunday) or SUN to SAT
+                        rule: self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-7]|sun|mon|tue|wed|thu|fri|sat)(-([0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|(
                           .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')
                     replicas:
                       description: replicas is the fewest replicas while the window
@@ -3482,8 +3482,8 @@ spec:
                         rule: self.matches('^(?i) *([^ ]+ +){3}(([*?]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,|(
                           .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')
                       - message: the fifth field must be days of the week, from 0
-                          (Sunday) to 6 or SUN to SAT
-                        rule: self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|(
+                          to 7 (both Sunday) or SUN to SAT
+                        rule: self.matches('^(?i) *([^ ]+ +){4}(([*?]|([0-7]|sun|mon|tue|wed|thu|fri|sat)(-([0-7]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,|(
                           .*)?$))+$') || !self.matches('^ *([^ ]+ +){4}[^ ]+ *$')
                     timeZone:
                       description: |-

@@ -1,0 +1,133 @@
+package powerpool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/schedule"
+)
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=patch
+
+// ourMark, as the value of Cluster API's delete-machine annotation, tells it from a person's.
+const ourMark = "powerhost-policy"
+
+// errCacheBehind is a race lost before any write was tried.
+var errCacheBehind = apierrors.NewConflict(clusterv1.GroupVersion.WithResource("machinedeployments").GroupResource(), "", errors.New("the cache lacks a change of replicas"))
+
+// policyScope is what one reconcile knows of a pool with load or schedules.
+type policyScope struct {
+	*tracker
+	sample  *policy.Sample
+	look    *look
+	leaving []string
+	// invalid is a schedule that cannot be read.
+	invalid error
+	// keepSteps is set for an annotation that cannot be read, and must not be replaced.
+	keepSteps bool
+}
+
+// observePolicy adds to the pool what its policy needs. It reads only caches.
+func (r *Reconciler) observePolicy(ctx context.Context, s *scope, observed *pool.Pool) (err error) {
+	p, o := &policyScope{tracker: r.trackers.of(s.pool)}, &observed.Policy
+	if o.Cluster, p.leaving, err = r.observeCluster(ctx, s); err != nil {
+		return err
+	}
+	p.sample, p.look = p.samples.get(), p.looks.get()
+	o.Sample, o.Placement, observed.PolicyMemory = p.sample, p.look.while(p.leaving), p.memory
+
+	if s.target.paused() {
+		o.Hold = fmt.Sprintf("%s is paused.", s.target)
+	}
+	if o.Steps, err = policy.ParseSteps(s.target.GetAnnotations()); err != nil {
+		p.keepSteps, o.Hold = true, fmt.Sprintf("On %s, %v. Remove it.", s.target, err)
+	}
+	if o.Schedules, err = schedule.Parse(s.pool.Spec.Schedules, field.NewPath("spec", "schedules")); err != nil {
+		p.invalid, o.Hold = kit.Because(infrav1.InvalidScheduleReason, "%v", err), "No host is put to sleep while a schedule cannot be read."
+	}
+	s.policy = p
+	return nil
+}
+
+// startReads has what the next decision needs read in the background, so that a
+// slow source delays nothing. Each read queues the pool when it ends.
+func (r *Reconciler) startReads(ctx context.Context, s *scope, observed pool.Pool, plan pool.Plan, now time.Time) {
+	p, cluster := s.policy, client.ObjectKeyFromObject(s.cluster)
+	request := ctrl.Request{NamespacedName: client.ObjectKeyFromObject(s.pool)}
+	done := func() { r.queue.Add(request) }
+	var nodes []string
+	for _, member := range observed.Members(now) {
+		if member.Stage == policy.Serving {
+			nodes = append(nodes, member.Node)
+		}
+	}
+
+	if plan.Policy.NeedsPlacement {
+		p.looks.start(ctx, p.look, func(ctx context.Context) *look { return r.lookAtPods(ctx, cluster, nodes, p.leaving) }, done)
+	}
+	switch {
+	case s.pool.Spec.Load == nil:
+	case p.sample != nil && now.Sub(p.sample.Time) < policy.SampleInterval:
+		s.againIn(p.sample.Time.Add(policy.SampleInterval).Sub(now))
+	default:
+		powerPool := s.pool.DeepCopy()
+		p.samples.start(ctx, p.sample, func(ctx context.Context) *policy.Sample {
+			r.labelSecrets(ctx, powerPool)
+			return r.sample(ctx, powerPool, cluster, nodes)
+		}, done)
+	}
+}
+
+func markOf(machine *clusterv1.Machine) policy.Mark {
+	switch value, marked := machine.Annotations[clusterv1.DeleteMachineAnnotation]; {
+	case !marked:
+		return policy.Unmarked
+	case value == ourMark:
+		return policy.OurMark
+	}
+	return policy.TheirMark
+}
+
+// mark has Cluster API delete the named Machine first, and takes the policy's mark off any other.
+func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, name string) error {
+	for i := range machines {
+		machine := &machines[i]
+		var err error
+		switch mark := markOf(machine); {
+		case kit.Deleting(machine):
+		case machine.Name == name && mark == policy.Unmarked:
+			err = r.Change(ctx, machine, func() { metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.DeleteMachineAnnotation, ourMark) })
+		case machine.Name != name && mark == policy.OurMark:
+			err = r.Change(ctx, machine, func() { delete(machine.Annotations, clusterv1.DeleteMachineAnnotation) })
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("marking Machine %s: %w", machine.Name, err)
+		}
+	}
+	return nil
+}
+
+// dropPolicy leaves nothing of the policy of a pool that is being deleted.
+func (r *Reconciler) dropPolicy(ctx context.Context, s *scope) error {
+	machines, _, err := r.machines(ctx, *s.target)
+	if err == nil {
+		err = r.mark(ctx, machines, "")
+	}
+	if err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(r.Change(ctx, s.target.Object, func() { s.target.setSteps("") }))
+}

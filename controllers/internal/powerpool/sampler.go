@@ -1,0 +1,154 @@
+package powerpool
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
+)
+
+// readLimit ends a read of the workload cluster, or of all signals.
+const readLimit = load.Timeout + 5*time.Second
+
+// background holds the latest result of a read that runs outside the reconcile.
+type background[T any] struct {
+	mu      sync.Mutex
+	running bool
+	latest  *T
+}
+
+func (b *background[T]) get() *T {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.latest
+}
+
+// start begins a read, unless one runs or has ended since the caller saw this result.
+func (b *background[T]) start(ctx context.Context, seen *T, read func(context.Context) *T, done func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.running || b.latest != seen {
+		return
+	}
+	b.running = true
+	go func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readLimit)
+		defer cancel()
+		result := read(ctx)
+		b.mu.Lock()
+		b.running, b.latest = false, result
+		b.mu.Unlock()
+		done()
+	}()
+}
+
+// look is a placement, and the Nodes that it took to be leaving.
+type look struct {
+	policy.Placement
+	leaving []string
+}
+
+// sample reads every signal at once.
+func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, cluster client.ObjectKey, names []string) *policy.Sample {
+	signals := powerPool.Spec.Load.Signals
+	sample := &policy.Sample{Time: r.Clock.Now(), Readings: make([]load.Reading, len(signals))}
+	config, nodes, err := r.readyNodes(ctx, cluster, names)
+	if err != nil {
+		for i := range signals {
+			sample.Readings[i].Problem = unreachable(cluster, err)
+		}
+		return sample
+	}
+	sample.NotReady = sets.New(names...)
+	for _, node := range nodes {
+		sample.NotReady.Delete(node.Name)
+	}
+	var reads sync.WaitGroup
+	for i, signal := range signals {
+		reads.Go(func() {
+			sample.Readings[i] = r.loads.Read(ctx, load.Request{
+				Signal: signal, Field: fmt.Sprintf("spec.load.signals[%d]", i), Nodes: nodes, Now: sample.Time,
+				Workload: config, Secrets: r.Live, Namespace: powerPool.Namespace,
+			})
+		})
+	}
+	reads.Wait()
+	return sample
+}
+
+func (r *Reconciler) readyNodes(ctx context.Context, cluster client.ObjectKey, names []string) (*rest.Config, []corev1.Node, error) {
+	config, err := r.Workloads.GetRESTConfig(ctx, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	workload, err := r.Workloads.GetClient(ctx, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	var nodes []corev1.Node
+	for _, name := range names {
+		node, err := kit.Find[corev1.Node](ctx, workload, "", name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if node != nil && util.IsNodeReady(node) {
+			nodes = append(nodes, *node)
+		}
+	}
+	return config, nodes, nil
+}
+
+// lookAtPods asks the API server, since pods are not cached.
+func (r *Reconciler) lookAtPods(ctx context.Context, cluster client.ObjectKey, nodes, leaving []string) *look {
+	at := r.Clock.Now()
+	var gathered *placement.Cluster
+	workload, err := r.Workloads.GetUncachedClient(ctx, cluster)
+	if err == nil {
+		gathered, err = placement.Gather(ctx, workload)
+	}
+	if err != nil {
+		return &look{policy.Placement{Time: at, Problem: unreachable(cluster, err)}, leaving}
+	}
+	return &look{*policy.NewPlacement(gathered, nodes, leaving, at), leaving}
+}
+
+// while returns the placement as it stands now that these Nodes are leaving.
+func (l *look) while(leaving []string) *policy.Placement {
+	if l == nil {
+		return nil
+	}
+	p := l.Placement
+	p.Outdated = !slices.Equal(l.leaving, leaving)
+	return &p
+}
+
+func unreachable(cluster client.ObjectKey, err error) string {
+	return fmt.Sprintf("Cluster %s cannot be read: %.500v.", cluster.Name, err)
+}
+
+// labelSecrets has clusterctl move carry the credentials of the pool's queries.
+func (r *Reconciler) labelSecrets(ctx context.Context, powerPool *infrav1.PowerPool) {
+	for _, signal := range powerPool.Spec.Load.Signals {
+		if signal.Prometheus == nil || signal.Prometheus.CredentialsRef.Name == "" {
+			continue
+		}
+		// The reading tells of one that is missing.
+		secret := kit.SecretMetadata()
+		if r.Client.Get(ctx, client.ObjectKey{Namespace: powerPool.Namespace, Name: signal.Prometheus.CredentialsRef.Name}, secret) == nil {
+			r.LabelForMove(ctx, secret)
+		}
+	}
+}

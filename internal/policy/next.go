@@ -1,0 +1,137 @@
+package policy
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// decider makes one decision.
+type decider struct {
+	Observed
+	memory Memory
+	now    time.Time
+	// gauges are empty without load, or without a recent sample.
+	gauges []gauge
+	out    Decision
+}
+
+// Next returns what a pool's policy wants now, and what to pass as memory next time.
+func Next(pool Observed, memory Memory, now time.Time) (Decision, Memory) {
+	d := &decider{Observed: pool, memory: memory, now: now, out: Decision{Replicas: pool.Replicas, Steps: pool.Steps}}
+	d.rememberMembers()
+	d.read()
+	d.rememberSample()
+
+	d.followSchedules()
+	if d.Spec.Scaling == infrav1.ScalingPolicy {
+		d.raise(d.Cluster.MinAwakeHosts-d.Cluster.OthersReplicas, "of the PowerCluster's minAwakeHosts")
+		d.watchLastStep()
+		d.grow()
+		d.out.WakesFromZero, d.out.ReadsAtZero = d.wakesFromZero(), d.memory.poolWide
+	}
+	switch {
+	case d.out.Replicas > d.Replicas:
+		d.out.Waits, d.out.Steps.Last = "", nil
+	case d.Spec.Scaling != infrav1.ScalingPolicy:
+		d.out.Waits = d.leftToAutoscaler()
+	case d.out.Waits == "":
+		d.out.Waits = d.shrink()
+	}
+	// Until Cluster API has taken a Machine, and no longer: a mark left behind would misdirect the next step.
+	if last := d.out.Steps.Last; last != nil && d.out.Mark == "" && len(d.Members) > int(d.Replicas) {
+		d.out.Mark = last.Machine
+	}
+	return d.out, d.memory
+}
+
+func (d *decider) read() {
+	if d.Spec.Load == nil {
+		return
+	}
+	if d.Sample == nil || d.now.Sub(d.Sample.Time) > sampleLife {
+		d.out.Blind = "The signals have not been read yet."
+		return
+	}
+	var lacks []string
+	for i := range d.Spec.Load.Signals {
+		g := d.newGauge(i)
+		d.gauges = append(d.gauges, g)
+		d.out.Readings = append(d.out.Readings, g.status())
+		if !g.complete() {
+			lacks = append(lacks, g.lack())
+		}
+	}
+	for _, member := range d.members(Serving) {
+		if d.Sample.NotReady.Has(member.Node) {
+			lacks = append(lacks, fmt.Sprintf("Node %s is not Ready, so its load is unknown. See PowerHost %s.", member.Node, member.Name))
+			break
+		}
+	}
+	d.out.Blind = strings.Join(lacks, " ")
+}
+
+// raise asks for at least this many replicas, as far as the pool may have them.
+func (d *decider) raise(replicas int32, because string) {
+	if replicas = min(replicas, d.ceiling()); replicas > d.out.Replicas {
+		d.out.Replicas, d.out.Because = replicas, because
+	}
+}
+
+func (d *decider) ceiling() int32 {
+	return min(count(d.hosts()), ptr.Deref(d.Spec.MaxReplicas, math.MaxInt32))
+}
+
+// hosts returns those that the pool holds or could claim.
+func (d *decider) hosts() []Host {
+	hosts := slices.Clone(d.Spares)
+	for _, member := range d.Members {
+		if member.Stage != Hostless {
+			hosts = append(hosts, member.Host)
+		}
+	}
+	return hosts
+}
+
+func (d *decider) members(stage Stage) []Member {
+	return slices.DeleteFunc(slices.Clone(d.Members), func(member Member) bool { return member.Stage != stage })
+}
+
+// splitSpares returns the spares that the present replicas are about to claim, and the rest.
+func (d *decider) splitSpares() (promised, free []Host) {
+	n := min(max(int(d.Replicas)-len(d.members(Waking))-len(d.members(Serving)), 0), len(d.Spares))
+	return d.Spares[:n], d.Spares[n:]
+}
+
+// unsettled says in a sentence what change is under way. A Machine for which
+// there is no host is none, or it would hold the pool for good.
+func (d *decider) unsettled() string {
+	promised, _ := d.splitSpares()
+	switch {
+	case d.Leaving || len(d.Members) > int(d.Replicas):
+		return "Waiting for a Machine to be deleted."
+	case len(promised) > 0 || len(d.members(Waking)) > 0 || len(d.Members) < int(d.Replicas):
+		return "Waiting for hosts to wake."
+	}
+	return ""
+}
+
+func (d *decider) wakesFromZero() bool {
+	return ptr.Deref(d.Spec.MinReplicas, 0) > 0 || len(d.Spec.Schedules) > 0 || d.memory.poolWide ||
+		d.Cluster.MinAwakeHosts > d.Cluster.OthersReplicas
+}
+
+// againAt asks for another decision at this time, or sooner.
+func (d *decider) againAt(at time.Time) {
+	if at.After(d.now) && (d.out.Again.IsZero() || at.Before(d.out.Again)) {
+		d.out.Again = at
+	}
+}
+
+func count[T any](items []T) int32 { return int32(min(len(items), math.MaxInt32)) } //nolint:gosec // It is capped.

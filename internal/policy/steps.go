@@ -1,0 +1,189 @@
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+const (
+	// strandedGrace lets the scheduler wait for a terminating pod to make room.
+	strandedGrace = 30 * time.Second
+	// podWatch is how long after its Machine has gone a step is answerable for
+	// pods, and loadWatch for load, whose averages lag.
+	podWatch  = time.Minute
+	loadWatch = 15 * time.Minute
+	// slowDrain is when the pods of a drain are looked at less often.
+	slowDrain = 5 * time.Minute
+	// relief is the share of the demand below which a step that overloaded the pool is another step.
+	relief = 0.8
+	// overloadLife is how long after an overload a new rise shows that the load is a different one.
+	overloadLife = time.Hour
+)
+
+// Steps is what must outlive the manager: forgetting it would repeat a mistake.
+type Steps struct {
+	// Last is the step down that is being watched.
+	Last *Step `json:"last,omitempty"`
+	// Stranded and Overloaded are steps that were undone.
+	Stranded   *Stranding `json:"stranded,omitempty"`
+	Overloaded *Overload  `json:"overloaded,omitempty"`
+}
+
+// Step is one host let go.
+type Step struct {
+	From    int32  `json:"from"`
+	Machine string `json:"machine"`
+	Host    string `json:"host,omitempty"`
+	Node    string `json:"node,omitempty"`
+	// Demands and Workloads are as they were before, the latter for the pods that had to move.
+	Demands   map[string]float64     `json:"demands,omitempty"`
+	Workloads map[types.UID]Workload `json:"workloads,omitempty"`
+}
+
+// Stranding is a step that left pods unschedulable. It holds the pool at From until their workload has shrunk.
+type Stranding struct {
+	From     int32     `json:"from"`
+	Host     string    `json:"host"`
+	Pod      string    `json:"pod"`
+	Workload types.UID `json:"workload"`
+	Pods     int       `json:"pods"`
+}
+
+// Overload is a step after which a signal rose too high. It holds the pool at From until the demand has fallen.
+type Overload struct {
+	From   int32     `json:"from"`
+	Time   time.Time `json:"time"`
+	Signal string    `json:"signal"`
+	Demand float64   `json:"demand"`
+}
+
+// ParseSteps reads the annotations of a target.
+func ParseSteps(annotations map[string]string) (steps Steps, err error) {
+	if text, found := annotations[infrav1.StepAnnotation]; found {
+		if err := json.Unmarshal([]byte(text), &steps); err != nil {
+			return Steps{}, fmt.Errorf("annotation %s cannot be read: %w", infrav1.StepAnnotation, err)
+		}
+	}
+	return steps, nil
+}
+
+// Annotation returns the value that ParseSteps reads, or nothing if there is nothing to keep.
+func (s Steps) Annotation() (string, error) {
+	if s == (Steps{}) {
+		return "", nil
+	}
+	text, err := json.Marshal(s)
+	return string(text), err
+}
+
+func (d *decider) newStep(member Member) *Step {
+	step := &Step{From: d.Replicas, Machine: member.Machine, Host: member.Name, Node: member.Node}
+	if member.Stage == Hostless {
+		return step
+	}
+	step.Demands, step.Workloads = map[string]float64{}, map[types.UID]Workload{}
+	for _, g := range d.gauges {
+		step.Demands[g.id] = g.demand()
+	}
+	for _, uid := range d.Placement.Nodes[member.Node].Workloads {
+		step.Workloads[uid] = d.Placement.Workloads[uid]
+	}
+	return step
+}
+
+// watchLastStep undoes a step whose pods have found no Node.
+func (d *decider) watchLastStep() {
+	last, m := d.Steps.Last, &d.memory
+	if last == nil || d.Replicas != last.From-1 || d.Spec.Action == infrav1.PolicyRecommend {
+		d.out.Steps.Last, m.stranded = nil, time.Time{}
+		return
+	}
+	p := d.Placement
+	seen := p != nil && p.Problem == "" && !p.Time.Before(m.resized)
+	var stranding *Stranding
+	if seen {
+		stranding = last.stranding(p)
+		m.stranded = since(m.stranded, stranding != nil, p.Time)
+	}
+	switch {
+	case stranding != nil && p.Time.Sub(m.stranded) >= strandedGrace:
+		d.out.Steps.Last, d.out.Steps.Stranded, d.out.Concern = nil, stranding, StepUndone
+		d.raise(last.From, fmt.Sprintf("pod %s has found no Node since host %s was let go", stranding.Pod, last.Host))
+	case len(last.Workloads) > 0 && (m.settled.IsZero() || !seen || stranding != nil || p.Time.Sub(m.settled) < podWatch):
+		if stranding == nil && d.now.Sub(m.resized) > slowDrain {
+			d.lookAgainAfter(blockedRetry)
+		} else {
+			d.lookAgainAfter(SampleInterval)
+		}
+	case m.settled.IsZero():
+	case len(last.Demands) > 0 && d.now.Sub(m.settled) < loadWatch+d.upAfter():
+	default:
+		d.out.Steps.Last = nil
+	}
+}
+
+func (d *decider) upAfter() time.Duration {
+	if d.Spec.Load == nil {
+		return 0
+	}
+	return d.Spec.Load.UpAfter()
+}
+
+// stranding finds a workload that had to move, and has more unschedulable pods than before.
+func (s *Step) stranding(p *Placement) *Stranding {
+	for _, uid := range slices.Sorted(maps.Keys(s.Workloads)) {
+		if before, now := s.Workloads[uid], p.Workloads[uid]; now.Stranded > before.Stranded {
+			return &Stranding{From: s.From, Host: s.Host, Pod: now.Example, Workload: uid, Pods: before.Pods}
+		}
+	}
+	return nil
+}
+
+// strandedBefore says that this step has been tried.
+func (d *decider) strandedBefore() string {
+	s := d.out.Steps.Stranded
+	if s != nil && d.Placement.Workloads[s.Workload].Pods < s.Pods {
+		d.out.Steps.Stranded, s = nil, nil
+	}
+	if s == nil || d.Replicas > s.From {
+		return ""
+	}
+	return fmt.Sprintf("Going below %d left pod %s unschedulable, and is not tried again until its workload has fewer pods or is replaced. "+
+		"To try sooner, remove the annotation %s from the target.", s.From, s.Pod, infrav1.StepAnnotation)
+}
+
+// noteOverload holds a rise against the step before it. No projection knows where
+// the pods land or how a signal answers, and this is what ends the swing.
+func (d *decider) noteOverload(g gauge) {
+	steps := &d.out.Steps
+	if steps.Overloaded != nil && d.now.Sub(steps.Overloaded.Time) > overloadLife {
+		steps.Overloaded = nil
+	}
+	if steps.Last == nil {
+		return
+	}
+	if demand, watched := steps.Last.Demands[g.id]; watched {
+		steps.Overloaded = &Overload{From: steps.Last.From, Time: d.now.UTC().Truncate(time.Second), Signal: g.id, Demand: demand}
+	}
+}
+
+// overloadedBefore says that this step has been tried under much the same load.
+func (d *decider) overloadedBefore() string {
+	o := d.Steps.Overloaded
+	if o == nil || d.Replicas > o.From {
+		return ""
+	}
+	for _, g := range d.gauges {
+		if g.id == o.Signal && g.demand() > 0 && g.demand() >= relief*o.Demand {
+			return fmt.Sprintf("Going below %d took %s above %s, and is not tried again until the load is a fifth lower than it was then.", o.From, g.name, g.show(g.up))
+		}
+	}
+	return ""
+}

@@ -1,0 +1,221 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/schedule"
+)
+
+var monday = time.Date(2030, 1, 7, 0, 0, 0, 0, time.UTC)
+
+const (
+	// stopTime is from a step down to a host without power, and firstValue from a Ready Node to its metrics.
+	stopTime   = 40 * time.Second
+	firstValue = 30 * time.Second
+)
+
+type simHost struct {
+	Host
+	// pull is the host's part of the load, relative to the others'.
+	pull             float64
+	claimed, marked  bool
+	readyAt, stopsAt time.Time
+}
+
+// world is hosts, Cluster API and a workload, as far as a policy can tell.
+type world struct {
+	*WithT
+	Observed
+	now    time.Time
+	tick   time.Duration
+	memory Memory
+	// hosts are in the order in which they are claimed.
+	hosts []*simHost
+	// demand is in cores, and overhead is what each Node uses itself.
+	demand, overhead float64
+	// latency makes the signal one for the whole pool, which soars as the pool fills.
+	latency bool
+	outage  bool
+	// edit changes what is seen of the pods.
+	edit func(*Placement)
+
+	last         Decision
+	wakes, looks int
+	// sizes is each number of replicas that the pool has had.
+	sizes []int32
+}
+
+func cpuPolicy(down, up int32) infrav1.PowerPoolSpec {
+	signal := infrav1.Signal{Resource: &infrav1.ResourceSignal{Name: corev1.ResourceCPU, DownBelowPercent: down, UpAbovePercent: up}}
+	return infrav1.PowerPoolSpec{Scaling: infrav1.ScalingPolicy, MinReplicas: new(int32(1)), Load: &infrav1.Load{Signals: []infrav1.Signal{signal}}}
+}
+
+func querySignal(down, up string) infrav1.Signal {
+	return infrav1.Signal{Prometheus: &infrav1.PrometheusSignal{Query: "q", DownBelow: resource.MustParse(down), UpAbove: resource.MustParse(up)}}
+}
+
+// newWorld has hosts named h0 and up, of 10 cores, which wake in a minute. The first few serve.
+func newWorld(t *testing.T, spec infrav1.PowerPoolSpec, hosts int, awake int32) *world {
+	w := &world{WithT: NewWithT(t), now: monday, tick: SampleInterval, sizes: []int32{awake}}
+	w.Spec, w.Replicas = spec, awake
+	var err error
+	w.Schedules, err = schedule.Parse(spec.Schedules, field.NewPath("spec", "schedules"))
+	w.Expect(err).NotTo(HaveOccurred())
+	for i := range hosts {
+		w.hosts = append(w.hosts, &simHost{Host: Host{Name: fmt.Sprint("h", i), CPU: 10, Wake: time.Minute}, pull: 10, claimed: i < int(awake)})
+	}
+	return w
+}
+
+func (w *world) serving() []*simHost {
+	return slices.DeleteFunc(slices.Clone(w.hosts), func(h *simHost) bool { return !h.claimed || w.now.Before(h.readyAt) })
+}
+
+func (w *world) names() (names []string) {
+	for _, h := range w.serving() {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// use is the share of the serving hosts' cores that is wanted.
+func (w *world) use() float64 {
+	wanted, cores := w.demand, 0.0
+	for _, h := range w.serving() {
+		wanted, cores = wanted+w.overhead, cores+h.CPU
+	}
+	return wanted / max(cores, 0.001)
+}
+
+func (w *world) measure() load.Reading {
+	if w.outage {
+		return load.Reading{Problem: "No answer."}
+	}
+	if w.latency {
+		use := min(w.use(), 0.999)
+		return load.Reading{Pool: new(use / (1 - use))}
+	}
+	var pull float64
+	for _, h := range w.serving() {
+		pull += h.pull
+	}
+	reading := load.Reading{ByNode: map[string]float64{}}
+	for _, h := range w.serving() {
+		if w.now.Sub(h.readyAt) < firstValue {
+			reading.Problem = "A Node is new."
+		} else {
+			reading.ByNode[h.Name] = min(100, 100*(w.demand*h.pull/pull+w.overhead)/h.CPU)
+		}
+	}
+	return reading
+}
+
+func (w *world) observe() {
+	w.Members, w.Spares, w.Leaving = nil, nil, false
+	for _, h := range w.hosts {
+		if !h.claimed {
+			w.Spares, w.Leaving = append(w.Spares, h.Host), w.Leaving || w.now.Before(h.stopsAt)
+			continue
+		}
+		member := Member{Host: h.Host, Machine: h.Name, Node: h.Name, Stage: Serving}
+		if w.now.Before(h.readyAt) {
+			member.Stage = Waking
+		}
+		if h.marked {
+			member.Mark = OurMark
+		}
+		w.Members = append(w.Members, member)
+	}
+	for i := len(w.Members); i < int(w.Replicas); i++ {
+		w.Members = append(w.Members, Member{Machine: fmt.Sprint("hostless", i), Mark: OurMark})
+	}
+}
+
+func (w *world) look() {
+	w.looks++
+	w.Placement = &Placement{Time: w.now, Nodes: map[string]Tenancy{}, Workloads: map[types.UID]Workload{"web": {Pods: 5}}}
+	for _, name := range w.names() {
+		w.Placement.Nodes[name] = Tenancy{Workloads: []types.UID{"web"}}
+	}
+	if w.edit != nil {
+		w.edit(w.Placement)
+	}
+}
+
+// decide is one reconcile. It reports whether another follows at once.
+func (w *world) decide() (again bool) {
+	w.observe()
+	w.last, w.memory = Next(w.Observed, w.memory, w.now)
+	if w.Spec.Action != infrav1.PolicyRecommend && w.last.Replicas != w.Replicas {
+		w.Replicas, w.sizes = w.last.Replicas, append(w.sizes, w.last.Replicas)
+	}
+	w.Steps = w.last.Steps
+	for _, h := range w.hosts {
+		again = again || (!h.marked && h.Name == w.last.Mark)
+		h.marked = h.Name == w.last.Mark
+	}
+	if w.last.NeedsPlacement {
+		w.look()
+	}
+	return again || w.last.NeedsPlacement
+}
+
+// follow gives the replicas their hosts, as Cluster API and the other reconcilers do.
+func (w *world) follow() {
+	held := count(slices.DeleteFunc(slices.Clone(w.hosts), func(h *simHost) bool { return !h.claimed }))
+	for ; held > w.Replicas; held-- {
+		i := slices.IndexFunc(w.hosts, func(h *simHost) bool { return h.marked })
+		if i < 0 {
+			i = slices.IndexFunc(w.hosts, func(h *simHost) bool { return h.claimed })
+		}
+		h := w.hosts[i]
+		h.claimed, h.marked, h.stopsAt = false, false, w.now.Add(stopTime)
+		w.hosts = append(slices.Delete(w.hosts, i, i+1), h)
+	}
+	var turn time.Duration
+	for _, h := range w.hosts {
+		if held < w.Replicas && !h.claimed && !w.now.Before(h.stopsAt) {
+			h.claimed, h.readyAt = true, w.now.Add(turn+h.Wake)
+			held, turn, w.wakes = held+1, turn+w.Cluster.WakeGap, w.wakes+1
+		}
+	}
+}
+
+func (w *world) step() {
+	w.now = w.now.Add(w.tick)
+	if w.Spec.Load != nil {
+		w.Sample = &Sample{Time: w.now, Readings: slices.Repeat([]load.Reading{w.measure()}, len(w.Spec.Load.Signals))}
+	}
+	for w.decide() {
+		continue
+	}
+	w.follow()
+}
+
+func (w *world) run(length time.Duration) {
+	for end := w.now.Add(length); w.now.Before(end); {
+		w.step()
+	}
+}
+
+// restart keeps only what the annotation holds.
+func (w *world) restart() {
+	text, err := w.Steps.Annotation()
+	w.Expect(err).NotTo(HaveOccurred())
+	w.memory, w.Placement, w.Steps = Memory{}, nil, Steps{}
+	if text != "" {
+		w.Steps, err = ParseSteps(map[string]string{infrav1.StepAnnotation: text})
+		w.Expect(err).NotTo(HaveOccurred())
+	}
+}
