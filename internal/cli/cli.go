@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/adopt"
@@ -23,6 +24,7 @@ import (
 // Run runs the plugin with args, and returns its exit status.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
 	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	root := NewCommand(streams)
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
