@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -24,8 +25,14 @@ const (
 
 var errInterrupted = errors.New("interrupted")
 
+// options are the flags.
+type options struct {
+	keep    bool
+	picture string
+}
+
 // run plays the demo. It leaves nothing behind, except the logs of a failure.
-func run(ctx context.Context, out io.Writer, keep bool) error {
+func run(ctx context.Context, out io.Writer, o options) error {
 	fmt.Fprintln(out, "Starting Kubernetes and Cluster API")
 	l, err := lab.Start(ctx, lab.Options{Progress: out})
 	if err != nil {
@@ -35,7 +42,7 @@ func run(ctx context.Context, out io.Writer, keep bool) error {
 		return err
 	}
 
-	err = play(ctx, l, out, keep)
+	err = play(ctx, l, out, o)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		err = errInterrupted
@@ -47,7 +54,7 @@ func run(ctx context.Context, out io.Writer, keep bool) error {
 	return errors.Join(err, l.Stop())
 }
 
-func play(ctx context.Context, l *lab.Lab, out io.Writer, keep bool) error {
+func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
 	fmt.Fprintf(out, "Starting this provider and %d simulated hosts, all powered off\n", hostCount)
 	manager, err := l.StartManager(ctx, lab.ManagerOptions{})
 	if err != nil {
@@ -96,7 +103,12 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, keep bool) error {
 		return err
 	}
 
-	for _, replicas := range []int{4, 1, 0} {
+	sizes := []int{4, 1, 0}
+	if o.picture != "" {
+		// Each host has then been timed, and some are awake.
+		sizes = []int{hostCount, 2}
+	}
+	for _, replicas := range sizes {
 		scale := "--replicas=" + strconv.Itoa(replicas)
 		fmt.Fprintf(out, "\n== kubectl scale machinedeployment %s %s\n", poolName, scale)
 		if _, err := l.Kubectl(ctx, "", "--namespace="+namespace, "scale", "machinedeployment", poolName, scale); err != nil {
@@ -107,11 +119,16 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, keep bool) error {
 		}
 	}
 
-	if !keep {
+	if o.picture != "" {
+		if err := takePicture(ctx, l, out, o.picture); err != nil {
+			return err
+		}
+	}
+	if !o.keep {
 		fmt.Fprintln(out, "\nDone. Run `make demo KEEP=1` to play with the cluster yourself.")
 		return nil
 	}
-	fmt.Fprintf(out, invitation, l.Kubeconfig, l.KubectlPath(), namespace, poolName, l.Dir)
+	fmt.Fprintf(out, invitation, l.Kubeconfig, l.KubectlPath(), namespace, poolName, l.Dir, filepath.Dir(l.PluginPath()))
 	return w.follow(ctx)
 }
 
@@ -119,11 +136,14 @@ const invitation = `
 The cluster stays up until Ctrl-C, and changes show below. In another terminal:
 
   export KUBECONFIG='%[1]s'
+  export PATH='%[6]s':"$PATH"
   alias kubectl='"%[2]s"'
 
+  kubectl powerhost status
   kubectl -n %[3]s scale machinedeployment %[4]s --replicas=3
   kubectl -n %[3]s get powerhosts,machines,nodes
-  kubectl -n %[3]s annotate powerhost host-6 powerhost.cluster.x-k8s.io/override=AlwaysOn
+  kubectl powerhost wake host-6 --for 10m --wait
+  kubectl powerhost test host-1
   kubectl -n %[3]s describe powerhost host-6
   kubectl explain powerhost.spec
 

@@ -27,7 +27,7 @@ func start(t *testing.T, keep bool) (out *gbytes.Buffer, tmp string, interrupt f
 	go func() {
 		defer close(done)
 		defer out.Close()
-		err = run(ctx, io.MultiWriter(out, t.Output()), keep)
+		err = run(ctx, io.MultiWriter(out, t.Output()), options{keep: keep})
 	}()
 	interrupt = func() error {
 		cancel()

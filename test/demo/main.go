@@ -16,13 +16,15 @@ import (
 const exitInterrupted = 130
 
 func main() {
-	keep := flag.Bool("keep", false, "stay up afterwards, until Ctrl-C")
+	var o options
+	flag.BoolVar(&o.keep, "keep", false, "stay up afterwards, until Ctrl-C")
+	flag.StringVar(&o.picture, "picture", "", "write a picture of kubectl powerhost status to this SVG file")
 	flag.Parse()
 
 	// Ctrl-C also ends whatever reads our output, and a write to it must not cut the clean-up short.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := run(ctx, os.Stdout, *keep)
+	err := run(ctx, os.Stdout, o)
 	stop()
 
 	switch {
