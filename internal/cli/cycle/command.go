@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -90,6 +92,10 @@ func run(ctx context.Context, env *plugin.Env, name string, o options) error {
 		}
 	}
 
+	// Ctrl-C also ends whatever reads our output, and a terminal can be closed. Neither must leave the host off.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
 	result := newTest(c, p, plugin.NewProgress(env.ErrOut)).run(ctx)
 	if o.output.Format.Structured() {
 		return errors.Join(plugin.Encode(env.Out, o.output.Format, result), result.err())

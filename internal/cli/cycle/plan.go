@@ -146,7 +146,7 @@ func (p plan) describe(now time.Time) string {
 	killed := fmt.Sprintf("Ctrl-C puts the host back. If this command is killed, its override runs out within %s", plugin.Span(p.lease()))
 	if override.InForce(host.PowerHost, now) {
 		points = append(points, fmt.Sprintf("Its override, %s, is put back afterwards.", host.Status.Mode))
-		killed += ", the present one is lost"
+		killed += " and the present one is lost"
 	}
 	if p.awake() {
 		killed += ", and the host sleeps unless a Machine claims it"

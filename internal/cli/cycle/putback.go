@@ -170,7 +170,7 @@ func (t *test) seen(ctx context.Context, mode infrav1.HostMode) bool {
 	goal, verdict := override.NewGoal(t.host, mode, ""), override.Verdict{}
 	_ = t.follow(ctx, settleLimit, func(context.Context) (bool, error) {
 		if verdict = goal.Judge(t.host, time.Now()); verdict.Outcome == override.Waiting {
-			t.progress.Say(string(puttingBack), verdict.Message)
+			verdict.Tell(t.progress, string(puttingBack))
 		}
 		return verdict.Outcome != override.Waiting, nil
 	})

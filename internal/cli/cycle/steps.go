@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -126,7 +127,10 @@ func (t *test) pursue(ctx context.Context, mode infrav1.HostMode, state infrav1.
 	err := t.follow(ctx, t.limit, func(ctx context.Context) (bool, error) {
 		verdict = goal.Judge(t.host, time.Now())
 		verdict.Message += override.Detail(ctx, t.client, t.host)
-		t.progress.Say(string(seen()), verdict.Message)
+		if verdict.Outcome == override.Reached {
+			verdict.Message = fmt.Sprintf("The host is %s.", strings.ToLower(string(state)))
+		}
+		verdict.Tell(t.progress, string(seen()))
 		return verdict.Outcome != override.Waiting, nil
 	})
 	switch {

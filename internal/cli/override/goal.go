@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -30,6 +31,18 @@ const (
 type Verdict struct {
 	Outcome         Outcome
 	Reason, Message string
+}
+
+// modeNotSeen is the reason while the provider has yet to act on a new mode.
+const modeNotSeen = "ModeNotSeen"
+
+// Tell adds the verdict to a command's progress.
+func (v Verdict) Tell(progress *plugin.Progress, subject string) {
+	if v.Reason == modeNotSeen {
+		progress.SayIfItLasts(subject, v.Message)
+	} else {
+		progress.Say(subject, v.Message)
+	}
 }
 
 // The reasons of a host's Ready condition that no waiting ends.
@@ -88,7 +101,7 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 	}
 	// An annotation does not move the generation, so only the mode shows that a status is from after the change.
 	if host.Status.Mode != g.Mode {
-		return Verdict{Outcome: Waiting, Message: fmt.Sprintf("Waiting for the provider to see the mode %s. If this lasts, run kubectl powerhost doctor.", g.Mode)}
+		return Verdict{Waiting, modeNotSeen, fmt.Sprintf("Waiting for the provider to see the mode %s. If this lasts, run kubectl powerhost doctor.", g.Mode)}
 	}
 
 	verdict := Verdict{Waiting, conditions.GetReason(host.PowerHost, clusterv1.ReadyCondition), conditions.GetMessage(host.PowerHost, clusterv1.ReadyCondition)}

@@ -43,7 +43,7 @@ func await(ctx context.Context, c client.WithWatch, namespace string, results []
 				verdict, result.State = result.goal.Judge(hosts[i], time.Now()), hosts[i].Status.State
 				verdict.Message += Detail(ctx, c, hosts[i])
 			}
-			progress.Say(result.Name, verdict.Message)
+			verdict.Tell(progress, result.Name)
 			waiting[result] = verdict.Message
 			if verdict.Outcome == Failed {
 				result.Error = verdict.Message

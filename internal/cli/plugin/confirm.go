@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"k8s.io/cli-runtime/pkg/printers"
 )
 
 // Confirm asks a question on stderr, and returns an error unless the answer is yes.
@@ -22,8 +24,11 @@ func (e *Env) Confirm(ctx context.Context, question string) error {
 	case <-ctx.Done():
 	case answer = <-answers:
 	}
-	if answer == "" {
+	// Only a terminal echoes the end of the line.
+	if answer == "" || !printers.IsTerminal(e.In) {
 		fmt.Fprintln(e.ErrOut)
+	}
+	if answer == "" {
 		return errors.New("no answer, so nothing was changed; --yes answers in advance")
 	}
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {

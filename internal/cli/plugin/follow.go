@@ -16,6 +16,7 @@ const (
 	// lookEvery finds a connection that has died without a word, and what only time has changed.
 	lookEvery = 10 * time.Second
 	lookLimit = 30 * time.Second
+	moment    = 5 * time.Second
 )
 
 // Follower looks at a cluster whenever something in it has changed. Events only
@@ -97,18 +98,30 @@ type Progress struct {
 	out   io.Writer
 	began time.Time
 	last  map[string]string
+	// heldSince is since when each subject has had something to say that may pass.
+	heldSince map[string]time.Time
 }
 
 // NewProgress returns a Progress that begins now.
 func NewProgress(out io.Writer) *Progress {
-	return &Progress{out: out, began: time.Now(), last: map[string]string{}}
+	return &Progress{out: out, began: time.Now(), last: map[string]string{}, heldSince: map[string]time.Time{}}
 }
 
 // Say writes text about a subject, unless it is the last that was said of that.
 func (p *Progress) Say(subject, text string) {
+	delete(p.heldSince, subject)
 	if p.last[subject] != text {
 		p.last[subject] = text
 		fmt.Fprintf(p.out, "%6s  %s: %s\n", Span(time.Since(p.began)), subject, Line(text))
+	}
+}
+
+// SayIfItLasts is Say for what is usually over in a moment.
+func (p *Progress) SayIfItLasts(subject, text string) {
+	if since, held := p.heldSince[subject]; !held {
+		p.heldSince[subject] = time.Now()
+	} else if time.Since(since) > moment {
+		p.Say(subject, text)
 	}
 }
 
