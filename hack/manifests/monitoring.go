@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,16 +37,16 @@ data:
 var (
 	lineStart = regexp.MustCompile(`(?m)^(.)`)
 	// labelsOfFound matches up to the labels of an object that an operator or a sidecar finds by them.
-	labelsOfFound = regexp.MustCompile(`(?ms)^kind: (ServiceMonitor|PrometheusRule|ConfigMap)$.*?^  labels:\n`)
+	labelsOfFound = regexp.MustCompile(`(?s)\nkind: (ServiceMonitor|PrometheusRule|ConfigMap)\n.*?\n  labels:\n`)
 )
 
 // monitoringFiles returns the optional files of a release.
 func monitoringFiles(source string) (files, error) {
 	found := files{}
 	for _, name := range []string{"servicemonitor.yaml", "alerts.yaml", "dashboard.json"} {
-		content, err := os.ReadFile(filepath.Clean(filepath.Join(source, monitoringDir, name)))
+		content, err := fs.ReadFile(os.DirFS(filepath.Join(source, monitoringDir)), name)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("reading %s: %w", monitoringDir, err)
 		}
 		found["monitoring-"+name] = content
 	}
