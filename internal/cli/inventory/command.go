@@ -93,7 +93,7 @@ func run(ctx context.Context, env *plugin.Env, o options, path string, format pl
 		return err
 	}
 	if err := found.lookUp(ctx, env); err != nil {
-		return err
+		return plugin.Explain(err)
 	}
 	documents := found.documents()
 	for _, note := range found.notes {

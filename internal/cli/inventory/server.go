@@ -128,9 +128,9 @@ func (i *inventory) readLogin(e *entry, user, namespace value) {
 		known = &login{}
 		i.logins[name] = known
 	}
-	secret := "The SSH Secret"
+	subject := "The SSH Secret"
 	if name != "" {
-		secret = "The Secret " + name
+		subject = "The Secret " + name
 	}
 	agree := func(first *value, next value) {
 		if *first = cmp.Or(*first, next); first.text != next.text {
@@ -141,12 +141,12 @@ func (i *inventory) readLogin(e *entry, user, namespace value) {
 	if namespace.text != "" {
 		agree(&known.namespace, namespace)
 		if namespace.text != i.namespace {
-			i.remark(e, "%s must be in the namespace of the PowerHosts. Copy it from %s, unless that is the same.", secret, quote(namespace.text))
+			i.remark(e, "%s must be in the namespace of the PowerHosts. Copy it from %s, unless that is the same.", subject, quote(namespace.text))
 		}
 	}
 	if user.text != "" {
 		agree(&known.user, user)
-		i.remark(e, "%s needs the key username with the value %q, in place of spec.control.wol.user.", secret, user.text)
+		i.remark(e, "%s needs the key username with the value %q, in place of spec.control.wol.user.", subject, user.text)
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	goruntime "runtime"
+	"slices"
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
@@ -68,9 +68,8 @@ func (d Document) yaml() ([]byte, error) {
 	for _, line := range strings.FieldsFunc(d.Comment, breaksLine) {
 		comment = fmt.Appendf(comment, "# %s\n", strings.ToValidUTF8(line, "?"))
 	}
-	// This is kubectl's encoder, without its detour through JSON.
-	text, err := yaml.Marshal(object.Object)
-	return append(comment, text...), err
+	text, err := marshal(object.Object)
+	return slices.Concat(comment, text), err
 }
 
 // breaksLine is true of all that could end a YAML comment, or is not allowed in one.
