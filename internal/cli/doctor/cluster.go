@@ -139,6 +139,15 @@ func (s *snapshot) kubeconfigRights(c *cluster) []right {
 	if slices.ContainsFunc(s.hostsOf(c), func(host survey.Host) bool { return host.Spec.Power.NodePod != nil || relayed(host) }) {
 		needed = append(needed, rights(podrun.NodeNamespace, "create list watch delete", "pods")...)
 	}
+	for _, pool := range s.Pools {
+		if s.cluster(pool.GetNamespace(), pool.ClusterName) != c || scaling(pool) != infrav1.ScalingPolicy {
+			continue
+		}
+		needed = append(needed, rights("", "list", "poddisruptionbudgets.policy persistentvolumeclaims")...)
+		if load := pool.PowerPool.Spec.Load; load != nil && slices.ContainsFunc(load.Signals, func(signal infrav1.Signal) bool { return signal.Resource != nil }) {
+			needed = append(needed, rights("", "list", "nodes.metrics.k8s.io")...)
+		}
+	}
 	return needed
 }
 

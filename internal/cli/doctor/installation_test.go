@@ -112,6 +112,14 @@ func TestClusterAndKubeconfig(t *testing.T) {
 		{"or nearly over", func(w *world) { w.certificateUntil(now.AddDate(0, 0, 1)) }, results{"kubeconfig": warning}, "expires on 2030-02-01"},
 		{"or over", func(w *world) { w.certificateUntil(now.Add(-time.Hour)) }, results{"kubeconfig": failed}, "expired on"},
 		{"it may not evict", func(w *world) { w.theirs.revoke("pods/eviction") }, results{"kubeconfig-rights": failed}, "may not: create pods/eviction."},
+		{"a policy has all that it needs", func(w *world) {
+			w.powerPool.Spec.Scaling, w.powerPool.Spec.Load = infrav1.ScalingPolicy, &infrav1.Load{Signals: []infrav1.Signal{{Resource: &infrav1.ResourceSignal{}}}}
+		}, nil, ""},
+		{"which is more than before", func(w *world) {
+			w.powerPool.Spec.Scaling = infrav1.ScalingPolicy
+			w.theirs.revoke("poddisruptionbudgets")
+		},
+			results{"kubeconfig-rights": failed}, "list poddisruptionbudgets.policy"},
 		{"nodePod needs its manifest", func(w *world) { w.a.Spec.Power.NodePod = &infrav1.NodePod{} }, results{"kubeconfig-rights": failed}, "node-pods.yaml"},
 		{"and nothing more", func(w *world) {
 			w.a.Spec.Power.NodePod = &infrav1.NodePod{}

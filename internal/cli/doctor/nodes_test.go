@@ -32,7 +32,7 @@ func TestStorage(t *testing.T) {
 		{"or none of the pool does", func(w *world) { w.add(volume("Bound", "a")); w.powerPool.Spec.Scaling = infrav1.ScalingAllHosts }, nil, ""},
 		{"Longhorn keeps off the hosts", func(w *world) { w.longhorn = []replica{{"v", "cp"}} }, nil, ""},
 		{"or has one replica there", func(w *world) { w.longhorn = []replica{{"v", "cp"}, {"v", "a"}} }, results{"storage": warning}, "rebuilt"},
-		{"or all that are placed", func(w *world) { w.longhorn = []replica{{"v", "a"}, {"v", "b"}, {"v", ""}} }, results{"storage": failed}, "override=AlwaysOn"},
+		{"or all that are placed", func(w *world) { w.longhorn = []replica{{"v", "a"}, {"v", "b"}, {"v", ""}} }, results{"storage": failed}, "kubectl powerhost wake -n lab a"},
 	})
 }
 

@@ -7,8 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-
-	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
 func checkStorage(s *snapshot) []finding {
@@ -84,7 +82,7 @@ func (s *snapshot) longhornVolumes(members []member, replicas []replica) []findi
 				"Longhorn then blocks the last drain, or the volume is unavailable.", some(exposed))
 		}
 		f = f.fix("In Longhorn, disable scheduling on this Node and request its eviction. Until that is done, keep the host awake.")
-		findings = append(findings, f.run(o.kubectl("annotate", "--overwrite", infrav1.OverrideAnnotation+"="+string(infrav1.ModeAlwaysOn), infrav1.OverrideUntilAnnotation+"-")))
+		findings = append(findings, f.run("kubectl powerhost wake -n "+o.Namespace+" "+o.Name))
 	}
 	return findings
 }
