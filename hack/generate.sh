@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Generates deep copies, CRDs, RBAC and the chart's copy of them for the source tree in the working directory.
+# Generates deep copies, CRDs, RBAC, the chart's copy of them and the references under docs for the source tree in the working directory.
 set -euo pipefail
 
 root="$(cd "$(dirname "$0")/.." && pwd)"
@@ -9,3 +9,4 @@ controller_gen="$root/bin/controller-gen"
 "$controller_gen" crd paths=./api/... output:crd:dir=config/crd/bases
 "$controller_gen" rbac:roleName=manager-role paths=./controllers/... paths=./cmd/... output:rbac:dir=config/rbac
 go -C "$root" run ./hack/manifests chart -source "$PWD"
+go -C "$root" run ./hack/docs -source "$PWD"
