@@ -19,7 +19,7 @@ func TestInspectReportsTheCardBeneathTheInterfaceWithTheAddress(t *testing.T) {
 	for name, content := range map[string]string{
 		"lo/address": "02:00:00:00:00:ff", "lo/lower_eno1/ifindex": "2", "eno1/address": "02:00:00:00:00:01", "eno1/device/uevent": "DRIVER=igb",
 	} {
-		path := filepath.Join(host.Root, "sys/class/net", name)
+		path := filepath.Join(host.Root, "sys", "class", "net", name)
 		g.Expect(os.MkdirAll(filepath.Dir(path), 0o750)).To(Succeed())
 		g.Expect(os.WriteFile(path, []byte(content+"\n"), 0o600)).To(Succeed())
 	}

@@ -31,7 +31,7 @@ func (h *Host) describeNetwork(command string, root bool) (result, bool) {
 	const settings = "Settings for eth0:\n\tSpeed: 1000Mb/s\n%s\tLink detected: yes\n"
 	holders := listHolders.FindStringSubmatch(command)
 	switch {
-	case holders != nil && holders[1] == h.nic.address:
+	case len(holders) > 1 && holders[1] == h.nic.address:
 		return result{stdout: fmt.Sprintf("5: br0.10    inet %s/8 scope global br0.10\\       valid_lft forever preferred_lft forever\n", h.nic.address)}, true
 	case holders != nil:
 		return result{}, true
