@@ -132,7 +132,7 @@ func TestTextFromAClusterCannotSteerATerminal(t *testing.T) {
 }
 
 func TestOnlyYesConfirms(t *testing.T) {
-	for answer, confirmed := range map[string]bool{"y\n": true, " YES\r\n": true, "y": true, "": false, "\n": false, "yy\n": false, "no\n": false} {
+	for answer, confirmed := range map[string]bool{"y\n": true, "YES \r\n": true, "y": true, "": false, "\n": false, "yy\n": false, "no\n": false} {
 		env := &Env{IOStreams: genericiooptions.IOStreams{In: strings.NewReader(answer), ErrOut: io.Discard}}
 		NewWithT(t).Expect(env.Confirm(t.Context(), "Go?") == nil).To(Equal(confirmed), "%q", answer)
 	}

@@ -148,7 +148,7 @@ func (l layout) write(out io.Writer, format plugin.Format, r Report) error {
 // terminalSize returns zeros for what is no terminal.
 func terminalSize(out io.Writer) (width, height int) {
 	if file, ok := out.(*os.File); ok {
-		width, height, _ = term.GetSize(int(file.Fd())) //nolint:gosec // A descriptor fits.
+		width, height, _ = term.GetSize(int(file.Fd()))
 	}
 	return max(width, 0), max(height, 0)
 }
