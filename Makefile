@@ -11,6 +11,10 @@ export CGO_ENABLED := 0
 RUN ?=## Run only the tests that match this regular expression.
 TEST_FLAGS ?=## More flags for go test, such as -v.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
+SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from.
+CYCLES ?= 2000## How many power cycles make chaos runs.
+POOL_SIZE ?= 4## How many hosts of each of its ten models make chaos has.
+MANAGER ?=## Another manager for make chaos and make test-chaos, such as one built with -race.
 KUBE_BIN_DIR ?=## Take kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from here.
 MICROMAMBA ?= micromamba## Installs Kubernetes and Helm from conda-forge, if present. Empty: download the one and build the other.
 KUBE_DOWNLOAD_URL ?= https://dl.k8s.io/release## The official download, or a mirror of it.
@@ -55,7 +59,7 @@ test: lab ## Run every test, after fetching and building what they need.
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster.
-	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|(e2e|integration)(/.*)?)$$')
+	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|(chaos|e2e|integration)(/.*)?)$$')
 	cd hack/image && $(GO_TEST) ./...
 
 # -count=1 below: go test cannot tell that a program which the tests start has changed.
@@ -75,6 +79,17 @@ test-integration: lab ## Test the built manager against real Kubernetes and Clus
 .PHONY: replay
 replay: need-go ## Replay five synthetic weeks through the scaling policy, and print the figures.
 	@go test -count=1 -v -run TestReplayOfASyntheticWeek ./internal/policy -weeks 5
+
+CHAOS_FLAGS = -seed '$(SEED)' -manager '$(abspath $(MANAGER))'
+
+.PHONY: test-chaos
+test-chaos: lab ## Strike with each fault once, and show that the checker catches each broken promise.
+	$(GO_TEST) -count=1 -timeout 15m -parallel 2 ./test/chaos $(CHAOS_FLAGS)
+
+.PHONY: chaos
+chaos: lab ## Hold the promises through thousands of power cycles amid faults.
+	POWERHOST_REQUIRE_IPMI=1 go test -v -count=1 -timeout 0 -run TestPromisesHold ./test/chaos \
+		$(CHAOS_FLAGS) -cycles '$(CYCLES)' -pool-size '$(POOL_SIZE)' -keep-logs
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
