@@ -92,7 +92,7 @@ func (d *decider) ceiling() int32 {
 func (d *decider) hosts() []Host {
 	hosts := slices.Clone(d.Spares)
 	for _, member := range d.Members {
-		if member.Stage != Hostless {
+		if member.Stage == Waking || member.Stage == Serving {
 			hosts = append(hosts, member.Host)
 		}
 	}
@@ -105,7 +105,7 @@ func (d *decider) members(stage Stage) []Member {
 
 // splitSpares returns the spares that the present replicas are about to claim, and the rest.
 func (d *decider) splitSpares() (promised, free []Host) {
-	n := min(max(int(d.Replicas)-len(d.members(Waking))-len(d.members(Serving)), 0), len(d.Spares))
+	n := min(max(int(d.Replicas)-len(d.Members)+len(d.members(Hostless)), 0), len(d.Spares))
 	return d.Spares[:n], d.Spares[n:]
 }
 
@@ -116,6 +116,9 @@ func (d *decider) unsettled() string {
 	switch {
 	case d.Leaving || len(d.Members) > int(d.Replicas):
 		return "Waiting for a Machine to be deleted."
+	case len(d.members(Lost)) > 0:
+		// It may yet find its host again, and nothing would protect its Node.
+		return fmt.Sprintf("Waiting for Machine %s to find its host again, or to be deleted.", d.members(Lost)[0].Machine)
 	case len(promised) > 0 || len(d.members(Waking)) > 0 || len(d.Members) < int(d.Replicas):
 		return "Waiting for hosts to wake."
 	}
@@ -134,4 +137,4 @@ func (d *decider) againAt(at time.Time) {
 	}
 }
 
-func count[T any](items []T) int32 { return int32(min(len(items), math.MaxInt32)) } //nolint:gosec // It is capped.
+func count[T any](items []T) int32 { return int32(min(len(items), math.MaxInt32)) }

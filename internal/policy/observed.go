@@ -55,6 +55,8 @@ const (
 	Waking
 	// Serving is one that has been provisioned.
 	Serving
+	// Lost is one that was, and whose PowerHost is gone. It claims no other.
+	Lost
 )
 
 // Mark says who has asked Cluster API to delete a Machine first.

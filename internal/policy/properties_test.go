@@ -116,7 +116,7 @@ func TestBoundsHoldWhateverHappens(t *testing.T) {
 				floor = max(floor, w.Spec.Schedules[0].Replicas)
 			}
 			w.Expect(w.Replicas).To(And(BeNumerically(">=", min(floor, ceiling)), BeNumerically("<=", ceiling), BeNumerically(">=", before-1)))
-			w.Expect(w.last.Because == "").NotTo(Equal(w.last.Waits == ""), "every decision has one reason")
+			w.Expect([]string{w.last.Because, w.last.Waits}).To(ConsistOf(BeEmpty(), Not(BeEmpty())), "every decision has one reason")
 			if w.Replicas < before {
 				w.Expect(w.outage).To(BeFalse())
 				w.Expect(w.last.Readings[0].Level).To(Equal(infrav1.LevelBelow))

@@ -72,8 +72,7 @@ func (p Pool) Members(now time.Time) []policy.Member {
 				member.Stage = policy.Serving
 			}
 		case machine.Provisioned:
-			// It may yet find its host again, and nothing would protect its Node.
-			member.Stage = policy.Waking
+			member.Stage = policy.Lost
 		}
 		members = append(members, member)
 	}

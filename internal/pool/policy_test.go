@@ -28,7 +28,7 @@ func TestPolicySeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 		"a new pool":                    {edit: func(p *Pool) { p.New, p.Hosts[3].Status.Conditions = true, nil }, replicas: 2, says: "is known"},
 		"a host that would stay on":     {edit: func(p *Pool) { p.Hosts[0].Spec.Mode = infrav1.ModeAlwaysOn }, replicas: 2, says: "Marking Machine mb"},
 		"a person's mark":               {edit: func(p *Pool) { p.Machines[1].Mark = policy.TheirMark }, replicas: 1, says: "host b"},
-		"a lost host":                   {edit: func(p *Pool) { p.Hosts, p.Machines[1].Provisioned = p.Hosts[:1], true }, replicas: 2, says: "Waiting"},
+		"a lost host":                   {edit: func(p *Pool) { p.Hosts, p.Machines[1].Provisioned = p.Hosts[:1], true }, replicas: 2, says: "mb to find its host"},
 		"a quick host is next":          {start: "3 12 * * *", replicas: 2, says: "Staying at 2"},
 		"a slow host is next":           {start: "3 12 * * *", edit: func(p *Pool) { p.Hosts[3].Spec.Priority = new(int32(1)) }, replicas: 3},
 		"a slow host was missed before": {start: "3 12 * * *", edit: func(p *Pool) { p.Policy.Steps.Stranded = &policy.Stranding{Host: "slow"} }, replicas: 3},

@@ -90,7 +90,7 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 		"a cluster template":         {infra + "kind: PowerClusterTemplate\nspec: {template: {spec: {}}}", ""},
 		"a resource signal":          {withSignal(cpu), ""},
 		"a query":                    {withQuery(`downBelow: "0.5", upAbove: 2`), ""},
-		"a schedule":                 {withWindow("0,30 8-10/2 * jan-NOV 1-5,sun", "Europe/Warsaw"), ""},
+		"a schedule":                 {withWindow("0,30 8-10/2 * jan-NOV 1-5,7,sat", "Europe/Warsaw"), ""},
 		"percentages out of order":   {withSignal("resource: {name: cpu, downBelowPercent: 75, upAbovePercent: 75}"), "spec.load.signals[0].resource.downBelowPercent"},
 		"quantities out of order":    {withQuery(`downBelow: "0.9", upAbove: 800m`), "spec.load.signals[0].prometheus.downBelow"},
 		"TLS without HTTPS":          {withQuery(`downBelow: 1, upAbove: 2, tls: {profile: Legacy}`), "spec.load.signals[0].prometheus.tls"},

@@ -134,7 +134,9 @@ func (r *Reconciler) reportZero(ctx context.Context, s *scope) {
 	}
 	// A query shows only in its answer whether it needs the pool's Nodes.
 	queries := slices.ContainsFunc(s.pool.Spec.Load.Signals, func(signal infrav1.Signal) bool { return signal.Prometheus != nil })
-	if queries && s.policy.sample == nil {
+	unanswered := slices.ContainsFunc(s.plan.Policy.Readings, func(reading infrav1.Reading) bool { return reading.Value == nil })
+	known := conditions.Get(s.pool, infrav1.WakesFromZeroCondition)
+	if queries && (s.policy.sample == nil || (unanswered && known != nil && known.ObservedGeneration == s.pool.Generation)) {
 		return
 	}
 	const message = "A pool at zero has no load to measure, and this one has no minimum, no schedule and no signal that has given one value for the whole pool. " +
