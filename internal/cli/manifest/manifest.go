@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
@@ -68,7 +69,8 @@ func (d Document) yaml() ([]byte, error) {
 	for _, line := range strings.FieldsFunc(d.Comment, breaksLine) {
 		comment = fmt.Appendf(comment, "# %s\n", strings.ToValidUTF8(line, "?"))
 	}
-	text, err := marshal(object.Object)
+	// This is kubectl's encoder, without its detour through JSON.
+	text, err := yaml.Marshal(object.Object)
 	return slices.Concat(comment, text), err
 }
 
