@@ -95,6 +95,9 @@ func run(ctx context.Context, env *plugin.Env, o options, path string, format pl
 	if err := found.lookUp(ctx, env); err != nil {
 		return plugin.Explain(err)
 	}
+	if err := found.err(source); err != nil {
+		return err
+	}
 	documents := found.documents()
 	for _, note := range found.notes {
 		fmt.Fprintln(env.ErrOut, "note:", note)

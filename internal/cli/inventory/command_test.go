@@ -152,3 +152,27 @@ func TestWhatIsNoInventoryIsRefused(t *testing.T) {
 		NewWithT(t).Expect(try(t, text).err).To(MatchError(ContainSubstring(cause)))
 	}
 }
+
+func TestAHostThatExistsIsNotStrippedOfWhatKeepsItRunning(t *testing.T) {
+	for name, tc := range map[string]struct {
+		host, pool string
+		spec       infrav1.PowerHostSpec
+		want       OmegaMatcher
+	}{
+		"the same pool": {host: "gpu-1", pool: "gpu", spec: infrav1.PowerHostSpec{Mode: infrav1.ModeAuto}, want: Succeed()},
+		"no pool yet":   {host: "gpu-1", want: Succeed()},
+		"another host":  {host: "other", pool: "old", want: Succeed()},
+		"another pool":  {host: "gpu-1", pool: "old", want: MatchError(ContainSubstring(`line 2: the PowerHost gpu-1 exists in the pool "old"`))},
+		"out of a pool": {host: "spare", pool: "old", want: MatchError(ContainSubstring(`line 5: the PowerHost spare exists in the pool "old"`))},
+		"a mode":        {host: "spare", spec: infrav1.PowerHostSpec{Mode: infrav1.ModeAlwaysOn}, want: MatchError(ContainSubstring("the mode AlwaysOn"))},
+		"a kept Node":   {host: "spare", spec: infrav1.PowerHostSpec{NodePolicy: infrav1.NodePolicyKeep}, want: MatchError(ContainSubstring("the nodePolicy Keep"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			existing := infrav1.PowerHost{Spec: tc.spec}
+			existing.Name, existing.Labels = tc.host, map[string]string{poolLabel: tc.pool}
+			found := parse(sample(t, "hosts.csv"), options{})
+			found.refuseReplacing([]infrav1.PowerHost{existing})
+			NewWithT(t).Expect(found.err("hosts.csv")).To(tc.want)
+		})
+	}
+}

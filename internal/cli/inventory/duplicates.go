@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
@@ -23,6 +24,30 @@ func (i *inventory) refuseDuplicates(e *entry) {
 	for _, identity := range identities {
 		if i.owners[identity.Key] == nil {
 			i.owners[identity.Key] = e
+		}
+	}
+}
+
+// refuseReplacing reports each host that exists with a setting that keeps it or its Node
+// running, and that applying the output would take away.
+func (i *inventory) refuseReplacing(existing []infrav1.PowerHost) {
+	byName := make(map[string]*infrav1.PowerHost, len(existing))
+	for n := range existing {
+		byName[existing[n].Name] = &existing[n]
+	}
+	for _, e := range i.entries {
+		host := byName[e.host.Name]
+		if host == nil {
+			continue
+		}
+		const exists = "the PowerHost %s exists with %s %s, which applying this could remove; leave the host out of the file"
+		switch pool := host.Labels[poolLabel]; {
+		case host.Spec.Mode != "" && host.Spec.Mode != infrav1.ModeAuto:
+			i.fault(e.line, exists, host.Name, "the mode", host.Spec.Mode)
+		case host.Spec.NodePolicy == infrav1.NodePolicyKeep:
+			i.fault(e.line, exists, host.Name, "the nodePolicy", host.Spec.NodePolicy)
+		case pool != "" && pool != e.host.Labels[poolLabel]:
+			i.fault(e.line, "the PowerHost %s exists in the pool %s, and leaving that could switch it off; give it that pool, or move it first with kubectl label", host.Name, quote(pool))
 		}
 	}
 }

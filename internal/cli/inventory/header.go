@@ -30,6 +30,8 @@ var (
 		"hostname": nameColumn, "nodename": nameColumn, "ip": addressColumn, "ipaddress": addressColumn,
 		"macaddress": macColumn, "bmcaddress": bmcColumn, "bmcip": bmcColumn,
 	}
+	// blanks are what people type for "none", and no column could hold as a value.
+	blanks = []string{"-", "--", "–", "—", "n/a"}
 	// separatorLine tells Excel the separator.
 	separatorLine = regexp.MustCompile(`^(?i)"?sep=([,;|\t])`)
 )
@@ -53,8 +55,8 @@ type row struct {
 	cells []string
 }
 
-// findHeader returns the row, under any separator, that names most columns: a
-// title may well mention some. It returns nil if none names two.
+// findHeader returns the row, under any separator, that is most like a header: a
+// title may well mention some columns. It returns nil if none names two.
 func findHeader(text string) *header {
 	separators := ",;\t"
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
@@ -72,13 +74,22 @@ func findHeader(text string) *header {
 				break
 			}
 			line, _ := reader.FieldPos(0)
-			if places := placesIn(cells); len(places) >= 2 && (best == nil || len(places) > len(best.places)) {
-				best = &header{separator: separator, line: line, offset: offset, titles: trimRow(cells), places: places, above: slices.Clip(above)}
+			h := &header{separator: separator, line: line, offset: offset, titles: trimRow(cells), places: placesIn(cells), above: slices.Clip(above)}
+			if len(h.places) >= 2 && (best == nil || h.rank() > best.rank()) {
+				best = h
 			}
 			above = append(above, row{line, trimRow(cells)})
 		}
 	}
 	return best
+}
+
+// rank puts a row with all that a host needs before one that names more columns.
+func (h *header) rank() int {
+	if h.has(nameColumn) && h.has(addressColumn) && (h.has(macColumn) || h.has(bmcColumn)) {
+		return len(columns) + len(h.places)
+	}
+	return len(h.places)
 }
 
 func placesIn(cells []string) map[column][]int {
@@ -102,11 +113,14 @@ func placesIn(cells []string) map[column][]int {
 
 func (h *header) has(c column) bool { return len(h.places[c]) > 0 }
 
-// cell is empty if the file has no such column, or the row ends before it.
+// cell is empty if the file has no such column, the row ends before it, or it holds one of the blanks.
 func (h *header) cell(r row, c column) value {
 	v := value{line: r.line, field: string(c)}
 	if h.has(c) && h.places[c][0] < len(r.cells) {
 		v.text = r.cells[h.places[c][0]]
+	}
+	if slices.Contains(blanks, strings.ToLower(v.text)) {
+		v.text = ""
 	}
 	return v
 }

@@ -53,8 +53,13 @@ func (i *inventory) lookUp(ctx context.Context, env *plugin.Env) error {
 	}
 	i.namespace, i.cluster = cluster.Namespace, cluster.Name
 	i.note(fmt.Sprintf("The hosts are members of the Cluster %s in the namespace %s.", i.cluster, i.namespace))
+	var hosts infrav1.PowerHostList
+	if err := reader.List(ctx, &hosts, client.InNamespace(i.namespace)); err != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("looking for PowerHosts: %w", err)
+	}
+	i.refuseReplacing(hosts.Items)
 	if needsSSH {
-		if i.sshSecret, err = findSSHSecret(ctx, reader, i.namespace, i.cluster); err != nil {
+		if i.sshSecret, err = findSSHSecret(ctx, reader, hosts.Items, i.namespace, i.cluster); err != nil {
 			return fmt.Errorf("pass --ssh-secret NAME, since a host without a BMC is shut down over SSH: %w", err)
 		}
 		i.note(fmt.Sprintf("Hosts without a BMC are logged in to with the Secret %s. Name another with --ssh-secret.", i.sshSecret))
@@ -90,13 +95,9 @@ func (o options) findCluster(ctx context.Context, reader client.Reader, namespac
 	return found[0], nil
 }
 
-func findSSHSecret(ctx context.Context, reader client.Reader, namespace, cluster string) (string, error) {
-	var hosts infrav1.PowerHostList
-	if err := reader.List(ctx, &hosts, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return "", fmt.Errorf("looking for PowerHosts: %w", err)
-	}
+func findSSHSecret(ctx context.Context, reader client.Reader, hosts []infrav1.PowerHost, namespace, cluster string) (string, error) {
 	used := sets.New[string]()
-	for _, host := range hosts.Items {
+	for _, host := range hosts {
 		if ssh := host.Spec.Power.SSH; ssh != nil && host.Spec.ClusterName == cluster {
 			used.Insert(ssh.CredentialsRef.Name)
 		}

@@ -36,6 +36,10 @@ func (i *inventory) readTable(text string) {
 			break
 		}
 		line, _ := reader.FieldPos(0)
+		if h.swallowsHost(cells) {
+			i.fault(line, "a quote is closed only on a later line, which would make one row of several hosts; remove the quotes")
+			continue
+		}
 		width := len(cells)
 		r := row{line, trimRow(cells)}
 		if line == h.line || len(r.cells) == 0 || !i.checkShape(h, r, width) {
@@ -90,12 +94,36 @@ func (i *inventory) checkHeader(h *header) bool {
 	}
 	// Sorting a sheet together with its header moves hosts to where a title would be.
 	for _, r := range h.above {
-		_, err := netip.ParseAddr(h.cell(r, addressColumn).text)
-		if err == nil || macDigits(h.cell(r, macColumn).text) != "" || (len(r.cells) > 1 && strings.Contains(h.cell(r, bmcColumn).text, "://")) {
+		if h.resemblesHost(r) {
 			i.fault(r.line, "a host stands above the header, which is on line %d; move the header to the top", h.line)
 		}
 	}
 	return usable
+}
+
+// resemblesHost tells a host, even with a fault, from a title or a note that mentions one address.
+func (h *header) resemblesHost(r row) bool {
+	address, mac, bmc := h.cell(r, addressColumn).text, h.cell(r, macColumn).text, h.cell(r, bmcColumn).text
+	if address == "" || mac+bmc == "" {
+		return false
+	}
+	_, badIP := netip.ParseAddr(address)
+	_, badBMC := cleanBMC(bmc)
+	return badIP == nil || macDigits(mac) != "" || (badBMC == nil && strings.ContainsAny(bmc, ".:"))
+}
+
+// swallowsHost reports whether two stray quotes, such as ditto marks, have made one cell of the lines between them.
+func (h *header) swallowsHost(cells []string) bool {
+	text, hosts := strings.Join(cells, string(h.separator)), 0
+	if !strings.Contains(text, "\n") {
+		return false
+	}
+	for line := range strings.Lines(text) {
+		if h.resemblesHost(row{cells: trimRow(strings.Split(line, string(h.separator)))}) {
+			hosts++
+		}
+	}
+	return hosts > 1
 }
 
 // checkShape reports whether it is certain which column each cell is in. Width counts the empty cells too.

@@ -51,26 +51,28 @@ func TestASheetGivesTheSameHoweverItWasSaved(t *testing.T) {
 	}
 	want := imported(t, clean).stdout
 	for name, text := range map[string]string{
-		"semicolons":             replace(",", ";"),
-		"tabs and spaces":        replace(",", " \t "),
-		"a byte order mark":      "\ufeff" + clean,
-		"UTF-16":                 utf16(unicode.BigEndian, clean),
-		"Excel's Unicode text":   utf16(unicode.LittleEndian, replace(",", "\t", "\n", "\r\n")),
-		"old Mac line ends":      replace("\n", "\r"),
-		"no last line end":       strings.TrimSpace(clean),
-		"a separator line":       "sep=|\n" + replace(",", "|"),
-		"upper case":             replace("name,address,mac", "Name,ADDRESS,MAC", "gpu-1", "GPU-1", "aa:bb", "AA:BB", "example", "Example", "db8", "DB8"),
-		"synonyms":               replace("name,address,mac", "Host name,IP,MAC_Address"),
-		"titles":                 "19\" racks\nSorted by, name, address\n;;;;\n" + replace(",", ";"),
-		"a title in Latin-1":     "B\xfcro,,,,\n" + clean,
-		"blank rows":             "\n" + replace("\n", "\n,,,,\n \n\n"),
-		"invisible characters":   replace(",", "\u00a0,\u200b"),
-		"quotes among spaces":    eachRow(func(c []string) string { return ` " ` + strings.Join(c, ` " , " `) + `" ` }),
-		"another order":          eachRow(func(c []string) string { return strings.Join([]string{c[4], c[2], c[0], c[3], c[1]}, ",") }),
-		"empty columns":          eachRow(func(c []string) string { return "," + strings.Join(c, ",") + ",," }),
-		"no empty cells at ends": eachRow(func(c []string) string { return strings.TrimRight(strings.Join(c, ","), ",") }),
-		"a column of two lines":  eachRow(func(c []string) string { return "\"a;\nb, \"\"c\"\"\"," + strings.Join(c, ",") }),
-		"a synonym beside it":    eachRow(func(c []string) string { return "hostname," + strings.Join(c, ",") }),
+		"semicolons":              replace(",", ";"),
+		"tabs and spaces":         replace(",", " \t "),
+		"a byte order mark":       "\ufeff" + clean,
+		"UTF-16":                  utf16(unicode.BigEndian, clean),
+		"Excel's Unicode text":    utf16(unicode.LittleEndian, replace(",", "\t", "\n", "\r\n")),
+		"old Mac line ends":       replace("\n", "\r"),
+		"no last line end":        strings.TrimSpace(clean),
+		"a separator line":        "sep=|\n" + replace(",", "|"),
+		"upper case":              replace("name,address,mac", "Name,ADDRESS,MAC", "gpu-1", "GPU-1", "aa:bb", "AA:BB", "example", "Example", "db8", "DB8"),
+		"synonyms":                replace("name,address,mac", "Host name,IP,MAC_Address"),
+		"titles":                  "19\" racks\nSorted by, name, address\n;;;;\n" + replace(",", ";"),
+		"a title in Latin-1":      "B\xfcro,,,,\n" + clean,
+		"a title with an address": "Gateway,192.0.2.1,,,\nExported,,202612251200,,\n" + clean,
+		"dashes for none":         replace(",,\n", ",-,\u2013\n", ",,", ",N/A,"),
+		"blank rows":              "\n" + replace("\n", "\n,,,,\n \n\n"),
+		"invisible characters":    replace(",", "\u00a0,\u200b"),
+		"quotes among spaces":     eachRow(func(c []string) string { return ` " ` + strings.Join(c, ` " , " `) + `" ` }),
+		"another order":           eachRow(func(c []string) string { return strings.Join([]string{c[4], c[2], c[0], c[3], c[1]}, ",") }),
+		"empty columns":           eachRow(func(c []string) string { return "," + strings.Join(c, ",") + ",," }),
+		"no empty cells at ends":  eachRow(func(c []string) string { return strings.TrimRight(strings.Join(c, ","), ",") }),
+		"a column of two lines":   eachRow(func(c []string) string { return "\"a;\nb, \"\"c\"\"\"," + strings.Join(c, ",") }),
+		"a synonym beside it":     eachRow(func(c []string) string { return "hostname," + strings.Join(c, ",") }),
 	} {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(imported(t, text).stdout).To(Equal(want)) })
 	}
@@ -108,6 +110,8 @@ func TestABadRowIsRefusedWithItsLineAndCause(t *testing.T) {
 		"b,0.0.0.0,001122aabb02,,":                               `address "0.0.0.0" is not the address of one host`,
 		"b,root:" + password + "@b,001122aabb02,,":               `address "...@b" is neither`,
 		"b,192.0.2.2,,,gpu":                                      "mac and bmc are both missing",
+		"b,192.0.2.2,-,n/a,gpu":                                  "mac and bmc are both missing",
+		"b,b.example,192.0.2.2,,":                                `mac "192.0.2.2" is an IP address`,
 		"b,192.0.2.2,1122334455,,":                               `mac "1122334455" is a number`,
 		"b,192.0.2.2,1.12233E+11,,":                              `mac "1.12233E+11" is a number`,
 		"b,192.0.2.2,112233000000,,":                             `mac "112233000000" is a number`,
@@ -143,9 +147,26 @@ func TestABadHeaderIsRefusedWithItsLineAndCause(t *testing.T) {
 		"name;mac\na;001122aabb01":                        "line 1: the header has no column address",
 		"name,address,pool\na,a,gpu":                      "line 1: the header has no column mac or bmc",
 		"a,a,001122aabb01\nname,address,mac\n":            "line 1: a host stands above the header",
+		"a,a.example,192.0.2.101\nname,address,bmc\n":     "line 1: a host stands above the header",
 		"name,address,mac,pool,bmc\na,a,001122aabb01,a.b": "line 2: the row has 4 cells",
 	} {
 		NewWithT(t).Expect(try(t, text).err).To(MatchError(ContainSubstring(cause)))
+	}
+}
+
+func TestATitleThatNamesMoreColumnsIsNotTheHeader(t *testing.T) {
+	const clean = "name,address,mac\na,192.0.2.1,001122aabb01\n"
+	NewWithT(t).Expect(imported(t, "Hosts: name, address, mac, bmc, pool\n"+clean)).To(Equal(imported(t, clean)))
+}
+
+func TestStrayQuotesLoseNoHost(t *testing.T) {
+	for _, text := range []string{
+		"name,address,mac,notes\na,a,001122aabb01,\"\nb,b,001122aabb02,\"\n",
+		"name;address;mac;notes\na;a;001122aabb01;\"old\nb;b;001122aabb02;19\"\n",
+		"name,notes,address,mac\na,\",a,001122aabb01\nb,\",b,001122aabb02\n",
+		"notes,name,address,mac\n\",a,a,001122aabb01\n\",b,b,001122aabb02\n",
+	} {
+		NewWithT(t).Expect(try(t, text).err).To(MatchError(ContainSubstring("line 2: a quote is closed only on a later line")), text)
 	}
 }
 

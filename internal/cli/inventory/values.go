@@ -113,6 +113,9 @@ func macDigits(text string) string {
 }
 
 func cleanMAC(text string) (string, error) {
+	if ip, err := netip.ParseAddr(text); err == nil && ip.Is4() {
+		return "", fmt.Errorf("%s is an IP address; check the order of the columns", quote(text))
+	}
 	digits := macDigits(text)
 	// A spreadsheet shows twelve digits as 1.12233E+11, and a second save makes 112233000000 of that.
 	rounded := digits == text && text[0] != '0' && strings.HasSuffix(text, "00000")
