@@ -25,6 +25,9 @@ const (
 	cbaManaged     = "cba.dev/is-managed"
 )
 
+// otherControlPlaneLabels are those of MicroK8s and of RKE 1, which do not set the usual role.
+var otherControlPlaneLabels = []string{"node.kubernetes.io/microk8s-controlplane", "node-role.kubernetes.io/controlplane"}
+
 // candidate is a Node on its way to being a host.
 type candidate struct {
 	node    *corev1.Node
@@ -51,6 +54,10 @@ func (p *plan) choose() ([]*candidate, error) {
 			return nil, fmt.Errorf("there is no Node %q; see: kubectl get nodes", name)
 		}
 	}
+	// A second run would not move the hosts out of the pools that a mistyped label gave them.
+	if p.poolBy != "" && len(p.hosts) == 0 && !slices.ContainsFunc(p.nodes, func(n corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, p.poolBy) }) {
+		return nil, fmt.Errorf("no Node has the label %s of --pool-by; see: kubectl get nodes --show-labels", p.poolBy)
+	}
 	var candidates []*candidate
 	for i := range p.nodes {
 		n := &p.nodes[i]
@@ -74,7 +81,8 @@ func (p *plan) obstacle(c *candidate) string {
 	other, isHost := p.elsewhere[n.Name]
 	system := n.Status.NodeInfo.OperatingSystem
 	switch {
-	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}):
+	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}) ||
+		slices.ContainsFunc(otherControlPlaneLabels, func(key string) bool { return metav1.HasLabel(n.ObjectMeta, key) }):
 		return "it runs the control plane, which must stay on."
 	case isHost:
 		return fmt.Sprintf("it is PowerHost %s already.", other)

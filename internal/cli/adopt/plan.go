@@ -67,6 +67,10 @@ func (p *plan) enrol(candidates []*candidate) {
 		p.notef("Warning: namespace %s exists, and the output labels it. Whoever can read its Secrets can then drain and delete Nodes, "+
 			"and kubectl delete -f deletes it with all that it holds.", p.namespace)
 	}
+	if p.login != nil && slices.ContainsFunc(p.added, func(c *candidate) bool { return c.hostKey == "" }) {
+		p.notef("The SSH login was not tried on every new host. The provider tries it without running a command, and learns the host key; " +
+			"kubectl powerhost doctor then reports a refusal.")
+	}
 	if p.login != nil && p.login.note != "" {
 		p.notef("%s", p.login.note)
 	}
@@ -159,6 +163,11 @@ func (p *plan) remarkOn(c *candidate) {
 	}
 	if n.Spec.Unschedulable {
 		c.remarkf("It is cordoned, and is left as it is until you uncordon it.")
+	}
+	if strings.HasPrefix(n.Status.NodeInfo.OSImage, "Talos") {
+		c.remarkf("Warning: it runs Talos, and needs a job or a BMC to sleep.")
+		p.notef("Warning: neither a pod nor SSH can shut Talos down, so a scale-down would drain its hosts and leave them on. " +
+			"Give each a job, as in examples/job/talos.yaml, or a BMC in place of that method.")
 	}
 	if n.Labels[cbaManaged] == "true" {
 		p.notef("Warning: stop cluster-bare-autoscaler before you apply this, or both will switch the same hosts.")

@@ -103,6 +103,8 @@ func TestNodesThatMustNotSleepAreLeftOutWithTheReason(t *testing.T) {
 	}{
 		"control plane":       {worker("a", labelled("node-role.kubernetes.io/control-plane", "")), "control plane"},
 		"etcd":                {worker("a", labelled("node-role.kubernetes.io/etcd", "true")), "control plane"},
+		"MicroK8s":            {worker("a", labelled("node.kubernetes.io/microk8s-controlplane", "microk8s-controlplane")), "control plane"},
+		"RKE 1":               {worker("a", labelled("node-role.kubernetes.io/controlplane", "true")), "control plane"},
 		"another provider's":  {worker("a", annotated(clusterv1.MachineAnnotation, "md-0-x")), "Machine /md-0-x"},
 		"another Cluster's":   {worker("taken"), "PowerHost lab/taken"},
 		"virtual":             {worker("a", labelled("type", "virtual-kubelet")), "virtual"},
@@ -227,4 +229,20 @@ func TestAnAdoptedClusterIsFoundAgain(t *testing.T) {
 	g.Expect(chooseCluster([]types.NamespacedName{lab}, "", "")).To(Equal(lab))
 	g.Expect(chooseCluster([]types.NamespacedName{lab, garage}, "other", "")).To(Equal(garage))
 	g.Expect(chooseCluster([]types.NamespacedName{lab, garage}, "", "")).Error().To(MatchError(ContainSubstring("more than once")))
+}
+
+func TestPoolLabelThatNoNodeHasIsRefusedOnTheFirstRun(t *testing.T) {
+	g, p := NewWithT(t), planOf(worker("a", labelled("rack", "1")))
+	p.poolBy = "rakc"
+	g.Expect(p.choose()).Error().To(MatchError(ContainSubstring("no Node has the label rakc")))
+	// The Nodes that have it may all be asleep.
+	g.Expect(p.withHost("asleep", "2", "home-2").choose()).To(HaveLen(1))
+}
+
+func TestTalosHostsComeWithWhatTheyNeedToSleep(t *testing.T) {
+	g, p := NewWithT(t), planOf(worker("a", func(n *corev1.Node) { n.Status.NodeInfo.OSImage = "Talos (v1.11.2)" }), worker("b"))
+	g.Expect(p.carryOut(g)).To(HaveLen(2))
+	g.Expect(p.added[0].remarks).To(ContainElement(ContainSubstring("Talos")))
+	g.Expect(p.added[1].remarks).NotTo(ContainElement(ContainSubstring("Talos")))
+	g.Expect(p.notes).To(ConsistOf(ContainSubstring("examples/job/talos.yaml")))
 }

@@ -42,7 +42,20 @@ func readStorage(ctx context.Context, reader client.Reader, nodes []corev1.Node)
 	if err := reader.List(ctx, replicas); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("looking for Longhorn replicas: %w", err)
 	}
-	return storageOf(nodes, volumes.Items, pods, replicas.Items), nil
+	osds := &corev1.PodList{}
+	if err := reader.List(ctx, osds, client.MatchingLabels{"app": "rook-ceph-osd"}); err != nil {
+		return nil, fmt.Errorf("looking for Ceph OSDs: %w", err)
+	}
+	return withOSDs(storageOf(nodes, volumes.Items, pods, replicas.Items), osds.Items), nil
+}
+
+// withOSDs adds the disks that Rook uses, which are usually no PersistentVolumes.
+func withOSDs(held map[string][]string, osds []corev1.Pod) map[string][]string {
+	for i := range osds {
+		pod := &osds[i]
+		held[pod.Spec.NodeName] = append(held[pod.Spec.NodeName], fmt.Sprintf("the Ceph OSD of pod %s/%s", pod.Namespace, pod.Name))
+	}
+	return held
 }
 
 func storageOf(nodes []corev1.Node, volumes []corev1.PersistentVolume, pods []corev1.Pod, replicas []unstructured.Unstructured) map[string][]string {

@@ -49,3 +49,9 @@ func TestLonghornReplicaHoldsItsNode(t *testing.T) {
 	g.Expect(yaml.Unmarshal([]byte("{kind: Replica, spec: {nodeID: a, volumeName: pvc-1}}"), &replicas[0])).To(Succeed())
 	g.Expect(storageOf(nil, nil, nil, replicas)).To(Equal(map[string][]string{"a": {"a Longhorn replica of pvc-1"}}))
 }
+
+func TestCephOSDHoldsItsNode(t *testing.T) {
+	g, osds := NewWithT(t), make([]corev1.Pod, 1)
+	g.Expect(yaml.Unmarshal([]byte("{metadata: {namespace: rook, name: osd-0}, spec: {nodeName: a}}"), &osds[0])).To(Succeed())
+	g.Expect(withOSDs(map[string][]string{"a": {"a volume"}}, osds)).To(Equal(map[string][]string{"a": {"a volume", "the Ceph OSD of pod rook/osd-0"}}))
+}
