@@ -4,10 +4,15 @@
 #
 # The Cluster comes first because kubectl delete goes in file order: once the Cluster is
 # being deleted, the removal of its Machines switches nothing off.
+#
+# The annotations keep Argo CD and Flux from pruning: deleting a pool switches it off.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   controlPlaneRef:
     apiGroup: controlplane.cluster.x-k8s.io
@@ -22,6 +27,9 @@ apiVersion: controlplane.cluster.x-k8s.io/v1alpha1
 kind: AdoptedControlPlane
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   source: Local
 ---
@@ -29,12 +37,18 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerCluster
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec: {}
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerMachineTemplate
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   template:
     spec:
@@ -46,6 +60,9 @@ apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   template:
     spec:
@@ -62,6 +79,9 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   # No replicas, so that applying this again switches nothing.
   clusterName: "${CLUSTER_NAME}"
@@ -100,6 +120,9 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineHealthCheck
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   clusterName: "${CLUSTER_NAME}"
   selector:
@@ -122,6 +145,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerPool
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   targetRef:
     kind: MachineDeployment

@@ -2,10 +2,15 @@
 #
 # The Cluster comes first because kubectl delete goes in file order: once the Cluster is
 # being deleted, the removal of its Machines switches nothing off.
+#
+# The annotations keep Argo CD and Flux from pruning: deleting a pool switches it off.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   clusterNetwork:
     pods:
@@ -25,6 +30,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerCluster
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   # The provider does not serve this address. It must lead to the control plane's hosts.
   controlPlaneEndpoint:
@@ -35,6 +43,9 @@ apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlane
 metadata:
   name: "${CLUSTER_NAME}-control-plane"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   replicas: ${CONTROL_PLANE_MACHINE_COUNT:=1}
   version: "${KUBERNETES_VERSION}"
@@ -64,6 +75,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerMachineTemplate
 metadata:
   name: "${CLUSTER_NAME}-control-plane"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   template:
     spec:
@@ -75,6 +89,9 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineHealthCheck
 metadata:
   name: "${CLUSTER_NAME}-control-plane"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   clusterName: "${CLUSTER_NAME}"
   selector:
@@ -93,6 +110,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerMachineTemplate
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   template:
     spec:
@@ -104,6 +124,9 @@ apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   template:
     spec:
@@ -116,6 +139,9 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   # No replicas, so that applying this again switches nothing.
   clusterName: "${CLUSTER_NAME}"
@@ -154,6 +180,9 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineHealthCheck
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   clusterName: "${CLUSTER_NAME}"
   selector:
@@ -176,6 +205,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerPool
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   targetRef:
     kind: MachineDeployment

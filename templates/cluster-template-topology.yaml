@@ -1,9 +1,14 @@
 # The cluster of cluster-template-kubeadm.yaml, from the ClusterClass in
 # clusterclass-powerhost.yaml. Cluster API needs its feature gate ClusterTopology.
+#
+# The annotations keep Argo CD and Flux from pruning: deleting a pool switches it off.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
   name: "${CLUSTER_NAME}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   clusterNetwork:
     pods:
@@ -43,6 +48,9 @@ apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerPool
 metadata:
   name: "${CLUSTER_NAME}-${POOL_NAME:=workers}"
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   targetRef:
     kind: MachineDeployment

@@ -2,7 +2,9 @@ package adopt
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,11 +54,26 @@ func TestObjectsAreThoseOfTheTemplatesInTheirOrder(t *testing.T) {
 	p.carryOut(g)
 	documents, cluster := p.documents(), template(g, "cluster-template.yaml")
 	g.Expect(documents[1:]).To(HaveEach(HaveField("Object.GetNamespace()", "power")))
+	for _, document := range slices.Concat(documents[:4], documents[5:]) {
+		markAgainstPruning(document.Object)
+	}
 	objects := printed(g, documents)
 	g.Expect(objects[0].GetKind()).To(Equal("Namespace"))
 	g.Expect(objects[1:4]).To(Equal(cluster[:3]))
 	g.Expect(objects[4:5]).To(Equal(template(g, "host.yaml")))
 	g.Expect(objects[5:]).To(Equal(cluster[3:]))
+}
+
+func TestEveryObjectOfAClusterTemplateIsMarkedAgainstPruning(t *testing.T) {
+	g, marked := NewWithT(t), &unstructured.Unstructured{}
+	markAgainstPruning(marked)
+	files, _ := filepath.Glob("../../../templates/cluster-template*.yaml")
+	g.Expect(files).NotTo(BeEmpty())
+	for _, file := range files {
+		for _, object := range template(g, filepath.Base(file)) {
+			g.Expect(object.GetAnnotations()).To(Equal(marked.GetAnnotations()), "%s in %s", object.GetKind(), file)
+		}
+	}
 }
 
 func TestWithoutSSHTheOutputAllowsPodsAsTheTemplateDoes(t *testing.T) {
