@@ -80,6 +80,7 @@ func TestPatchDayWakesEveryHostAndStatusShowsIt(t *testing.T) {
 	b.SetFaults(sim.Faults{})
 	b.edit(func(host *infrav1.PowerHost) { host.Spec.Timeouts.WakeSeconds = 0 })
 	s.plugin("wake", "-l", "pool="+poolName, "--for", "1h", "--wait")
+	s.Expect(s.kubectl("get", "powerhost", a.Name(), "-o=jsonpath={.metadata.managedFields[*].manager}")).NotTo(ContainSubstring("kubectl"), "Flux would undo it")
 	s.Expect(b.State()).To(Equal(sim.Up))
 	s.Expect(time.Parse(time.RFC3339, b.override().Until)).To(BeTemporally("~", time.Now().Add(time.Hour), 2*patience))
 

@@ -51,8 +51,11 @@ func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.Powe
 	if err != nil {
 		return err
 	}
-	return c.Patch(ctx, host, client.RawPatch(types.MergePatchType, data), options...)
+	return c.Patch(ctx, host, client.RawPatch(types.MergePatchType, data), append(options, fieldOwner)...)
 }
+
+// fieldOwner must not start with "kubectl": Flux removes what such a manager has written.
+const fieldOwner = client.FieldOwner("powerhost-plugin")
 
 func orNull(value string) *string {
 	if value == "" {
