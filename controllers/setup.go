@@ -107,6 +107,7 @@ func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
 				&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}},
+				&corev1.Node{}:          {Transform: slimNode},
 			},
 		},
 		Client: clustercache.ClientOptions{UserAgent: mgr.GetConfig().UserAgent, QPS: mgr.GetConfig().QPS, Burst: mgr.GetConfig().Burst},
@@ -115,4 +116,12 @@ func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (
 		tunable.SetConnectionCreationRetryInterval(reconnectInterval)
 	}
 	return workloads, err
+}
+
+// slimNode drops the list of images, which is most of a Node and of no use here.
+func slimNode(object any) (any, error) {
+	if node, ok := object.(*corev1.Node); ok {
+		node.ManagedFields, node.Status.Images = nil, nil
+	}
+	return object, nil
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -27,7 +26,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/flags"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
@@ -145,23 +143,4 @@ func run(ctx context.Context, o *options) error {
 	}
 	klog.Background().Info("Starting", "version", version.Get())
 	return mgr.Start(ctx)
-}
-
-func cacheOptions(namespace string) cache.Options {
-	options := cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		// Only the metadata of Secrets is cached, to learn when they change. An
-		// annotation of kubectl's can hold a copy of the data.
-		ByObject: map[client.Object]cache.ByObject{&corev1.Secret{}: {Transform: func(object any) (any, error) {
-			if secret, err := meta.Accessor(object); err == nil {
-				secret.SetAnnotations(nil)
-				secret.SetManagedFields(nil)
-			}
-			return object, nil
-		}}},
-	}
-	if namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
-	}
-	return options
 }

@@ -10,6 +10,8 @@ import (
 const (
 	// probeAtRest is how often the address of a host without a kubelet is tried.
 	probeAtRest = 15 * time.Second
+	// probeAsleep is what that grows to while a host sleeps. One that starts is announced by its kubelet.
+	probeAsleep = 2 * time.Minute
 	// probeInChange is how often while the answer is about to change. OpenSSH
 	// penalises a client that connects more than once a second without logging in.
 	probeInChange = 1500 * time.Millisecond
@@ -19,6 +21,8 @@ const (
 	// A device is read ever less often while nothing changes: each login fills its audit log.
 	readInChange = 3 * time.Second
 	readAtRest   = 5 * time.Minute
+	// firstRead is how soon after a request to sleep. The wait doubles up to readInChange.
+	firstRead = 300 * time.Millisecond
 	// readingGoodFor is how long a reading counts.
 	readingGoodFor = 3 * readAtRest
 
@@ -37,7 +41,11 @@ func (d *decision) probe() {
 	stale := !last.Started.After(d.lastChange())
 	interval := probeAtRest
 	if d.in(infrav1.StateStopping) {
-		stale = false
+		// All that is missing to confirm what a device has just said.
+		stale = d.reading(latest(d.record.StateSince.Time, last.Started)) == power.Off
+	}
+	if d.in(infrav1.StateAsleep) && !d.Methods.Plug && (!d.Node.Exists || d.keepsNode() || !d.managed()) {
+		interval = min(max(last.Finished.Sub(d.lastChange())/2, probeAtRest), probeAsleep)
 	}
 	if d.inChange() || (d.atWork() && d.in(infrav1.StateWaking)) {
 		interval = probeInChange
@@ -55,6 +63,9 @@ func (d *decision) observe() {
 	switch {
 	case last.Fault != nil:
 		next = last.Finished.Add(doubled(readInChange, last.Failures, time.Minute))
+	case d.inChange() && d.in(infrav1.StateStopping):
+		since := d.record.StateSince.Time
+		next = latest(last.Finished, since).Add(min(max(last.Finished.Sub(since), firstRead), readInChange))
 	case d.inChange():
 		next = last.Finished.Add(readInChange)
 	case d.in(infrav1.StateWaking), d.hung():

@@ -44,6 +44,7 @@ func Next(host Observed, now time.Time) Step {
 	// A request by pod may never hear of its own success.
 	d.step.AbortSleep = (d.Calls.Sleep.Running && (!d.wantAsleep() || d.wentDown())) || (d.Calls.CutPlug.Running && !d.mayCutPlug())
 	d.step.AbortWake = d.Calls.Wake.Running && !d.wantAwake()
+	d.step.Steady = d.steady()
 	return d.step
 }
 
@@ -62,6 +63,12 @@ type decision struct {
 	queued bool
 	// wantsNews is set when a decision waits for evidence of the last few seconds.
 	wantsNews bool
+}
+
+// steady reports whether the host runs, and is to go on as it is.
+func (d *decision) steady() bool {
+	return d.Scope.Kind == Active && d.in(infrav1.StateAwake) && d.alive() && d.joined() && !d.atWork() && !d.dueToSleep() &&
+		(d.record.Claim == nil || (d.wanted() && d.claimAt(infrav1.ClaimProvisioned)))
 }
 
 // inCharge reports whether the provider may switch the host.

@@ -83,7 +83,10 @@ func (d *decision) marks() Marks {
 		// Its bootstrap data may install add-ons, and wait for them.
 	case resetting, d.at(infrav1.JoinRunning), d.record.Claim != nil && d.record.Claim.Prejoin:
 		marks.Held = true
-	case d.provisioning, d.claimAt(infrav1.ClaimProvisioned):
+	case d.provisioning:
+	case d.claimAt(infrav1.ClaimProvisioned):
+		// The gate needs it, and it costs no write of its own beside the cordon's mark.
+		marks.Held = scaleDownCordon
 	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):
 		// Claiming a host that runs pods takes nothing away from them.
 		marks.Held = d.Node.Marks.Held

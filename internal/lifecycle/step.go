@@ -47,6 +47,8 @@ type Step struct {
 	KubeletValid Verdict
 	// Again is when to decide again if nothing happens. Zero means not before it does.
 	Again time.Time
+	// Steady is set when no decision waits for the next heartbeat. Again is then within its lease.
+	Steady bool
 }
 
 // NodeAction is what is done to a Node.

@@ -104,6 +104,17 @@ func (p Pulse) After(node *corev1.Node, lease *coordinationv1.Lease, now time.Ti
 	return p
 }
 
+// Renewed returns the pulse after a renewal that was seen at an earlier time than the next look.
+func (p Pulse) Renewed(lease *coordinationv1.Lease, at time.Time) Pulse {
+	if !p.begun {
+		return p
+	}
+	if at.Before(p.lastBeat) {
+		at = p.lastBeat
+	}
+	return p.After(nil, lease, at)
+}
+
 // Kubelet returns what the pulse shows.
 func (p Pulse) Kubelet() lifecycle.Kubelet {
 	kubelet := lifecycle.Kubelet{LastBeat: p.lastBeat, LeaseDuration: p.declaredDuration}

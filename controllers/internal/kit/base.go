@@ -71,6 +71,10 @@ func (b Base) Warn(ctx context.Context, object client.Object, reason, note strin
 
 func (b Base) event(ctx context.Context, object client.Object, kind, reason, note string) {
 	ctrl.LoggerFrom(ctx).Info(note, "reason", reason)
+	// The API server would refuse it.
+	if namespace, _ := Find[corev1.Namespace](ctx, b.Client, "", object.GetNamespace()); namespace != nil && Deleting(namespace) {
+		return
+	}
 	if len(note) > maxNote {
 		note = strings.ToValidUTF8(note[:maxNote-3], "") + "..."
 	}

@@ -46,6 +46,8 @@ type view struct {
 	relays bool
 	// doubtful is set when only a live view can explain what this one shows.
 	doubtful bool
+	// wrote is set once the record has been written.
+	wrote    bool
 	observed lifecycle.Observed
 }
 

@@ -63,6 +63,7 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 	if err != nil {
 		return fmt.Errorf("writing the PowerHostRecord: %w", err)
 	}
+	v.wrote = v.record == nil || v.record.ResourceVersion != record.ResourceVersion
 	v.record, v.tracker.written = record, record.DeepCopy()
 	return nil
 }

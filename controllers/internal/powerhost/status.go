@@ -59,7 +59,24 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	}
 
 	r.announce(ctx, v, step)
+	if v.inPassing(before) {
+		v.tracker.unreported++
+		return nil
+	}
+	v.tracker.unreported = 0
 	return r.writeStatus(ctx, before, host)
+}
+
+// mostUnreported is how many reconciles in a row may leave the status to the next.
+const mostUnreported = 2
+
+// inPassing reports whether the status is about to be outdated, and not worth
+// its write: all is well under one claim, and this reconcile has written
+// something whose event brings the next.
+func (v *view) inPassing(before *infrav1.PowerHost) bool {
+	machine := v.host.Status.MachineName
+	return v.wrote && v.tracker.unreported < mostUnreported && machine != "" && machine == before.Status.MachineName &&
+		conditions.IsTrue(before, clusterv1.ReadyCondition) && conditions.IsTrue(v.host, clusterv1.ReadyCondition)
 }
 
 // reportPower keeps what it has no news of, since the calls do not outlive the manager.

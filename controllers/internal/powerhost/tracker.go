@@ -20,14 +20,17 @@ import (
 
 // tracker is what this process has seen of one host. All of it may be lost at
 // any moment: losing it makes the provider wait longer, never act sooner. Only
-// the host's own reconcile touches it.
+// the host's own reconcile touches it, apart from the atomic fields.
 type tracker struct {
 	uid    types.UID
 	runner *power.Runner
 	joins  *join.Runner
 	// cluster is the name of the Cluster that has a say in the host. Calls in the background read it.
 	cluster atomic.Pointer[string]
-	pulse   node.Pulse
+	// heard is the last renewal of the lease, from its watch. While steady is set, one causes no reconcile.
+	heard  atomic.Pointer[beat]
+	steady atomic.Bool
+	pulse  node.Pulse
 	// watchedSince is when the unbroken view of the cluster began, and lostSince
 	// when the connection went away.
 	watchedSince, lostSince time.Time
@@ -42,6 +45,8 @@ type tracker struct {
 	paused, ending bool
 	credentials    credentials
 	reported       reported
+	// unreported counts the reconciles in a row that left the status to the next.
+	unreported int
 	// fellBack is when an Event last told of a method that stood in for another.
 	fellBack time.Time
 }
@@ -86,6 +91,12 @@ func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *track
 		ts.byHost[key] = t
 	}
 	return t
+}
+
+func (ts *trackers) find(key types.NamespacedName) *tracker {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	return ts.byHost[key]
 }
 
 func (ts *trackers) forget(key types.NamespacedName) {

@@ -107,10 +107,11 @@ func (r *Reconciler) watchWorkload(ctx context.Context, cluster client.ObjectKey
 	toHost := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
 		return r.hostsOfNode(ctx, cluster, object.GetName())
 	})
-	watch := func(name string, kind client.Object) error {
+	watch := func(name string, kind client.Object, events handler.EventHandler) error {
 		return r.Workloads.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
-			Name: name, Watcher: r.controller, Kind: kind, EventHandler: toHost,
+			Name: name, Watcher: r.controller, Kind: kind, EventHandler: events,
 		}))
 	}
-	return errors.Join(watch("powerhost-nodes", &corev1.Node{}), watch("powerhost-leases", &coordinationv1.Lease{}))
+	return errors.Join(watch("powerhost-nodes", &corev1.Node{}, toHost),
+		watch("powerhost-leases", &coordinationv1.Lease{}, beats{EventHandler: toHost, reconciler: r, cluster: cluster}))
 }

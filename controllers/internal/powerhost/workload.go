@@ -99,7 +99,7 @@ func (r *Reconciler) readNode(ctx context.Context, v *view, workload client.Clie
 		return err
 	}
 	t := v.tracker
-	pulse := t.pulse.After(observed, lease, v.now)
+	pulse := t.pulseWith(lease).After(observed, lease, v.now)
 	if !v.live {
 		t.pulse = pulse
 	}

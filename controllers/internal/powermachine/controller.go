@@ -12,12 +12,15 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/paused"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
@@ -51,21 +54,28 @@ type scope struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	via := handler.EnqueueRequestsFromMapFunc
 	// A record has the name of its host.
-	chooserOrWaiting := via(func(ctx context.Context, host client.Object) []ctrl.Request {
-		return append(
-			r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, host.GetName())),
-			r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, ""))...)
+	chooser := via(func(ctx context.Context, host client.Object) []ctrl.Request {
+		return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, host.GetName()))
 	})
+	waiting := func(ctx context.Context, object client.Object) []ctrl.Request {
+		return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(object.GetNamespace(), kit.PowerMachinesByHost, ""))
+	}
+	// A host that may be free concerns all who wait at once. Any other changes at most their message.
+	mayBeFree := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool {
+		host, ok := object.(*infrav1.PowerHost)
+		return ok && conditions.IsTrue(host, infrav1.ClaimableCondition)
+	}))
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerMachine{}).
 		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
-		Watches(&infrav1.PowerHost{}, chooserOrWaiting).
-		Watches(&infrav1.PowerHostRecord{}, chooserOrWaiting).
+		Watches(&infrav1.PowerHost{}, chooser).
+		Watches(&infrav1.PowerHostRecord{}, chooser).
+		Watches(&infrav1.PowerHost{}, via(waiting), mayBeFree).
+		Watches(&infrav1.PowerHost{}, kit.Gathered(via(waiting))).
+		Watches(&infrav1.PowerHostRecord{}, kit.Gathered(via(waiting))).
 		// Any Secret may be the bootstrap data that is awaited, or was refused.
-		WatchesMetadata(&corev1.Secret{}, via(func(ctx context.Context, secret client.Object) []ctrl.Request {
-			return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(secret.GetNamespace(), kit.PowerMachinesByHost, ""))
-		})).
+		WatchesMetadata(&corev1.Secret{}, via(waiting)).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
 			return r.Requests(ctx, &infrav1.PowerMachineList{},
 				client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()})
@@ -83,7 +93,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := r.findOwners(ctx, s); err != nil {
 		return ctrl.Result{}, err
 	}
-	if isPaused, _, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerMachine); err != nil || isPaused {
+	// Otherwise the condition is written with the rest of the status.
+	if annotations.HasPaused(powerMachine) || (s.cluster != nil && ptr.Deref(s.cluster.Spec.Paused, false)) {
+		_, _, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerMachine)
 		return kit.Result(0, kit.IgnoreGone(err))
 	}
 	if err := r.findClaim(ctx, s); err != nil {
@@ -98,11 +110,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	switch {
 	case kit.LostRace(err):
 		return kit.Result(0, err)
+	case err == nil && kit.Deleting(powerMachine) && len(powerMachine.Finalizers) == 0:
+		return ctrl.Result{}, nil
 	case err != nil:
 		s.notReady(clusterv1.InternalErrorReason, kit.Retrying(err))
 		return ctrl.Result{}, errors.Join(err, r.report(ctx, s))
 	}
-	return kit.Result(s.again, r.report(ctx, s))
+	err = r.report(ctx, s)
+	return kit.Result(s.again, err)
 }
 
 func (s *scope) notReady(reason, message string) { s.reason, s.message = reason, message }

@@ -1,10 +1,12 @@
 package powermachine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,6 +67,29 @@ func hostSays(host *infrav1.PowerHost) string {
 	return fmt.Sprintf("Host %s: %s", host.Name, conditions.GetMessage(host, conditionType))
 }
 
+// Each write of the status costs Cluster API a pass over the Machine and its
+// owners, so what is normal and soon over is not told until it has lasted.
+const (
+	quietWait     = 5 * time.Second
+	quietDeletion = 3 * time.Second
+)
+
+// quietUntil returns the time before which the new status is not worth a write.
+func (s *scope) quietUntil(before *infrav1.PowerMachine) time.Time {
+	said := conditions.Get(before, clusterv1.ReadyCondition)
+	sameReason := said != nil && said.Reason == s.reason && before.Status.HostName == s.powerMachine.Status.HostName
+	switch {
+	case conditions.IsTrue(before, clusterv1.PausedCondition):
+	case s.reason == infrav1.WaitingForOwnerReason:
+		return before.CreationTimestamp.Add(quietWait)
+	case sameReason && (s.reason == infrav1.WakingReason || s.reason == clusterv1.DeletingReason) && s.claimed != nil:
+		return s.claimed.Record.Spec.Claim.Since.Add(quietWait)
+	case s.reason == clusterv1.DeletingReason && kit.Deleting(before):
+		return before.DeletionTimestamp.Add(quietDeletion)
+	}
+	return time.Time{}
+}
+
 // report writes the PowerMachine's status.
 func (r *Reconciler) report(ctx context.Context, s *scope) error {
 	powerMachine := s.powerMachine
@@ -79,6 +104,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 			status.Addresses, status.FailureDomain = addresses(*s.claimed), s.claimed.Spec.FailureDomain
 		}
 	}
+	kit.SetCondition(powerMachine, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
 	var news bool
 	if s.reason == "" {
 		kit.SetCondition(powerMachine, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
@@ -86,6 +112,10 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 		news = kit.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
 	}
 	if equality.Semantic.DeepEqual(before.Status, *status) {
+		return nil
+	}
+	if wait := s.quietUntil(before).Sub(r.Clock.Now()); wait > 0 {
+		s.again = min(cmp.Or(s.again, wait), wait)
 		return nil
 	}
 	if err := r.Client.Status().Patch(ctx, powerMachine, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {

@@ -86,7 +86,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	for _, kind := range []client.Object{
 		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
 	} {
-		b = b.Watches(kind, sameNamespace)
+		b = b.Watches(kind, kit.Gathered(sameNamespace))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}, &clusterv1.Machine{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
