@@ -10,6 +10,8 @@ export CGO_ENABLED := 0
 
 RUN ?=## Run only the tests that match this regular expression.
 TEST_FLAGS ?=## More flags for go test, such as -v.
+BENCH_FLAGS ?=## Flags for make bench, such as -stages=single. -help lists them.
+VULN_DB ?= https://vuln.go.dev## The Go vulnerability database: a URL, or file:// and a folder of OSV files.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
 SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from.
 CYCLES ?= 2000## How many power cycles make chaos runs.
@@ -38,6 +40,7 @@ GO_TEST = go test -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
 GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
+GOVULNCHECK_VERSION := v1.10.0
 HELM_VERSION := 4.2.0
 
 ##@ Try it
@@ -90,6 +93,22 @@ test-chaos: lab ## Strike with each fault once, and show that the checker catche
 chaos: lab ## Hold the promises through thousands of power cycles amid faults.
 	POWERHOST_REQUIRE_IPMI=1 go test -v -count=1 -timeout 0 -run TestPromisesHold ./test/chaos \
 		$(CHAOS_FLAGS) -cycles '$(CYCLES)' -pool-size '$(POOL_SIZE)' -keep-logs
+# The detector needs cgo, and so a C compiler and a build of every dependency of its own.
+.PHONY: test-race
+test-race: need-go ## Run the unit tests of the concurrent packages under the race detector.
+	CGO_ENABLED=1 $(GO_TEST) -race ./controllers/... ./internal/power/... ./internal/fleet ./internal/join ./internal/load ./internal/metrics
+
+.PHONY: bench
+bench: lab ## Measure the provider against a baseline, with up to 1,000 simulated hosts.
+	go run ./test/bench $(BENCH_FLAGS)
+
+.PHONY: vuln
+vuln: need-go ## Run govulncheck on the manager and the plugin, if its database can be reached.
+	@if [[ '$(VULN_DB)' = file://* ]] || curl --silent --fail --max-time 20 --output /dev/null '$(VULN_DB)/index/db.json'; then \
+		go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION) -db '$(VULN_DB)' ./cmd/...; \
+	else \
+		echo "WARNING: govulncheck was SKIPPED, because $(VULN_DB) cannot be reached." >&2; \
+	fi
 
 .PHONY: lint
 lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.

@@ -72,10 +72,3 @@ func lockFreePort(ctx context.Context) (port, net.Listener, error) {
 	}
 	return 0, nil, fmt.Errorf("finding a free port: %w", err)
 }
-
-// FreeAddress returns a loopback address whose port no other lab takes while this one runs.
-func (l *Lab) FreeAddress(ctx context.Context) (string, error) {
-	var p port
-	err := l.reservePorts(ctx, &p)
-	return p.address(), err
-}

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/redfishbmc"
+)
+
+const (
+	// lanes is how many pools of one host of each kind cycle side by side, out of step.
+	lanes = 5
+	// calm lets Cluster API finish with one change before the next: it looks at an object once a second.
+	calm = 3 * time.Second
+)
+
+// cycles are the samples of the stage single.
+type cycles struct{ up, down, signal, provision, shutdown samples }
+
+// single scales pools of one host between 0 and 1.
+func single(ctx context.Context, s settings, r *report) error {
+	ours, base := map[kind]*cycles{wakeOnLAN: {}, redfish: {}}, &cycles{}
+	for p, all := range map[provider]map[kind]*cycles{powerhost: ours, baseline: {wakeOnLAN: base}} {
+		if err := inWorld(ctx, p, func(w *world) error { return w.cycleSingly(ctx, s.rounds, all) }); err != nil {
+			return err
+		}
+	}
+	for _, k := range []kind{wakeOnLAN, redfish} {
+		c := ours[k]
+		r.latency(fmt.Sprintf("PowerMachine owned to wake signal, %s", k), c.signal)
+		r.latency(fmt.Sprintf("Kubelet alive to provisioned, %s", k), c.provision)
+		r.latency(fmt.Sprintf("PowerMachine deleted to shutdown sent, %s", k), c.shutdown)
+		r.ratio(fmt.Sprintf("0 → 1, %s", k), "%.2f s", c.up.median().Seconds(), base.up.median().Seconds(), 1.2)
+		r.ratio(fmt.Sprintf("1 → 0, %s", k), "%.2f s", c.down.median().Seconds(), base.down.median().Seconds(), 1.2)
+	}
+	return nil
+}
+
+func (w *world) cycleSingly(ctx context.Context, rounds int, into map[kind]*cycles) error {
+	var mu sync.Mutex
+	var runs []func(context.Context) error
+	for k, c := range into {
+		for range lanes {
+			pool, offset := fmt.Sprintf("lane%d", len(runs)), time.Duration(len(runs))*1370*time.Millisecond
+			hosts, err := w.addPool(ctx, pool, k)
+			if err != nil {
+				return err
+			}
+			runs = append(runs, func(ctx context.Context) error {
+				err := pause(ctx, offset)
+				for done := 0; done < rounds && err == nil; done += lanes {
+					err = w.cycleOnce(ctx, pool, hosts[0], c, &mu)
+				}
+				return err
+			})
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, run := range runs {
+		group.Go(func() error { return run(ctx) })
+	}
+	return group.Wait()
+}
+
+func (w *world) cycleOnce(ctx context.Context, pool string, h *host, c *cycles, mu sync.Locker) error {
+	up, down, err := w.cycle(ctx, pool, 1)
+	if err != nil {
+		return err
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	c.up, c.down = append(c.up, up.took), append(c.down, down.took)
+	if w.provider == powerhost {
+		l, alive := w.seen.lastLife(h)
+		c.signal = append(c.signal, h.BootedAt().Sub(l.owned))
+		c.provision = append(c.provision, l.provisioned.Sub(alive))
+		c.shutdown = append(c.shutdown, h.shutDown.Load().Sub(l.deleted))
+	}
+	return nil
+}
+
+// leg is one change of a pool's size.
+type leg struct {
+	took time.Duration
+	cpu  map[string]time.Duration
+}
+
+func (l leg) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(l.cpu)) {
+		parts = append(parts, fmt.Sprintf("%s %.1f s", name, l.cpu[name].Seconds()))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (w *world) leg(ctx context.Context, pool string, replicas int) (l leg, err error) {
+	if err := pause(ctx, calm); err != nil {
+		return l, err
+	}
+	before := w.lab.CPU()
+	l.took, err = w.scale(ctx, pool, replicas)
+	l.cpu = w.lab.CPU()
+	for name := range l.cpu {
+		l.cpu[name] -= before[name]
+	}
+	return l, err
+}
+
+func (w *world) cycle(ctx context.Context, pool string, replicas int) (up, down leg, err error) {
+	if up, err = w.leg(ctx, pool, replicas); err == nil {
+		down, err = w.leg(ctx, pool, 0)
+	}
+	return up, down, err
+}
+
+// burst scales one pool from none of its hosts to all, and back.
+func burst(ctx context.Context, s settings, r *report) error {
+	up, down := map[provider]leg{}, map[provider]leg{}
+	for _, p := range []provider{powerhost, baseline} {
+		err := inWorld(ctx, p, func(w *world) (err error) {
+			if _, err := w.addPool(ctx, "all", mixed(s.burst)...); err != nil {
+				return err
+			}
+			if p == powerhost {
+				defer w.manager.profile(ctx, s.profiles, "burst")()
+			}
+			up[p], down[p], err = w.cycle(ctx, "all", s.burst)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		r.note("Processor time of 0 → %d, %s: %s", s.burst, p, up[p])
+		r.note("Processor time of %d → 0, %s: %s", s.burst, p, down[p])
+	}
+	r.ratio(fmt.Sprintf("0 → %d", s.burst), "%.1f s", up[powerhost].took.Seconds(), up[baseline].took.Seconds(), 1.2)
+	r.ratio(fmt.Sprintf("%d → 0", s.burst), "%.1f s", down[powerhost].took.Seconds(), down[baseline].took.Seconds(), 1.2)
+	return nil
+}
+
+// hanging wakes two pools of hosts with BMCs together, of which the small one's answer or hang.
+func hanging(ctx context.Context, s settings, r *report) error {
+	few, many := s.hanging/5, s.hanging-s.hanging/5
+	took := map[bool]float64{}
+	for _, hang := range []bool{false, true} {
+		err := inWorld(ctx, powerhost, func(w *world) error {
+			troubled, err := w.addPool(ctx, "few", slices.Repeat([]kind{redfish}, few)...)
+			if err != nil {
+				return err
+			}
+			others, err := w.addPool(ctx, "many", slices.Repeat([]kind{redfish}, many)...)
+			if err != nil {
+				return err
+			}
+			if err := pause(ctx, calm); err != nil {
+				return err
+			}
+			for _, h := range troubled {
+				h.bmc.SetFaults(redfishbmc.Faults{Hang: hang})
+			}
+			if err := w.setReplicas(ctx, "few", few); err != nil {
+				return err
+			}
+			began := time.Now()
+			if _, err := w.scale(ctx, "many", many); err != nil {
+				return err
+			}
+			for _, h := range others {
+				l, _ := w.seen.lastLife(h)
+				took[hang] += l.provisioned.Sub(began).Seconds() / float64(many)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	r.ratio(fmt.Sprintf("Mean wake of %d hosts while %d BMCs hang", many, few), "%.2f s", took[true], took[false], 1.2)
+	return nil
+}
