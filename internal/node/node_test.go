@@ -75,6 +75,16 @@ func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
 	g.Expect(node.Spec.Unschedulable).To(BeTrue())
 }
 
+func TestControlPlaneOfEachDistributionIsKnownByItsRememberedNode(t *testing.T) {
+	for label, want := range map[string]bool{
+		"node-role.kubernetes.io/control-plane": true, "node-role.kubernetes.io/controlplane": true, "node-role.kubernetes.io/etcd": true,
+		"node.kubernetes.io/microk8s-controlplane": true, "node.kubernetes.io/microk8s-worker": false, "node-role.kubernetes.io/worker": false,
+	} {
+		remembered, _ := Remember(anyHost, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{label: ""}}}, managed(nil), false, noon)
+		NewWithT(t).Expect(RunsControlPlane(remembered)).To(Equal(want), label)
+	}
+}
+
 func TestWhoseACordonIs(t *testing.T) {
 	byKubectl := []metav1.ManagedFieldsEntry{{Manager: "kubectl", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:unschedulable":{}}}`)}}
 	for name, test := range map[string]struct {

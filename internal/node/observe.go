@@ -54,11 +54,16 @@ func Describe(node *corev1.Node) lifecycle.Node {
 	}
 }
 
-// RunsControlPlane reports whether a Node has one of the roles that kubeadm,
-// k3s, RKE2 and Talos give to the control plane and etcd.
+// controlPlaneLabels are what kubeadm, k3s, RKE, RKE2, Talos and MicroK8s give to the control plane and etcd.
+var controlPlaneLabels = []string{
+	"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/controlplane", "node-role.kubernetes.io/master",
+	"node-role.kubernetes.io/etcd", "node.kubernetes.io/microk8s-controlplane",
+}
+
+// RunsControlPlane reports whether a Node is labelled as part of the control plane.
 func RunsControlPlane(node *infrav1.RememberedNode) bool {
-	return node != nil && slices.ContainsFunc([]string{"control-plane", "master", "etcd"}, func(role string) bool {
-		_, found := node.Labels["node-role.kubernetes.io/"+role]
+	return node != nil && slices.ContainsFunc(controlPlaneLabels, func(key string) bool {
+		_, found := node.Labels[key]
 		return found
 	})
 }

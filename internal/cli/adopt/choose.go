@@ -25,9 +25,6 @@ const (
 	cbaManaged     = "cba.dev/is-managed"
 )
 
-// otherControlPlaneLabels are those of MicroK8s and of RKE 1, which do not set the usual role.
-var otherControlPlaneLabels = []string{"node.kubernetes.io/microk8s-controlplane", "node-role.kubernetes.io/controlplane"}
-
 // candidate is a Node on its way to being a host.
 type candidate struct {
 	node    *corev1.Node
@@ -81,8 +78,7 @@ func (p *plan) obstacle(c *candidate) string {
 	other, isHost := p.elsewhere[n.Name]
 	system := n.Status.NodeInfo.OperatingSystem
 	switch {
-	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}) ||
-		slices.ContainsFunc(otherControlPlaneLabels, func(key string) bool { return metav1.HasLabel(n.ObjectMeta, key) }):
+	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}):
 		return "it runs the control plane, which must stay on."
 	case isHost:
 		return fmt.Sprintf("it is PowerHost %s already.", other)
