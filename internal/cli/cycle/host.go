@@ -77,7 +77,13 @@ func (t *test) write(ctx context.Context, next override.Override) error {
 		if !slices.Contains(t.ours, override.Of(t.host.PowerHost)) {
 			return errTakenOver
 		}
-		return next.Write(ctx, t.client, t.host.DeepCopy(), t.host.ResourceVersion)
+		written := t.host.DeepCopy()
+		if err := next.Write(ctx, t.client, written, written.ResourceVersion); err != nil {
+			return err
+		}
+		// After Ctrl-C no read follows, and the old override would pass for someone else's.
+		t.host.PowerHost = written
+		return nil
 	})
 	if err == nil {
 		t.ours = []override.Override{next}
