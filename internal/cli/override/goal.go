@@ -65,6 +65,12 @@ var (
 	unfit     = append([]string{infrav1.NodeNotReadyReason}, noKubelet...)
 )
 
+// fit also asks Claimable, since in Ready the fault of a power method hides that of the kubelet.
+func fit(host *infrav1.PowerHost) bool {
+	return !slices.Contains(unfit, conditions.GetReason(host, clusterv1.ReadyCondition)) &&
+		!slices.Contains(unfit, conditions.GetReason(host, infrav1.ClaimableCondition))
+}
+
 // Goal is what a change of mode is meant to bring about.
 type Goal struct {
 	Mode infrav1.HostMode
@@ -110,7 +116,7 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 	there := current && host.Status.State == g.State && verdict.Reason != infrav1.ClusterUnreachableReason
 	switch obstacle, found := Obstacle(host.PowerHost); {
 	case g.State == "",
-		there && g.State == infrav1.StateAwake && !slices.Contains(unfit, verdict.Reason),
+		there && g.State == infrav1.StateAwake && fit(host.PowerHost),
 		there && g.State == infrav1.StateAsleep && host.Claim() == nil:
 		verdict.Outcome = Reached
 	case found:

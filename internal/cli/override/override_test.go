@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -60,6 +61,7 @@ func TestWaitEndsOnlyOnWhatHappenedAfterTheChange(t *testing.T) {
 		"a status from before":           {wake, host(on, awake, "Awake", func(h fleet.Host) { h.Status.Mode = off }), Waiting, "see the mode AlwaysOn"},
 		"a status behind its record":     {wake, host(on, awake, "Awake", func(h fleet.Host) { h.Record.Spec.State = infrav1.StateStopping }), Waiting, ""},
 		"power without a kubelet":        {wake, host(on, awake, "InUseElsewhere"), Waiting, ""},
+		"no kubelet, behind a fault":     {wake, host(on, awake, "SecretNotFound", having("Claimable", "InUseElsewhere", "False")), Waiting, ""},
 		"a cluster that cannot be seen":  {wake, host(on, awake, "ClusterUnreachable"), Waiting, ""},
 		"resting after an old failure":   {wake, host(on, asleep, "WakeTimedOut", failedAt(noon), having("Claimable", "Resting", "False")), Waiting, "Resting"},
 		"a new failure, by a slow clock": {wake, host(on, asleep, "WakeTimedOut", failedAt(noon.Add(-time.Hour))), Failed, "No answer"},
@@ -96,6 +98,21 @@ func TestSideEffectsAreWarnedOf(t *testing.T) {
 	g.Expect(wake.warnings([]fleet.Host{free})).To(ConsistOf(ContainSubstring("takes no new pods")))
 	g.Expect(wake.warnings([]fleet.Host{taken})).To(BeEmpty())
 	g.Expect(sleep.warnings([]fleet.Host{taken})).To(ConsistOf(ContainSubstring("deletes the Machine of a")))
+}
+
+func TestHostThatSomeoneHasSetAsideIsNotSwitchedInSilence(t *testing.T) {
+	g := NewWithT(t)
+	wake, sleep, auto := verbs[0], verbs[1], verbs[3]
+	in := func(mode infrav1.HostMode) []fleet.Host { return []fleet.Host{host(mode, infrav1.StateAsleep, "")} }
+	all := plugin.Selection{}
+	named, err := plugin.Select([]string{"a"}, "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(wake.overruled(in(infrav1.ModeAlwaysOff), all, noon)).To(ConsistOf(ContainSubstring("a (AlwaysOff)")))
+	g.Expect(sleep.overruled(in(infrav1.ModeUnmanaged), all, noon)).To(ConsistOf(ContainSubstring("a (Unmanaged)")))
+	g.Expect(wake.overruled(in(infrav1.ModeAlwaysOff), named, noon)).To(BeEmpty())
+	g.Expect(wake.overruled(in(infrav1.ModeAlwaysOn), all, noon)).To(BeEmpty())
+	g.Expect(wake.overruled(in(""), all, noon)).To(BeEmpty())
+	g.Expect(auto.overruled(in(infrav1.ModeAlwaysOn), all, noon)).To(BeEmpty())
 }
 
 func TestUnclearArgumentsAreRefusedBeforeTheClusterIsAsked(t *testing.T) {

@@ -44,7 +44,7 @@ func (v verb) run(ctx context.Context, env *plugin.Env, selection plugin.Selecti
 	if hosts, err = selection.From(hosts, namespace); err != nil {
 		return err
 	}
-	for _, warning := range v.warnings(hosts) {
+	for _, warning := range append(v.warnings(hosts), v.overruled(hosts, selection, time.Now())...) {
 		fmt.Fprintln(env.ErrOut, "Warning:", plugin.Line(warning))
 	}
 	// A script that says --all means it, and has nobody to answer.
@@ -111,6 +111,20 @@ func (v verb) warnings(hosts []fleet.Host) []string {
 			"and goes to sleep after the override. Scale its pool up to keep it.", strings.Join(neverClaimed, ", ")))
 	}
 	return warnings
+}
+
+// overruled warns of hosts that were not named, and that someone has held or set the other way.
+func (v verb) overruled(hosts []fleet.Host, selection plugin.Selection, now time.Time) []string {
+	var names []string
+	for _, host := range hosts {
+		if mode, _, _ := host.Mode(now); mode != infrav1.ModeAuto && mode != v.mode {
+			names = append(names, fmt.Sprintf("%s (%s)", host.Name, mode))
+		}
+	}
+	if v.state == "" || selection.ByName() || len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("This overrides the mode of %s. Someone may be working on such a host, or counting on it.", strings.Join(names, ", "))}
 }
 
 // NeverClaimed reports whether a host runs, and the provider has so far left it and its Node alone.

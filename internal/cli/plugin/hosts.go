@@ -44,6 +44,9 @@ func Select(names []string, selector string) (Selection, error) {
 // All reports whether the selection leaves no host out.
 func (s Selection) All() bool { return len(s.names) == 0 && s.selector == nil }
 
+// ByName reports whether each selected host was named.
+func (s Selection) ByName() bool { return len(s.names) > 0 }
+
 // Has reports whether a host is selected.
 func (s Selection) Has(host *infrav1.PowerHost) bool {
 	if s.selector != nil {
