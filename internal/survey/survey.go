@@ -31,6 +31,14 @@ type Host struct {
 	Pool *Pool
 }
 
+// SleepWarning returns why a sleeping host may not wake, which no condition tells until a wake has failed.
+func (h Host) SleepWarning() string {
+	if h.Status.State != infrav1.StateAsleep || h.Record == nil || h.Record.Spec.Shutdown == nil || h.Record.Spec.Failure != nil {
+		return ""
+	}
+	return h.Record.Spec.Shutdown.Warning
+}
+
 // Pool is a MachineDeployment, or a MachineSet without one, that runs on a PowerMachineTemplate.
 type Pool struct {
 	// Object is the MachineDeployment or MachineSet, and Kind says which.

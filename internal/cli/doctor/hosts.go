@@ -97,6 +97,10 @@ func checkHosts(s *snapshot) []finding {
 		if claimable := falseCondition(conditions, infrav1.ClaimableCondition); claimable != nil && claimable.Reason == infrav1.CordonedReason {
 			findings = append(findings, o.reports(warning, claimable))
 		}
+		if text := host.SleepWarning(); text != "" {
+			findings = append(findings, o.warning("It may not wake. At its last shutdown: %s", text).
+				fix("Try it while someone can reach its button.").run("kubectl powerhost test -n "+o.Namespace+" "+o.Name))
+		}
 		findings = append(findings, pausedByHand(o, host.PowerHost)...)
 	}
 	return findings

@@ -70,6 +70,13 @@ func TestHosts(t *testing.T) {
 		{"the manager keeps its host awake", reports(says("Ready", "True", "ManagerRunsHere")), results{"host": warning}, "ManagerRunsHere"},
 		{"a kubelet is too old", reports(says("KubeletValid", "False", "KubeletTooOld")), results{"host": failed}, "KubeletTooOld"},
 		{"a Node is cordoned", reports(says("Claimable", "False", "Cordoned")), results{"host": warning}, "Cordoned"},
+		{"a host went to sleep with its card unarmed", func(w *world) {
+			for _, object := range w.objects {
+				if record, is := object.(*infrav1.PowerHostRecord); is && record.Name == "b" {
+					record.Spec.Shutdown = &infrav1.Shutdown{Warning: "No ethtool."}
+				}
+			}
+		}, results{"host": warning}, "No ethtool."},
 		{"a claim is no fault", reports(says("Claimable", "False", "Claimed")), nil, ""},
 		{"a host is paused", func(w *world) { w.a.Annotations = map[string]string{clusterv1.PausedAnnotation: ""} }, results{"host": warning}, "cluster.x-k8s.io/paused-"},
 		{"a host is in no pool", func(w *world) { stray(w) }, results{"host-pool": warning}, "pool=wrokers"},

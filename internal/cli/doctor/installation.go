@@ -102,6 +102,10 @@ func checkManager(s *snapshot) []finding {
 			findings = append(findings, hostObject(host).fault("No manager has given the host a status in more than %.0f minutes.", statusGrace.Minutes()).
 				fix("Start the manager. If it runs, check its log, and that its --namespace and --watch-filter take in this host."))
 		}
+		if mode, _, _ := host.Mode(s.now); host.Status.Mode != "" && host.Status.Mode != mode {
+			findings = append(findings, hostObject(host).warning("Its mode is %s, and its status still says %s.", mode, host.Status.Mode).
+				fix("Nothing, if that was changed a moment ago. Otherwise no manager acts on the host: check that one runs, and read its log."))
+		}
 	}
 	return findings
 }

@@ -51,6 +51,9 @@ func TestInstallation(t *testing.T) {
 		{"the manager is that of another namespace", func(w *world) { w.manager.Spec.Template.Spec.Containers[0].Args = []string{"--namespace", "other"} },
 			with(nil, needManager...), ""},
 		{"no manager takes up an old host", func(w *world) { w.b.Status.Conditions = nil }, results{"manager": failed, "host": unchecked}, "--watch-filter"},
+		{"or acts on its new mode", func(w *world) {
+			w.b.Status.Mode, w.b.Annotations = infrav1.ModeAuto, map[string]string{infrav1.OverrideAnnotation: "AlwaysOn"}
+		}, results{"manager": warning}, "still says Auto"},
 		{"a new host may wait for it", func(w *world) { w.b.Status.Conditions, w.b.CreationTimestamp = nil, metav1.NewTime(now) }, results{"host": unchecked}, ""},
 		{"there are no hosts", func(w *world) { w.remove(w.a, w.b, w.pool, w.powerPool) }, results{"objects": warning}, "kubectl powerhost adopt"},
 	})

@@ -101,6 +101,9 @@ func (r *Report) remarkOnHost(host survey.Host) {
 			s.note(condition.Reason, condition.Message)
 		}
 	}
+	if text := host.SleepWarning(); text != "" {
+		s.note("", "It may not wake. At its last shutdown: "+text)
+	}
 	if mode, _, _ := host.Mode(r.Time.Time); mode != host.Status.Mode {
 		s.note("", fmt.Sprintf("The provider has yet to see the mode %s. If this lasts, run kubectl powerhost doctor.", mode))
 	}

@@ -105,6 +105,9 @@ func TestWhatMattersIsSaidInWords(t *testing.T) {
 		"Problems\n  Machine gpu-y: No host.": func(v *fleetView) {
 			v.powerMachines = []infrav1.PowerMachine{{ObjectMeta: named("gpu-y"), Status: infrav1.PowerMachineStatus{Conditions: ready("False", "NoHostAvailable", "No host.")}}}
 		},
+		"Notes\n  b: It may not wake. At its last shutdown: No ethtool.": func(v *fleetView) {
+			v.Hosts[1].Record = &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{Shutdown: &infrav1.Shutdown{Warning: "No ethtool."}}}
+		},
 		"Notes\n  a: Sleeps at one.": func(v *fleetView) { v.Hosts[0].Status.Conditions = ready("True", "Idle", "Sleeps at one.") },
 		"Policy\n  pool gpu: Only recommends 2 replicas. Load is high.\n    - cpu is 90%. (60s ago)\n": func(v *fleetView) {
 			v.Pools[0].PowerPool = &infrav1.PowerPool{Spec: infrav1.PowerPoolSpec{Action: infrav1.PolicyRecommend}, Status: infrav1.PowerPoolStatus{
