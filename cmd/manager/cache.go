@@ -24,8 +24,7 @@ func cacheOptions(namespace string) cache.Options {
 func possibleCredentials() fields.Selector {
 	var terms []fields.Selector
 	for _, other := range []corev1.SecretType{
-		corev1.SecretTypeServiceAccountToken, corev1.SecretTypeDockercfg, corev1.SecretTypeDockerConfigJson,
-		corev1.SecretTypeBootstrapToken, "helm.sh/release.v1",
+		corev1.SecretTypeDockercfg, corev1.SecretTypeDockerConfigJson, corev1.SecretTypeBootstrapToken, "helm.sh/release.v1",
 	} {
 		terms = append(terms, fields.OneTermNotEqualSelector("type", string(other)))
 	}

@@ -173,6 +173,18 @@ func TestPulseSeesOnlyChangesWhateverTheKubeletsClockSays(t *testing.T) {
 	g.Expect(pulse.Kubelet().LastBeat).To(Equal(noon.Add(time.Second)))
 }
 
+func TestRenewalThatWasHeardEarlierKeepsItsTime(t *testing.T) {
+	g, start := NewWithT(t), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
+	lease := func(seconds time.Duration) *coordinationv1.Lease {
+		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(at(seconds)))}}
+	}
+	g.Expect(Pulse{}.Renewed(lease(1), at(1)).After(nil, lease(1), at(30)).Kubelet().LastBeat).To(BeZero(), "it may be from before the watch began")
+	pulse := Pulse{}.After(nil, lease(0), at(0)).Renewed(lease(10), at(10)).After(nil, lease(10), at(40))
+	g.Expect(pulse.Kubelet().LastBeat).To(Equal(at(10)))
+	g.Expect(pulse.Renewed(lease(20), at(5)).Kubelet().LastBeat).To(Equal(at(10)), "the last beat never moves back")
+}
+
 func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
 	g := NewWithT(t)
 	pod := func(name string) *corev1.Pod {

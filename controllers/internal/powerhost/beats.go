@@ -37,20 +37,25 @@ func (b beats) Update(ctx context.Context, e event.UpdateEvent, queue workqueue.
 	}
 	heard := &beat{lease: lease, at: b.reconciler.Clock.Now()}
 	for _, request := range b.reconciler.hostsOfNode(ctx, b.cluster, lease.Name) {
-		t := b.reconciler.trackers.find(request.NamespacedName)
-		if t != nil {
-			t.heard.Store(heard)
-		}
-		if t == nil || !t.steady.Load() {
+		if t := b.reconciler.trackers.find(request.NamespacedName); t == nil || !t.absorb(b.cluster.Name, heard) {
 			queue.Add(request)
 		}
 	}
 }
 
+// absorb notes a beat in a cluster, and reports whether it can wait for the next reconcile.
+func (t *tracker) absorb(cluster string, heard *beat) bool {
+	// A host with join hears the Node of its name in every Cluster of its namespace.
+	if own := t.cluster.Load(); own != nil && *own == cluster {
+		t.heard.Store(heard)
+	}
+	return t.steady.Load()
+}
+
 // pulseWith returns the pulse with the time at which this lease was renewed, if that was noted.
 func (t *tracker) pulseWith(lease *coordinationv1.Lease) node.Pulse {
 	heard := t.heard.Load()
-	if heard == nil || lease == nil || heard.lease.UID != lease.UID || heard.lease.ResourceVersion != lease.ResourceVersion {
+	if heard == nil || lease == nil || heard.lease.UID != lease.UID || !heard.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
 		return t.pulse
 	}
 	return t.pulse.Renewed(lease, heard.at)

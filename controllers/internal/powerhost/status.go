@@ -26,6 +26,7 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	// The record of a paused host, or of one without a Cluster, is not written.
 	if state := cmp.Or(step.Record.State, infrav1.StateUnknown); state != status.State {
 		status.State, status.StateSince = state, metav1.NewTime(step.Record.StateSince.Time).Rfc3339Copy()
+		status.Power.Watts = nil
 	}
 	status.Mode = v.observed.Mode
 	status.ClusterName = host.Spec.ClusterName
@@ -91,7 +92,7 @@ func reportPower(status *infrav1.PowerStatus, observed lifecycle.Observed, recor
 	}
 
 	switch current := calls.Meter.Started.After(record.StateSince.Time); {
-	case !observed.Methods.Meters, !record.StateSince.Equal(&observed.Record.StateSince):
+	case !observed.Methods.Meters:
 		status.Watts = nil
 	case !current:
 	// A meter that shows nothing for a running host is not measuring.

@@ -74,7 +74,15 @@ const (
 	quietDeletion = 3 * time.Second
 )
 
-// quietUntil returns the time before which the new status is not worth a write.
+// quietFor returns how long the new status is not worth a write, or 0.
+func (s *scope) quietFor(before *infrav1.PowerMachine, now time.Time) time.Duration {
+	// A time that lies further ahead was written by a clock that differs from ours.
+	if wait := s.quietUntil(before).Sub(now); wait > 0 && wait <= quietWait {
+		return wait
+	}
+	return 0
+}
+
 func (s *scope) quietUntil(before *infrav1.PowerMachine) time.Time {
 	said := conditions.Get(before, clusterv1.ReadyCondition)
 	sameReason := said != nil && said.Reason == s.reason && before.Status.HostName == s.powerMachine.Status.HostName
@@ -114,7 +122,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
 	}
-	if wait := s.quietUntil(before).Sub(r.Clock.Now()); wait > 0 {
+	if wait := s.quietFor(before, r.Clock.Now()); wait > 0 {
 		s.again = min(cmp.Or(s.again, wait), wait)
 		return nil
 	}
