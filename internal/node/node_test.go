@@ -175,8 +175,8 @@ func TestPulseSeesOnlyChangesWhateverTheKubeletsClockSays(t *testing.T) {
 
 func TestRenewalThatWasHeardEarlierKeepsItsTime(t *testing.T) {
 	g, start := NewWithT(t), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
-	lease := func(seconds time.Duration) *coordinationv1.Lease {
+	at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
+	lease := func(seconds int) *coordinationv1.Lease {
 		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(at(seconds)))}}
 	}
 	g.Expect(Pulse{}.Renewed(lease(1), at(1)).After(nil, lease(1), at(30)).Kubelet().LastBeat).To(BeZero(), "it may be from before the watch began")
