@@ -37,18 +37,20 @@ type schedule struct {
 }
 
 // Parse reads the schedules at a path. Its error is sentences that name each field at fault.
+// The Set has the others even then, so that one mistake closes no other window.
 func Parse(schedules []infrav1.Schedule, path *field.Path) (Set, error) {
 	var set Set
 	var errs []error
 	for i, spec := range schedules {
 		parsed, err := parse(spec, path.Index(i))
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
 		parsed.index = i
-		set.schedules, errs = append(set.schedules, parsed), append(errs, err)
+		set.schedules = append(set.schedules, parsed)
 	}
-	if err := errors.Join(errs...); err != nil {
-		return Set{}, err
-	}
-	return set, nil
+	return set, errors.Join(errs...)
 }
 
 func parse(spec infrav1.Schedule, path *field.Path) (schedule, error) {

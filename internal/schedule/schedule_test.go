@@ -131,6 +131,13 @@ func TestBadScheduleIsRefusedWithItsField(t *testing.T) {
 	}
 }
 
+func TestOneBadScheduleLeavesTheOthersInForce(t *testing.T) {
+	g := NewWithT(t)
+	set, err := schedule.Parse([]infrav1.Schedule{between("0 0 30 2 *", "0 1 * * *", "", 9), between("0 8 * * *", "0 19 * * *", "", 6)}, path)
+	g.Expect(err).To(MatchError(HavePrefix("spec.schedules[0].start")))
+	g.Expect(set.Open(instant(g, "2026-01-14 12:00 +0000"))).To(ConsistOf(And(HaveField("Index", 1), HaveField("Replicas", int32(6)))))
+}
+
 func BenchmarkOneReconcile(b *testing.B) {
 	g := NewWithT(b)
 	now := instant(g, "2026-01-17 12:00 +0000")
