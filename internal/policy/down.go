@@ -24,7 +24,12 @@ const (
 
 // shrink lets one host go, or says in sentences why not.
 func (d *decider) shrink() string {
-	if why := cmp.Or(d.unsettled(), d.atFloor(), d.Hold, d.stillNeeded()); why != "" {
+	for _, check := range []func() string{d.unsettled, d.shortOfHosts, d.atFloor} {
+		if why := check(); why != "" {
+			return why
+		}
+	}
+	if why := cmp.Or(d.Hold, d.stillNeeded()); why != "" {
 		return why
 	}
 	// Cluster API takes a Machine that someone else has marked, whichever is chosen here.
@@ -42,15 +47,28 @@ func (d *decider) shrink() string {
 		return "The last host stays awake, because nothing would bring the pool back from zero."
 	}
 	if why := d.overloadedBefore(); why != "" {
-		return why
+		return d.blocked(why)
 	}
 
 	slices.SortFunc(candidates, d.byLoad)
 	sparable := slices.DeleteFunc(slices.Clone(candidates), func(member Member) bool { return d.indispensable(member) != "" })
 	if len(sparable) == 0 {
-		return "No host can be spared. " + d.indispensable(candidates[0])
+		first := example(candidates)
+		return "No host can be spared. " + d.indispensable(first) + onlyChoice(first)
 	}
 	return d.releaseFirstFree(sparable)
+}
+
+// example picks by name, so that a message does not change with the load.
+func example(members []Member) Member {
+	return slices.MinFunc(members, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func onlyChoice(member Member) string {
+	if member.Mark != TheirMark {
+		return ""
+	}
+	return fmt.Sprintf(" No other is considered while Machine %s has the annotation cluster.x-k8s.io/delete-machine.", member.Machine)
 }
 
 // atFloor says which minimum the pool is at.
@@ -59,6 +77,8 @@ func (d *decider) atFloor() string {
 	switch {
 	case due && d.Replicas > 0 && d.Replicas <= window.Replicas:
 		return fmt.Sprintf("Staying at %d, because %s.", d.Replicas, d.describe(window))
+	case d.Replicas == 0 && len(d.hosts()) == 0:
+		return "The pool is at zero, and has no usable host. See the hosts' Claimable conditions."
 	case d.Replicas == 0:
 		return "The pool is at zero, and nothing calls for a host."
 	case d.Replicas <= ptr.Deref(d.Spec.MinReplicas, 0):
@@ -100,6 +120,9 @@ func (d *decider) indispensable(member Member) string {
 		return member.Stays
 	}
 	for _, g := range d.gauges {
+		if len(g.working) == 1 && g.working[0].Machine == member.Machine && len(d.members(Serving)) > 1 {
+			return fmt.Sprintf("Host %s is the only one whose Node is not cordoned.", member.Name)
+		}
 		if g.without(member) >= g.up {
 			return fmt.Sprintf("With one host fewer, %s would not stay under %s.", g.name, g.show(g.up))
 		}
@@ -149,9 +172,8 @@ func (d *decider) releaseFirstFree(candidates []Member) string {
 		return seen && tenancy.Obstacle == ""
 	})
 	if why == "" && free < 0 {
-		// By name, so that the message does not change with the load.
-		first := slices.MinFunc(candidates, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
-		why = fmt.Sprintf("A host could be spared, but none can go. On %s: %s", first.Name, p.Nodes[first.Node].Obstacle)
+		first := example(candidates)
+		why = fmt.Sprintf("A host could be spared, but none can go. On %s: %s%s", first.Name, p.Nodes[first.Node].Obstacle, onlyChoice(first))
 	}
 	switch {
 	case why != "":
@@ -191,12 +213,13 @@ func (d *decider) blocked(why string) string {
 	return why
 }
 
-// release lowers the replicas, but only once the Machine is seen to have its
+// release lowers the replicas, but only once the Machine alone is seen to have a
 // mark. Otherwise Cluster API could see the two changes in the wrong order.
 func (d *decider) release(member Member, because string) string {
 	if d.Spec.Action != infrav1.PolicyRecommend {
 		d.out.Mark = member.Machine
-		if member.Mark == Unmarked {
+		rival := func(other Member) bool { return other.Mark != Unmarked && other.Machine != member.Machine }
+		if member.Mark == Unmarked || slices.ContainsFunc(d.Members, rival) {
 			d.againAt(d.now.Add(markDelay))
 			return fmt.Sprintf("Marking Machine %s as the one to go.", member.Machine)
 		}

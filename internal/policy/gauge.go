@@ -51,11 +51,13 @@ func (d *decider) newGauge(index int) gauge {
 	if g.usual = smallest; smallest == 0 {
 		g.usual = 1
 	}
-	for _, member := range d.members(Serving) {
-		if d.Sample.NotReady.Has(member.Node) {
-			continue
-		}
-		g.working = append(g.working, member)
+	g.working = slices.DeleteFunc(d.members(Serving), func(member Member) bool { return d.Sample.NotReady.Has(member.Node) })
+	// A cordoned Node is no room for load, and its idleness would hide that the others are full.
+	cordoned := func(member Member) bool { return d.Sample.Cordoned.Has(member.Node) }
+	if open := slices.DeleteFunc(slices.Clone(g.working), cordoned); len(open) > 0 {
+		g.working = open
+	}
+	for _, member := range g.working {
 		if _, has := g.ByNode[member.Node]; has || g.Pool != nil {
 			g.measured = append(g.measured, member)
 		}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -19,12 +20,19 @@ type decider struct {
 	now    time.Time
 	// gauges are empty without load, or without a recent sample.
 	gauges []gauge
-	out    Decision
+	// stuck counts the Machines that have been leaving for so long that none waits for their place.
+	stuck int32
+	out   Decision
 }
 
 // Next returns what a pool's policy wants now, and what to pass as memory next time.
 func Next(pool Observed, memory Memory, now time.Time) (Decision, Memory) {
 	d := &decider{Observed: pool, memory: memory, now: now, out: Decision{Replicas: pool.Replicas, Steps: pool.Steps}}
+	for _, since := range d.Leaving {
+		if d.againAt(since.Add(slowDrain)); now.Sub(since) >= slowDrain {
+			d.stuck++
+		}
+	}
 	d.rememberMembers()
 	d.read()
 	d.rememberSample()
@@ -33,6 +41,9 @@ func Next(pool Observed, memory Memory, now time.Time) (Decision, Memory) {
 	if d.Spec.Scaling == infrav1.ScalingPolicy {
 		d.raise(d.Cluster.MinAwakeHosts-d.Cluster.OthersReplicas, "of the PowerCluster's minAwakeHosts")
 		d.watchLastStep()
+		if s := d.Steps.Stranded; s != nil && d.Replicas >= s.From {
+			d.secure(s.From, s.String())
+		}
 		d.grow()
 		d.out.WakesFromZero, d.out.ReadsAtZero = d.wakesFromZero(), d.memory.poolWide
 	}
@@ -84,6 +95,15 @@ func (d *decider) raise(replicas int32, because string) {
 	}
 }
 
+// secure asks for this many Machines that stay. Cluster API counts one that is
+// being deleted as a replica, and makes no other in its place until it has gone.
+func (d *decider) secure(machines int32, because string) {
+	if d.stuck > 0 && count(d.Members) < machines {
+		machines, because = machines+d.stuck, because+", and a Machine that is slow to leave still counts as a replica"
+	}
+	d.raise(machines, because)
+}
+
 func (d *decider) ceiling() int32 {
 	return min(count(d.hosts()), ptr.Deref(d.Spec.MaxReplicas, math.MaxInt32))
 }
@@ -105,7 +125,7 @@ func (d *decider) members(stage Stage) []Member {
 
 // splitSpares returns the spares that the present replicas are about to claim, and the rest.
 func (d *decider) splitSpares() (promised, free []Host) {
-	n := min(max(int(d.Replicas)-len(d.Members)+len(d.members(Hostless)), 0), len(d.Spares))
+	n := min(max(int(d.Replicas-d.stuck)-len(d.Members)+len(d.members(Hostless)), 0), len(d.Spares))
 	return d.Spares[:n], d.Spares[n:]
 }
 
@@ -114,12 +134,16 @@ func (d *decider) splitSpares() (promised, free []Host) {
 func (d *decider) unsettled() string {
 	promised, _ := d.splitSpares()
 	switch {
-	case d.Leaving || len(d.Members) > int(d.Replicas):
-		return "Waiting for a Machine to be deleted."
+	case len(d.Leaving) > 0:
+		return fmt.Sprintf("Waiting for Machine %s to go. If that lasts, see its Deleting condition.", slices.Min(slices.Collect(maps.Keys(d.Leaving))))
+	case len(d.Members) > int(d.Replicas):
+		return "Waiting for Cluster API to delete a Machine."
 	case len(d.members(Lost)) > 0:
 		// It may yet find its host again, and nothing would protect its Node.
 		return fmt.Sprintf("Waiting for Machine %s to find its host again, or to be deleted.", d.members(Lost)[0].Machine)
-	case len(promised) > 0 || len(d.members(Waking)) > 0 || len(d.Members) < int(d.Replicas):
+	case len(d.Members) < int(d.Replicas):
+		return "Waiting for Cluster API to create a Machine."
+	case len(promised) > 0 || len(d.members(Waking)) > 0:
 		return "Waiting for hosts to wake."
 	}
 	return ""

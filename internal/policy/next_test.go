@@ -83,6 +83,8 @@ func TestOneSampleDecides(t *testing.T) {
 		"a rollout": {cpu: low, query: low, edit: func(w *world) { w.Hold = "Rolling." }, replicas: 3, says: "Rolling."},
 		"the others are still waking": {cpu: low, query: low, replicas: 3, says: "minAwakeHosts",
 			edit: func(w *world) { w.Cluster = Cluster{MinAwakeHosts: 4, OthersReplicas: 5, OthersAwake: 1} }},
+		"a second mark comes off first": {cpu: low, query: low, replicas: 2, mark: "h1",
+			edit: func(w *world) { w.hosts[1].marked, w.hosts[2].marked = true, true; w.look() }},
 		"advice marks nothing": {cpu: low, query: low, edit: func(w *world) { w.Spec.Action = infrav1.PolicyRecommend }, replicas: 2, says: "host h1"},
 	} {
 		t.Run(name, func(t *testing.T) {

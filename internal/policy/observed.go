@@ -25,8 +25,8 @@ type Observed struct {
 	Members []Member
 	// Spares are the usable hosts without one, in the order in which they would be claimed.
 	Spares []Host
-	// Leaving is set while a Machine is being deleted.
-	Leaving bool
+	// Leaving are the Machines that are being deleted, and since when.
+	Leaving map[string]time.Time
 	// Hold says in a sentence why no host may go, whatever the load.
 	Hold    string
 	Cluster Cluster
@@ -97,8 +97,8 @@ type Sample struct {
 	// Time is when it was begun.
 	Time     time.Time
 	Readings []load.Reading
-	// NotReady are the members' Nodes that were left out.
-	NotReady sets.Set[string]
+	// NotReady are the members' Nodes that were left out, and Cordoned those that take no pods.
+	NotReady, Cordoned sets.Set[string]
 }
 
 // Placement is one look at the cluster's pods.
@@ -164,7 +164,7 @@ type Decision struct {
 const (
 	// StepUndone is a host that was needed after all.
 	StepUndone = "StepUndone"
-	// ScaleUpLimited is load that calls for more hosts than the pool may have.
+	// ScaleUpLimited is a pool that needs more hosts than it may have.
 	ScaleUpLimited = "ScaleUpLimited"
 	// ScaleDownBlocked is a pool that could spare a host, if one could go.
 	ScaleDownBlocked = "ScaleDownBlocked"

@@ -21,6 +21,8 @@ const (
 	// replayUpper is the upper threshold of every way of scaling, and replayOverhead what a Node uses itself.
 	replayUpper    = 75
 	replayOverhead = 0.03
+	// replayLag is how old a reading is: metrics-server averages over a window, and scrapes at intervals.
+	replayLag = 30 * time.Second
 )
 
 // moment is a sample of a trace. Its demand is in whole hosts.
@@ -92,7 +94,7 @@ func foresee(trace []moment, least int) (f figures) {
 // replay starts with every host awake, and counts a host while it wakes and stops.
 func replay(t *testing.T, trace []moment, spec infrav1.PowerPoolSpec) (f figures) {
 	w := newWorld(t, spec, replayHosts, replayHosts)
-	w.overhead = 10 * replayOverhead
+	w.overhead, w.lag = 10*replayOverhead, int(replayLag/SampleInterval)
 	for i, h := range w.hosts {
 		h.Wake = time.Duration(60+10*i) * time.Second
 	}

@@ -26,7 +26,7 @@ func (d *decider) followSchedules() {
 	for _, entry := range d.Spec.Schedules {
 		needed := free[:min(max(int(entry.Replicas-d.Replicas), 0), len(free))]
 		if window, due := d.windowWithin(d.lead(needed, len(promised))); due && window.Replicas >= entry.Replicas {
-			d.raise(entry.Replicas, d.describe(window))
+			d.secure(entry.Replicas, d.describe(window))
 		}
 	}
 	if window, open := d.windowWithin(0); open {
@@ -70,7 +70,20 @@ func (d *decider) describe(window schedule.Window) string {
 	return fmt.Sprintf("spec.schedules[%d] asks for %d until %s", window.Index, window.Replicas, window.Until.Format(windowTime))
 }
 
+// shortOfHosts says that an open window cannot have what it asks for.
+func (d *decider) shortOfHosts() string {
+	window, open := d.windowWithin(0)
+	if !open || d.Hold != "" || max(d.Replicas, d.ceiling()) >= window.Replicas {
+		return ""
+	}
+	d.out.Concern = ScaleUpLimited
+	return fmt.Sprintf("%s, but %s", d.describe(window), noOtherHost)
+}
+
 func (d *decider) leftToAutoscaler() string {
+	if why := d.shortOfHosts(); why != "" {
+		return why
+	}
 	if window, due := d.windowAhead(); due && d.out.Scheduled > 0 {
 		return fmt.Sprintf("The autoscaler keeps at least %d, because %s.", d.out.Scheduled, d.describe(window))
 	}

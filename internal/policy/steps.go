@@ -19,12 +19,14 @@ const (
 	// pods, and loadWatch for load, whose averages lag.
 	podWatch  = time.Minute
 	loadWatch = 15 * time.Minute
-	// slowDrain is when the pods of a drain are looked at less often.
+	// slowDrain is when the pods of a drain are looked at less often, and its end is no longer counted on.
 	slowDrain = 5 * time.Minute
 	// relief is the share of the demand below which a step that overloaded the pool is another step.
 	relief = 0.8
 	// overloadLife is how long after an overload a new rise shows that the load is a different one.
 	overloadLife = time.Hour
+
+	trySooner = "To try sooner, remove the annotation " + infrav1.StepAnnotation + " from the target."
 )
 
 // Steps is what must outlive the manager: forgetting it would repeat a mistake.
@@ -56,12 +58,19 @@ type Stranding struct {
 	Pods     int       `json:"pods"`
 }
 
+// String ends a sentence about taking a host back.
+func (s Stranding) String() string {
+	return fmt.Sprintf("pod %s has found no Node since host %s was let go", s.Pod, s.Host)
+}
+
 // Overload is a step after which a signal rose too high. It holds the pool at From until the demand has fallen.
 type Overload struct {
 	From   int32     `json:"from"`
 	Time   time.Time `json:"time"`
 	Signal string    `json:"signal"`
 	Demand float64   `json:"demand"`
+	// Excused is set if new load came after the step, which then has a second try.
+	Excused bool `json:"excused,omitempty"`
 }
 
 // ParseSteps reads the annotations of a target.
@@ -114,8 +123,13 @@ func (d *decider) watchLastStep() {
 	}
 	switch {
 	case stranding != nil && p.Time.Sub(m.stranded) >= strandedGrace:
-		d.out.Steps.Last, d.out.Steps.Stranded, d.out.Concern = nil, stranding, StepUndone
-		d.raise(last.From, fmt.Sprintf("pod %s has found no Node since host %s was let go", stranding.Pod, last.Host))
+		d.out.Steps.Stranded, d.out.Concern = stranding, StepUndone
+		d.secure(last.From, stranding.String())
+		if d.out.Replicas < last.From {
+			// The step stays on record, so that it is undone when a host can be had.
+			d.out.Concern, d.out.Waits = ScaleUpLimited, fmt.Sprintf("A host is needed, because %s, but the pool is at maxReplicas or has no other usable host.", stranding)
+			d.lookAgainAfter(blockedRetry)
+		}
 	case len(last.Workloads) > 0 && (m.settled.IsZero() || !seen || stranding != nil || p.Time.Sub(m.settled) < podWatch):
 		if stranding == nil && d.now.Sub(m.resized) > slowDrain {
 			d.lookAgainAfter(blockedRetry)
@@ -126,6 +140,9 @@ func (d *decider) watchLastStep() {
 	case len(last.Demands) > 0 && d.now.Sub(m.settled) < loadWatch+d.upAfter():
 	default:
 		d.out.Steps.Last = nil
+		if o := d.Steps.Overloaded; o != nil && o.Excused && last.From <= o.From {
+			d.out.Steps.Overloaded = nil
+		}
 	}
 }
 
@@ -155,8 +172,7 @@ func (d *decider) strandedBefore() string {
 	if s == nil || d.Replicas > s.From {
 		return ""
 	}
-	return fmt.Sprintf("Going below %d left pod %s unschedulable, and is not tried again until its workload has fewer pods or is replaced. "+
-		"To try sooner, remove the annotation %s from the target.", s.From, s.Pod, infrav1.StepAnnotation)
+	return fmt.Sprintf("Going below %d left pod %s unschedulable, and is not tried again until its workload has fewer pods or is replaced. %s", s.From, s.Pod, trySooner)
 }
 
 // noteOverload holds a rise against the step before it. No projection knows where
@@ -169,20 +185,27 @@ func (d *decider) noteOverload(g gauge) {
 	if steps.Last == nil {
 		return
 	}
-	if demand, watched := steps.Last.Demands[g.id]; watched {
-		steps.Overloaded = &Overload{From: steps.Last.From, Time: d.now.UTC().Truncate(time.Second), Signal: g.id, Demand: demand}
+	demand, watched := steps.Last.Demands[g.id]
+	if !watched {
+		return
 	}
+	// A step moves the Nodes' load and adds none, so a burst that merely followed it must not
+	// hold an idle pool for good. But pods that start anew make a burst too, and do so every time.
+	before := d.Steps.Overloaded
+	burst, again := g.Pool == nil && relief*g.demand() > demand, before != nil && before.Excused && steps.Last.From >= before.From
+	steps.Overloaded = &Overload{From: steps.Last.From, Time: d.now.UTC().Truncate(time.Second), Signal: g.id, Demand: demand, Excused: burst && !again}
 }
 
 // overloadedBefore says that this step has been tried under much the same load.
 func (d *decider) overloadedBefore() string {
 	o := d.Steps.Overloaded
-	if o == nil || d.Replicas > o.From {
+	if o == nil || o.Excused || d.Replicas > o.From {
 		return ""
 	}
 	for _, g := range d.gauges {
 		if g.id == o.Signal && g.demand() > 0 && g.demand() >= relief*o.Demand {
-			return fmt.Sprintf("Going below %d took %s above %s, and is not tried again until the load is a fifth lower than it was then.", o.From, g.name, g.show(g.up))
+			return fmt.Sprintf("Going below %d took %s above %s, and is not tried again until the load is a fifth lower than it was then. %s",
+				o.From, g.name, g.show(g.up), trySooner)
 		}
 	}
 	return ""

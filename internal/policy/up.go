@@ -18,6 +18,8 @@ const (
 	leap = 4
 	// slack keeps a rounding error from waking a host.
 	slack = 1e-9
+
+	noOtherHost = "the pool has no other usable host. Add one, or see the hosts' Claimable conditions."
 )
 
 // grow adds the hosts that the signals call for.
@@ -43,7 +45,7 @@ func (d *decider) grow() {
 			d.out.Waits = fmt.Sprintf("%s is above %s, but the pool is at maxReplicas. Raise that to wake more hosts.", g.name, g.show(g.up))
 		default:
 			d.out.Concern = ScaleUpLimited
-			d.out.Waits = fmt.Sprintf("%s is above %s, but the pool has no other usable host. Add one, or see the hosts' Claimable conditions.", g.name, g.show(g.up))
+			d.out.Waits = fmt.Sprintf("%s is above %s, but %s", g.name, g.show(g.up), noOtherHost)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -31,6 +32,8 @@ type simHost struct {
 	pull             float64
 	claimed, marked  bool
 	readyAt, stopsAt time.Time
+	// cordoned is a host that has been drained by hand.
+	cordoned bool
 }
 
 // world is hosts, Cluster API and a workload, as far as a policy can tell.
@@ -47,6 +50,11 @@ type world struct {
 	// latency makes the signal one for the whole pool, which soars as the pool fills.
 	latency bool
 	outage  bool
+	// lag is by how many samples the metrics trail the load, and pending are those.
+	lag     int
+	pending []load.Reading
+	// drain is how long a Machine takes to go.
+	drain time.Duration
 	// edit changes what is seen of the pods.
 	edit func(*Placement)
 
@@ -67,7 +75,7 @@ func querySignal(down, up string) infrav1.Signal {
 
 // newWorld has hosts named h0 and up, of 10 cores, which wake in a minute. The first few serve.
 func newWorld(t *testing.T, spec infrav1.PowerPoolSpec, hosts int, awake int32) *world {
-	w := &world{WithT: NewWithT(t), now: monday, tick: SampleInterval, sizes: []int32{awake}}
+	w := &world{WithT: NewWithT(t), now: monday, tick: SampleInterval, drain: stopTime, sizes: []int32{awake}}
 	w.Spec, w.Replicas = spec, awake
 	var err error
 	w.Schedules, err = schedule.Parse(spec.Schedules, field.NewPath("spec", "schedules"))
@@ -108,6 +116,9 @@ func (w *world) measure() load.Reading {
 	}
 	var pull float64
 	for _, h := range w.serving() {
+		if h.cordoned {
+			h.pull = 0
+		}
 		pull += h.pull
 	}
 	reading := load.Reading{ByNode: map[string]float64{}}
@@ -122,10 +133,12 @@ func (w *world) measure() load.Reading {
 }
 
 func (w *world) observe() {
-	w.Members, w.Spares, w.Leaving = nil, nil, false
+	w.Members, w.Spares, w.Leaving = nil, nil, map[string]time.Time{}
 	for _, h := range w.hosts {
 		if !h.claimed {
-			w.Spares, w.Leaving = append(w.Spares, h.Host), w.Leaving || w.now.Before(h.stopsAt)
+			if w.Spares = append(w.Spares, h.Host); w.now.Before(h.stopsAt) {
+				w.Leaving[h.Name] = h.stopsAt.Add(-w.drain)
+			}
 			continue
 		}
 		member := Member{Host: h.Host, Machine: h.Name, Node: h.Name, Stage: Serving}
@@ -137,8 +150,12 @@ func (w *world) observe() {
 		}
 		w.Members = append(w.Members, member)
 	}
-	for i := len(w.Members); i < int(w.Replicas); i++ {
-		w.Members = append(w.Members, Member{Machine: fmt.Sprint("hostless", i), Mark: OurMark})
+	for i := len(w.Members); i < int(w.Replicas)-len(w.Leaving); i++ {
+		member := Member{Machine: fmt.Sprint("hostless", i)}
+		if member.Machine == w.last.Mark {
+			member.Mark = OurMark
+		}
+		w.Members = append(w.Members, member)
 	}
 }
 
@@ -158,11 +175,15 @@ func (w *world) decide() (again bool) {
 	w.observe()
 	w.last, w.memory = Next(w.Observed, w.memory, w.now)
 	if w.Spec.Action != infrav1.PolicyRecommend && w.last.Replicas != w.Replicas {
+		if w.last.Replicas < w.Replicas {
+			marked := slices.DeleteFunc(slices.Clone(w.Members), func(member Member) bool { return member.Mark == Unmarked })
+			w.Expect(marked).To(ConsistOf(HaveField("Machine", w.last.Steps.Last.Machine)), "Cluster API must have no choice")
+		}
 		w.Replicas, w.sizes = w.last.Replicas, append(w.sizes, w.last.Replicas)
 	}
 	w.Steps = w.last.Steps
 	for _, h := range w.hosts {
-		again = again || (!h.marked && h.Name == w.last.Mark)
+		again = again || h.marked != (h.Name == w.last.Mark)
 		h.marked = h.Name == w.last.Mark
 	}
 	if w.last.NeedsPlacement {
@@ -180,9 +201,11 @@ func (w *world) follow() {
 			i = slices.IndexFunc(w.hosts, func(h *simHost) bool { return h.claimed })
 		}
 		h := w.hosts[i]
-		h.claimed, h.marked, h.stopsAt = false, false, w.now.Add(stopTime)
+		h.claimed, h.marked, h.stopsAt = false, false, w.now.Add(w.drain)
 		w.hosts = append(slices.Delete(w.hosts, i, i+1), h)
 	}
+	// A MachineSet counts the Machines that are being deleted.
+	held += count(slices.DeleteFunc(slices.Clone(w.hosts), func(h *simHost) bool { return !w.now.Before(h.stopsAt) }))
 	var turn time.Duration
 	for _, h := range w.hosts {
 		if held < w.Replicas && !h.claimed && !w.now.Before(h.stopsAt) {
@@ -195,7 +218,13 @@ func (w *world) follow() {
 func (w *world) step() {
 	w.now = w.now.Add(w.tick)
 	if w.Spec.Load != nil {
-		w.Sample = &Sample{Time: w.now, Readings: slices.Repeat([]load.Reading{w.measure()}, len(w.Spec.Load.Signals))}
+		w.pending = append(w.pending[max(len(w.pending)-w.lag, 0):], w.measure())
+		w.Sample = &Sample{Time: w.now, Readings: slices.Repeat(w.pending[:1], len(w.Spec.Load.Signals)), Cordoned: sets.New[string]()}
+		for _, h := range w.hosts {
+			if h.cordoned {
+				w.Sample.Cordoned.Insert(h.Name)
+			}
+		}
 	}
 	for w.decide() {
 		continue

@@ -22,7 +22,12 @@ func HasPolicy(spec infrav1.PowerPoolSpec) bool { return spec.Load != nil || len
 func (p Pool) followPolicy(plan *Plan, c census, now time.Time) {
 	observed := p.Policy
 	observed.Spec, observed.Replicas, observed.Members = p.Spec, plan.Replicas, p.Members(now)
-	observed.Leaving = slices.ContainsFunc(p.Machines, func(machine Machine) bool { return machine.Deleting })
+	observed.Leaving = map[string]time.Time{}
+	for _, machine := range p.Machines {
+		if machine.Deleting {
+			observed.Leaving[machine.Name] = machine.DeletedAt
+		}
+	}
 	observed.Hold = cmp.Or(observed.Hold, p.holdsPolicy(plan))
 
 	taken := sets.New[string]()

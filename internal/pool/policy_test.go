@@ -2,6 +2,7 @@ package pool
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -16,6 +17,9 @@ func TestPolicySeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 	named := func(name string, wakeSeconds int32) edit {
 		return func(h fleet.Host) { h.Name, h.Status.Timings.WakeSeconds = name, []int32{10, wakeSeconds} }
 	}
+	leavingFor := func(long time.Duration) func(*Pool) {
+		return func(p *Pool) { p.Machines[1].Deleting, p.Machines[1].DeletedAt = true, noon.Add(-long) }
+	}
 	for name, test := range map[string]struct {
 		start    infrav1.CronLine
 		edit     func(*Pool)
@@ -27,12 +31,21 @@ func TestPolicySeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 		"a rollout":                     {edit: func(p *Pool) { p.Machines[1].Set = "new" }, replicas: 2, says: "rollout"},
 		"a new pool":                    {edit: func(p *Pool) { p.New, p.Hosts[3].Status.Conditions = true, nil }, replicas: 2, says: "is known"},
 		"a host that would stay on":     {edit: func(p *Pool) { p.Hosts[0].Spec.Mode = infrav1.ModeAlwaysOn }, replicas: 2, says: "Marking Machine mb"},
-		"a person's mark":               {edit: func(p *Pool) { p.Machines[1].Mark = policy.TheirMark }, replicas: 1, says: "host b"},
+		"a person's mark":               {edit: func(p *Pool) { p.Machines[0].Mark, p.Machines[1].Mark = policy.Unmarked, policy.TheirMark }, replicas: 1, says: "host b"},
+		"a person's mark beside ours":   {edit: func(p *Pool) { p.Machines[1].Mark = policy.TheirMark }, replicas: 2, says: "Marking Machine mb"},
 		"a lost host":                   {edit: func(p *Pool) { p.Hosts, p.Machines[1].Provisioned = p.Hosts[:1], true }, replicas: 2, says: "mb to find its host"},
 		"a quick host is next":          {start: "3 12 * * *", replicas: 2, says: "Staying at 2"},
 		"a slow host is next":           {start: "3 12 * * *", edit: func(p *Pool) { p.Hosts[3].Spec.Priority = new(int32(1)) }, replicas: 3},
 		"a slow host was missed before": {start: "3 12 * * *", edit: func(p *Pool) { p.Policy.Steps.Stranded = &policy.Stranding{Host: "slow"} }, replicas: 3},
-		"no spare is usable":            {start: "0 11 * * *", edit: func(p *Pool) { p.Hosts = p.Hosts[:2] }, replicas: 2, says: "asks for 3"},
+		"no spare is usable":            {start: "0 11 * * *", edit: func(p *Pool) { p.Hosts = p.Hosts[:2] }, replicas: 2, says: "no other usable host"},
+		"a person's mark on a host that stays": {replicas: 2, says: "AlwaysOn. No other is considered while Machine mb",
+			edit: func(p *Pool) { p.Machines[1].Mark, p.Hosts[1].Spec.Mode = policy.TheirMark, infrav1.ModeAlwaysOn }},
+		"no host would sleep": {replicas: 2, says: "Host a is AlwaysOn", edit: func(p *Pool) {
+			p.Machines[0].Mark, p.Machines[1].Mark = policy.Unmarked, policy.OurMark
+			p.Hosts[0].Spec.Mode, p.Hosts[1].Spec.Mode = infrav1.ModeAlwaysOn, infrav1.ModeAlwaysOn
+		}},
+		"a Machine is leaving":       {start: "0 11 * * *", edit: leavingFor(time.Minute), replicas: 3},
+		"a Machine is slow to leave": {start: "0 11 * * *", edit: leavingFor(time.Hour), replicas: 4, says: "slow to leave"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)

@@ -25,6 +25,8 @@ const enrolmentQuiet = 4 * time.Second
 type Machine struct {
 	Name     string
 	Deleting bool
+	// DeletedAt is since when.
+	DeletedAt time.Time
 	// Need is what the Machine itself asks of a host. In a rollout that is not
 	// what the pool asks now.
 	Need fleet.Need

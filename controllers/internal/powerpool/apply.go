@@ -23,8 +23,14 @@ func (r *Reconciler) apply(ctx context.Context, s *scope, machines []clusterv1.M
 			r.Notice(ctx, s.pool, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, whose host has left the pool.", machine.Name))
 		}
 	}
-	if err := r.mark(ctx, machines, s.plan.Policy.Mark); err != nil {
+	decision := s.plan.Policy
+	if err := r.mark(ctx, machines, s.replicas(), decision.Mark); err != nil {
 		return err
+	}
+	if decision.Because != "" && decision.Mark != "" && s.plan.Replicas < s.replicas() {
+		if err := r.confirmMark(ctx, *s.target, decision.Mark); err != nil {
+			return err
+		}
 	}
 	if err := r.scale(ctx, s); err != nil || !s.plan.Adopted {
 		return err

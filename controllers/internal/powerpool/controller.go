@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/paused"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -155,8 +156,8 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		// A duplicate has no such status, and the steps are then the other pool's.
-		if s.pool.Status.Policy != nil {
+		// The steps that a duplicate finds are the other pool's.
+		if conditions.GetReason(s.pool, clusterv1.ReadyCondition) != infrav1.DuplicatePoolReason {
 			if err := r.dropPolicy(ctx, s); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,7 +27,7 @@ import (
 const ourMark = "powerhost-policy"
 
 // errCacheBehind is a race lost before any write was tried.
-var errCacheBehind = apierrors.NewConflict(clusterv1.GroupVersion.WithResource("machinedeployments").GroupResource(), "", errors.New("the cache lacks a change of replicas"))
+var errCacheBehind = apierrors.NewConflict(clusterv1.GroupVersion.WithResource("machinedeployments").GroupResource(), "", errors.New("the cache lacks a change"))
 
 // policyScope is what one reconcile knows of a pool with load or schedules.
 type policyScope struct {
@@ -102,7 +103,9 @@ func markOf(machine *clusterv1.Machine) policy.Mark {
 }
 
 // mark has Cluster API delete the named Machine first, and takes the policy's mark off any other.
-func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, name string) error {
+// While Cluster API has yet to take a Machine the mark stays, even if the policy does not.
+func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, replicas int32, name string) error {
+	surplus := len(slices.DeleteFunc(slices.Clone(machines), func(machine clusterv1.Machine) bool { return kit.Deleting(&machine) })) > int(replicas)
 	for i := range machines {
 		machine := &machines[i]
 		var err error
@@ -110,7 +113,7 @@ func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, nam
 		case kit.Deleting(machine):
 		case machine.Name == name && mark == policy.Unmarked:
 			err = r.Change(ctx, machine, func() { metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.DeleteMachineAnnotation, ourMark) })
-		case machine.Name != name && mark == policy.OurMark:
+		case machine.Name != name && mark == policy.OurMark && !surplus:
 			err = r.Change(ctx, machine, func() { delete(machine.Annotations, clusterv1.DeleteMachineAnnotation) })
 		}
 		if client.IgnoreNotFound(err) != nil {
@@ -120,11 +123,27 @@ func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, nam
 	return nil
 }
 
+// confirmMark asks the API server whether Cluster API would take the named Machine
+// and no other. The cache may still show a mark that has just been taken off.
+func (r *Reconciler) confirmMark(ctx context.Context, t target, name string) error {
+	machines := &clusterv1.MachineList{}
+	if err := r.Live.List(ctx, machines, t.machineOptions()...); err != nil {
+		return fmt.Errorf("listing the Machines of %s: %w", t, err)
+	}
+	first := slices.DeleteFunc(machines.Items, func(machine clusterv1.Machine) bool {
+		return !kit.Deleting(&machine) && markOf(&machine) == policy.Unmarked
+	})
+	if len(first) != 1 || first[0].Name != name {
+		return errCacheBehind
+	}
+	return nil
+}
+
 // dropPolicy leaves nothing of the policy of a pool that is being deleted.
 func (r *Reconciler) dropPolicy(ctx context.Context, s *scope) error {
 	machines, _, err := r.machines(ctx, *s.target)
 	if err == nil {
-		err = r.mark(ctx, machines, "")
+		err = r.mark(ctx, machines, s.replicas(), "")
 	}
 	if err != nil {
 		return err

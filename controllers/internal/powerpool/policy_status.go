@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -49,8 +51,14 @@ func (r *Reconciler) reportPolicy(ctx context.Context, s *scope) {
 	case decision.Replicas == s.replicas():
 		status.Decision, topic, reason = fmt.Sprintf("Scaled to %d, because %s.", decision.Replicas, decision.Because), "", ""
 	default:
-		topic, reason = fmt.Sprintf("Would scale from %d to %d", s.replicas(), decision.Replicas), "Recommended"
+		topic, reason = fmt.Sprintf("Would scale from %d to %d", s.replicas(), decision.Replicas), ""
 		status.Decision = fmt.Sprintf("%s, because %s.", topic, decision.Because)
+		switch {
+		case s.pool.Spec.Action == infrav1.PolicyRecommend:
+			reason = "Recommended"
+		case annotations.HasPaused(s.target):
+			status.Decision += fmt.Sprintf(" But %s is paused.", s.target)
+		}
 	}
 	if reason == policy.ScaleUpLimited || reason == policy.StepUndone {
 		tell = r.Warn
@@ -63,7 +71,8 @@ func (r *Reconciler) reportPolicy(ctx context.Context, s *scope) {
 	}
 
 	before := s.pool.Status.Policy
-	if before == nil || differs(s.pool.Spec, before, status) || (decision.Because == "" && before.Decision != status.Decision) {
+	if before == nil || differs(s.pool.Spec, before, status) || !strings.HasPrefix(before.Decision, topic) ||
+		(decision.Because == "" && before.Decision != status.Decision) {
 		s.pool.Status.Policy = status
 	}
 }

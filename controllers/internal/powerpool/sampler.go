@@ -72,9 +72,12 @@ func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, c
 		}
 		return sample
 	}
-	sample.NotReady = sets.New(names...)
+	sample.NotReady, sample.Cordoned = sets.New(names...), sets.New[string]()
 	for _, node := range nodes {
 		sample.NotReady.Delete(node.Name)
+		if node.Spec.Unschedulable {
+			sample.Cordoned.Insert(node.Name)
+		}
 	}
 	var reads sync.WaitGroup
 	for i, signal := range signals {

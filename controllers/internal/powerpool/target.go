@@ -45,6 +45,10 @@ func (t target) hasBootstrapData() bool {
 	return t.machine.Bootstrap.ConfigRef.IsDefined() || ptr.Deref(t.machine.Bootstrap.DataSecretName, "") != ""
 }
 
+func (t target) machineOptions() []client.ListOption {
+	return []client.ListOption{client.InNamespace(t.GetNamespace()), client.MatchingLabels{t.machineLabel: format.MustFormatValue(t.GetName())}}
+}
+
 // paused includes a paused rollout, whose template is not yet meant for any host.
 func (t target) paused() bool {
 	deployment, ok := t.Object.(*clusterv1.MachineDeployment)
@@ -103,7 +107,7 @@ func (r *Reconciler) need(ctx context.Context, t target) (fleet.Need, error) {
 // machines returns the target's Machines, and the same as the plan sees them.
 func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machine, []pool.Machine, error) {
 	list := &clusterv1.MachineList{}
-	if err := r.Client.List(ctx, list, client.InNamespace(t.GetNamespace()), client.MatchingLabels{t.machineLabel: format.MustFormatValue(t.GetName())}); err != nil {
+	if err := r.Client.List(ctx, list, t.machineOptions()...); err != nil {
 		return nil, nil, err
 	}
 	var planned []pool.Machine
@@ -115,6 +119,7 @@ func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machin
 		}
 		entry := pool.Machine{Name: machine.Name, Deleting: kit.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
 		entry.Set, entry.Mark = machine.Labels[clusterv1.MachineSetNameLabel], markOf(machine)
+		entry.DeletedAt = ptr.Deref(machine.DeletionTimestamp, metav1.Time{}).Time
 		if powerMachine != nil {
 			entry.Provisioned = powerMachine.Spec.ProviderID != ""
 			if selector, err := fleet.Selector(powerMachine.Spec); err == nil {
