@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -69,13 +70,20 @@ func TestAdoptOverSSHChangesNothingThatRunsHoweverOftenItIsApplied(t *testing.T)
 	})).boot()
 	b.SetFaults(sim.Faults{WakeDisarmsOnBoot: true})
 	pods := []*corev1.Pod{a.runPod("one", nil), b.runPod("two", nil)}
-	login := []string{"--ssh-port", strconv.Itoa(a.SSHPort()), "--ssh-known-hosts", os.DevNull, "--ssh-key", keyFile}
+	login := []string{"--ssh-port", strconv.Itoa(a.SSHPort()), "--ssh-key", keyFile}
 
 	// The site has a Secret "ssh" already, with a password.
 	refused := s.tryPlugin("", append([]string{"adopt", a.Name(), "--include-secret"}, login...)...)
 	s.Expect(refused).To(Equal(outcome{status: 1, stderr: refused.stderr}))
 	s.Expect(refused.stderr).To(ContainSubstring("holds another ssh-privatekey"))
 	login = append(login, "--ssh-secret", "key")
+
+	// The manager runs outside this cluster, so the pod's image is unknown. SSH must not take its place unasked.
+	refused = s.tryPlugin("", append([]string{"adopt", a.Name()}, login...)...)
+	s.Expect(refused).To(Equal(outcome{status: 1, stderr: refused.stderr}))
+	s.Expect(refused.stderr).To(ContainSubstring("pass --agent-image, or pass --inspect ssh with a login that has no forced command"))
+	s.Expect(a.Stats().Logins).To(BeZero())
+	login = append(login, "--inspect", "ssh", "--ssh-known-hosts", os.DevNull)
 
 	first := s.adopt(login...)
 	s.Expect(first.stdout).NotTo(ContainSubstring("kind: Secret"))
@@ -132,7 +140,7 @@ func TestAdoptThroughPodsLeavesNoneBehindAndSaysWhatItLeftOut(t *testing.T) {
 	inspectors := func() []corev1.Pod {
 		list := &corev1.PodList{}
 		s.Expect(admin.List(s.ctx, list, client.MatchingLabels{podrun.PurposeLabel: string(podrun.Inspect)})).To(Succeed())
-		return list.Items
+		return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != a.Name() && pod.Spec.NodeName != b.Name() })
 	}
 
 	b.SetFaults(sim.Faults{NoPodStatus: true})
@@ -143,6 +151,9 @@ func TestAdoptThroughPodsLeavesNoneBehindAndSaysWhatItLeftOut(t *testing.T) {
 	s.Expect(interrupted.Process.Signal(os.Interrupt)).To(Succeed())
 	s.Expect(interrupted.Wait()).To(MatchError("exit status 1"))
 	s.Expect(inspectors()).To(BeEmpty())
+	silent := s.tryPlugin("", "adopt", b.Name(), "--agent-image", agentImage, "--timeout", "2s", "--ssh-secret", "ssh", "--ssh-port", strconv.Itoa(b.SSHPort()))
+	s.Expect(silent).To(Equal(outcome{status: 1, stderr: silent.stderr}))
+	s.Expect(silent.stderr).To(MatchRegexp(`could not be inspected: .*\. Or pass --inspect ssh with a login that has no forced command`))
 	b.SetFaults(sim.Faults{})
 
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.name}, Spec: corev1.PersistentVolumeSpec{
@@ -184,4 +195,20 @@ func TestAdoptThroughPodsLeavesNoneBehindAndSaysWhatItLeftOut(t *testing.T) {
 	s.Eventually(a.node).Should(BeNil())
 	s.Expect(b.node()).NotTo(BeNil())
 	s.Expect(a.Stats().Logins + b.Stats().Logins).To(BeZero())
+}
+
+func TestAdoptingWithALoginThatCanOnlyShutDownSwitchesNothing(t *testing.T) {
+	s := newBareSite(t)
+	h := s.newHost("a", hardware(func(o *sim.Options) { o.ForcedCommand = "poweroff" })).boot()
+	pod := h.runPod("one", nil)
+
+	run := s.adopt("--agent-image", agentImage, "--ssh-secret", "ssh", "--ssh-port", strconv.Itoa(h.SSHPort()))
+	s.Expect(run.stderr).To(And(ContainSubstring("%s, on eth0", h.MAC()), ContainSubstring("The SSH login was not tried")))
+	s.Expect(h.Stats().Logins).To(BeZero())
+
+	s.feed(run.stdout, "apply")
+	s.waitRunning(1)
+	s.Eventually(h.Stats).Should(HaveField("Logins", Not(BeZero())), "the provider's check of the login")
+	s.Expect(h.Stats().Sessions).To(BeZero())
+	s.Expect(s.podRuns(pod)).To(BeTrue())
 }

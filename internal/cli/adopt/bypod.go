@@ -18,6 +18,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
 )
 
+// orOverSSH ends each message that says why a pod cannot be used.
+const orOverSSH = "pass --inspect ssh with a login that has no forced command, since the inspection would run that"
+
 // byPod runs the agent in the provider's own namespace, which has the right to
 // the host network and the Secrets to pull the image, so that nothing else is created.
 type byPod struct {
@@ -28,7 +31,7 @@ type byPod struct {
 
 func newByPod(env *plugin.Env, m manager, o options) (*byPod, error) {
 	if m.image = cmp.Or(o.agentImage, m.image); m.image == "" {
-		return nil, errors.New("the provider's manager is not deployed in this cluster, so the image that inspects Nodes is unknown; pass --agent-image, or use --ssh-key")
+		return nil, errors.New("the provider's manager is not deployed in this cluster, so the image that inspects Nodes is unknown; pass --agent-image, or " + orOverSSH)
 	}
 	clientset, err := env.Clientset()
 	return &byPod{client: clientset, manager: m, timeout: o.timeout}, err
@@ -37,7 +40,7 @@ func newByPod(env *plugin.Env, m manager, o options) (*byPod, error) {
 func (b *byPod) findCard(ctx context.Context, c *candidate) (hostcmd.Card, error) {
 	runner := podrun.Runner{
 		Client: b.client, Namespace: b.manager.namespace, Host: types.NamespacedName{Name: c.node.Name}, Purpose: podrun.Inspect,
-		Advice: "Allow pods on the host network there, or use --ssh-key.",
+		Advice: "Allow pods on the host network there.",
 	}
 	task := runner.AgentTask(b.manager.image, c.node.Name, agent.InspectArgs(c.address), nil)
 	task.Timeout, task.Pod.Spec.ImagePullSecrets = b.timeout, b.manager.pullSecrets
@@ -55,7 +58,7 @@ func (b *byPod) findCard(ctx context.Context, c *candidate) (hostcmd.Card, error
 	case result.Fault() != nil:
 		return hostcmd.Card{}, withoutCard(result.Fault())
 	case outcome.Fault != nil:
-		return hostcmd.Card{}, outcome.Fault
+		return hostcmd.Card{}, fmt.Errorf("%w Or %s", outcome.Fault, orOverSSH)
 	}
 	return hostcmd.Card{}, fmt.Errorf("its pod reported no card. Check that %s is the provider's image, of this plugin's version", b.manager.image)
 }

@@ -29,19 +29,19 @@ new Nodes. The objects go into the namespace "power", unless the cluster is adop
 or --namespace names another.
 
 Hosts are woken by Wake-on-LAN. They are put to sleep over SSH with --ssh-key or --ssh-secret,
-and otherwise by a privileged pod, which the output allows. Each network card is found the
-same way, unless cluster-bare-autoscaler has left its MAC address on the Node.
+and otherwise by a privileged pod, which the output allows. Either way a short-lived pod finds
+each network card, unless cluster-bare-autoscaler has left its MAC address on the Node.
 
 Control-plane Nodes, Nodes that hold local volumes or Longhorn replicas, and Nodes that could
 not be woken again are left out. The reasons go to standard error, and into a comment.
 
-If the SSH key has a forced command, such as poweroff, any inspection over SSH would run it.
-Pass --inspect pod.`
+Only --inspect ssh makes this command log in to the hosts. Never pass it with a key that has a
+forced command, such as poweroff: the inspection would run that, with no drain.`
 
 const example = `  # Every worker, with no SSH
   kubectl powerhost adopt | kubectl apply -f -
 
-  # Over SSH, with the key in the output
+  # Put to sleep over SSH, with the key in the output
   kubectl powerhost adopt --ssh-key ~/.ssh/powerhost --include-secret | kubectl apply -f -
 
   # For git: without the key, and with the command that creates its Secret
@@ -50,7 +50,7 @@ const example = `  # Every worker, with no SSH
   # Some Nodes, a pool for each rack, scaled by cluster-autoscaler
   kubectl powerhost adopt -l tier=batch --pool-by example.com/rack --scaling Autoscaler`
 
-// The values of --inspect.
+// The values of --inspect. SSH is never a default or a fallback: a key's forced command may be a shutdown.
 const (
 	inspectSSH = "ssh"
 	inspectPod = "pod"
@@ -94,14 +94,14 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 	flags.StringVar(&o.scaling, "scaling", "", "Who sets the size of new pools: "+strings.Join(scalings, ", ")+". The default is Manual.")
 	flags.BoolVar(&o.includeStorage, "include-storage", false, "Also adopt Nodes that hold local volumes or Longhorn replicas, with nodePolicy Keep. Their data is out of reach while they sleep.")
 	flags.BoolVar(&o.includeUnwakeable, "include-unwakeable", false, "Also adopt Nodes whose card reports no Wake-on-LAN, such as virtual machines that a hypervisor wakes.")
-	flags.StringVar(&o.inspect, "inspect", "", "How to find the network cards: ssh or pod. The default is the way that the hosts are put to sleep.")
+	flags.StringVar(&o.inspect, "inspect", inspectPod, "How to find the network cards: pod or ssh. With ssh, the host keys are pinned, and a key's forced command would run.")
 	flags.DurationVar(&o.timeout, "timeout", 90*time.Second, "How long the inspection of one Node may take.")
 	flags.StringVar(&o.agentImage, "agent-image", "", "The image of the pods that inspect Nodes. The default is the manager's.")
 	flags.StringVar(&o.ssh.keyFile, "ssh-key", "", "The file of a private key, without a passphrase, that logs in to the hosts.")
 	flags.StringVar(&o.ssh.user, "ssh-user", "root", "The user of --ssh-key: root, or one with sudo.")
 	flags.Uint16Var(&o.ssh.port, "ssh-port", 22, "The port of the hosts' SSH servers.")
 	flags.StringVar(&o.ssh.secret, "ssh-secret", "ssh", "The Secret that holds the login. Without --ssh-key, the login is read from it.")
-	flags.StringVar(&o.ssh.knownHosts, "ssh-known-hosts", "", "The file that host keys are checked against. The default is ~/.ssh/known_hosts.")
+	flags.StringVar(&o.ssh.knownHosts, "ssh-known-hosts", "", "The file that --inspect ssh checks host keys against. The default is ~/.ssh/known_hosts.")
 	flags.BoolVar(&o.ssh.includeSecret, "include-secret", false, "Print the Secret too, with the private key of --ssh-key. Keep such output out of git.")
 	for flag, values := range map[string][]string{"scaling": scalings, "inspect": {inspectSSH, inspectPod}} {
 		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
@@ -141,7 +141,7 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 		return errors.New("give either the names of Nodes or --selector")
 	case o.scaling != "" && !slices.Contains(scalings, o.scaling):
 		return fmt.Errorf("--scaling must be one of %s", strings.Join(scalings, ", "))
-	case o.inspect != "" && o.inspect != inspectSSH && o.inspect != inspectPod:
+	case o.inspect != inspectSSH && o.inspect != inspectPod:
 		return errors.New("--inspect must be ssh or pod")
 	case o.timeout <= 0:
 		return errors.New("--timeout must be more than 0")
@@ -153,11 +153,6 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 	if !hasKey && !flags.Changed("ssh-secret") {
 		o.ssh = nil
 	}
-	if o.inspect == "" {
-		if o.inspect = inspectSSH; o.ssh == nil {
-			o.inspect = inspectPod
-		}
-	}
 	for _, rule := range []struct {
 		flag, needs string
 		met         bool
@@ -166,7 +161,7 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 		{"include-secret", "--ssh-key", hasKey},
 		{"ssh-port", "--ssh-key or --ssh-secret", o.ssh != nil},
 		{"inspect", "--ssh-key or --ssh-secret to use SSH", o.ssh != nil || o.inspect == inspectPod},
-		{"ssh-known-hosts", "inspection over SSH", o.inspect == inspectSSH},
+		{"ssh-known-hosts", "--inspect ssh", o.inspect == inspectSSH},
 		{"agent-image", "--inspect pod", o.inspect == inspectPod},
 	} {
 		if flags.Changed(rule.flag) && !rule.met {
