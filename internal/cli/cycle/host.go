@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -42,8 +43,8 @@ func (t *test) follow(ctx context.Context, limit time.Duration, look func(contex
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	follower := plugin.Follower{
-		Client: t.client, Namespace: t.found.Namespace, Kinds: []client.ObjectList{&infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}},
-		Gap: 100 * time.Millisecond, Lost: t.progress.Lost,
+		Client: t.client, Namespace: t.found.Namespace, Gap: 100 * time.Millisecond, Lost: t.progress.Lost,
+		Kinds: []client.ObjectList{&infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}, &clusterv1.MachineList{}},
 	}
 	return follower.Until(ctx, func(ctx context.Context) (bool, error) {
 		err := t.read(ctx)

@@ -170,7 +170,7 @@ func Detail(ctx context.Context, reader client.Reader, host fleet.Host) string {
 		return ""
 	}
 	if message := conditions.GetMessage(machine, clusterv1.MachineDeletingCondition); message != "" {
-		return " It says: " + message
+		return " Cluster API says: " + message
 	}
 	return ""
 }

@@ -117,7 +117,7 @@ func drainOf(host survey.Host) string {
 	for _, machine := range host.Pool.Machines {
 		if deleting := conditions.Get(machine, clusterv1.MachineDeletingCondition); machine.Name == host.Status.MachineName &&
 			deleting != nil && deleting.Reason != clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason && deleting.Message != "" {
-			return " It says: " + deleting.Message
+			return " Cluster API says: " + deleting.Message
 		}
 	}
 	return ""
