@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -21,41 +19,18 @@ import (
 
 const monitoringDir = "../../config/monitoring"
 
-// serviceMonitor is the part of one that says how to scrape.
-type serviceMonitor struct {
-	Metadata struct{ Namespace string }
-	Spec     struct {
-		Endpoints []struct {
-			Scheme, Path  string
-			HonorLabels   bool
-			Authorization struct{ Credentials corev1.SecretKeySelector }
-			TLSConfig     struct{ InsecureSkipVerify bool }
-		}
-	}
-}
-
 // shippedScrape applies what comes with the ServiceMonitor, and does with that what the Prometheus Operator would.
 func (s *site) shippedScrape(address string) prometheus.ScrapeConfig {
-	manifest, err := os.ReadFile(filepath.Join(monitoringDir, "servicemonitor.yaml"))
+	monitor, err := prometheus.ReadServiceMonitor(filepath.Join(monitoringDir, "servicemonitor.yaml"))
 	s.Expect(err).NotTo(HaveOccurred())
-	documents := strings.Split(string(manifest), "---\n")
-	last := len(documents) - 1
-	s.Expect(theLab.Apply(s.ctx, strings.Join(documents[:last], "---\n"))).To(Succeed())
-	var monitor serviceMonitor
-	s.Expect(yaml.Unmarshal([]byte(documents[last]), &monitor)).To(Succeed())
+	s.Expect(theLab.Apply(s.ctx, monitor.Companions)).To(Succeed())
 
-	endpoint, secret := monitor.Spec.Endpoints[0], &corev1.Secret{}
-	credentials := endpoint.Authorization.Credentials
+	credentials, secret := monitor.Endpoint.Authorization.Credentials, &corev1.Secret{}
 	s.Eventually(func() ([]byte, error) {
-		err := admin.Get(s.ctx, client.ObjectKey{Namespace: monitor.Metadata.Namespace, Name: credentials.Name}, secret)
+		err := admin.Get(s.ctx, client.ObjectKey{Namespace: monitor.Namespace, Name: credentials.Name}, secret)
 		return secret.Data[credentials.Key], err
 	}).ShouldNot(BeEmpty())
-	return prometheus.ScrapeConfig{
-		JobName: "powerhost-metrics", Scheme: endpoint.Scheme, MetricsPath: endpoint.Path, HonorLabels: endpoint.HonorLabels,
-		Authorization: prometheus.Authorization{Credentials: string(secret.Data[credentials.Key])},
-		TLSConfig:     prometheus.TLSConfig{InsecureSkipVerify: endpoint.TLSConfig.InsecureSkipVerify},
-		StaticConfigs: []prometheus.StaticConfig{{Targets: []string{address}, Labels: map[string]string{"namespace": monitor.Metadata.Namespace}}},
-	}
+	return monitor.Scrape(address, string(secret.Data[credentials.Key]))
 }
 
 func TestPrometheusSeesHostsCycleAndWhatTheySave(t *testing.T) {
