@@ -38,7 +38,7 @@ export TEST_PATTERN := $(value RUN)
 unexport RUN
 GO_TEST = go test -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
-GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint
+GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint hack/tools/metrics-server
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
 GOVULNCHECK_VERSION := v1.10.0
 HELM_VERSION := 4.2.0

@@ -28,7 +28,7 @@ e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-mana
 
 lab-image = bin/image -tag localhost/$(1):e2e -path $(2) -output bin/e2e/$(1).tar $(3)
 
-bin/metrics-server: $(TOOL_PINS) | need-go
+bin/metrics-server: hack/tools/metrics-server/go.mod hack/tools/metrics-server/go.sum | need-go
 	$(call build-tool,sigs.k8s.io/metrics-server/cmd/metrics-server)
 
 bin/e2e/metrics-server.tar: bin/metrics-server | bin/image
@@ -36,7 +36,7 @@ bin/e2e/metrics-server.tar: bin/metrics-server | bin/image
 
 bin/e2e/metrics-server-config: bin/metrics-server
 	@rm -rf $@
-	@cp -R "$$(go -C hack/tools list -m -f '{{.Dir}}' sigs.k8s.io/metrics-server)/manifests/base" $@
+	@cp -R "$$(go -C hack/tools/metrics-server list -m -f '{{.Dir}}' sigs.k8s.io/metrics-server)/manifests/base" $@
 	@chmod -R u+w $@
 
 KUBEADM_ARTIFACTS := $(foreach provider,bootstrap controlplane,bin/e2e/kubeadm-$(provider).tar bin/e2e/kubeadm-$(provider)-config) \
