@@ -29,6 +29,7 @@ groups:
         Look at the conditions of the Cluster and its control plane.
 
   # A host that is off counts only if it was meant to be on: it did not wake, went dark, or rests after a failure.
+  # Another try at waking it does not start the alert again.
   - alert: PowerHostNotReady
     expr: |
       max by (namespace, host, reason) (
@@ -39,6 +40,11 @@ groups:
         unless on (namespace, host)
         powerhost_host_condition{condition=~"Ready|Claimable", reason=~"WakeTimedOut|KubeletDidNotReturn|WentDark|Resting"}
       )
+      or
+      max by (namespace, host, reason) (
+        max_over_time(powerhost_host_condition{condition="Ready", reason=~"WakeTimedOut|KubeletDidNotReturn"}[15m])
+      )
+      and on (namespace, host) powerhost_host_state{state="Waking"}
     for: 15m
     labels:
       severity: warning

@@ -96,6 +96,20 @@ tests:
     - {labels: '{host="dead", reason="WakeTimedOut"}', value: 1}
     - {labels: '{host="unsent", reason="NoRelay"}', value: 1}
 
+- name: a host that is tried again and again alerts, and one that comes at the second try does not
+  interval: 1m
+  input_series:
+  - {series: 'powerhost_host_state{namespace="lab", host="dead", state="Asleep"}', values: 1 stale _x9 1 1 stale}
+  - {series: 'powerhost_host_state{namespace="lab", host="dead", state="Waking"}', values: _ 1x9 stale _ 1x9}
+  - {series: 'powerhost_host_condition{namespace="lab", host="dead", condition="Ready", reason="WakeTimedOut"}', values: 0 stale _x9 0 0 stale}
+  - {series: 'powerhost_host_state{namespace="lab", host="slow", state="Waking"}', values: _ 1x3 stale}
+  - {series: 'powerhost_host_condition{namespace="lab", host="slow", condition="Ready", reason="WakeTimedOut"}', values: 0 stale}
+  promql_expr_test:
+  - expr: count by (host, reason) (ALERTS{alertname="PowerHostNotReady", alertstate="firing"})
+    eval_time: 20m
+    exp_samples:
+    - {labels: '{host="dead", reason="WakeTimedOut"}', value: 1}
+
 - name: a drain alerts after an hour
   interval: 1m
   input_series:

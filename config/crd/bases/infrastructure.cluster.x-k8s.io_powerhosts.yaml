@@ -967,7 +967,8 @@ spec:
                   wakeSeconds:
                     description: |-
                       wakeSeconds is the time from the first wake signal to a Ready Node. After
-                      it the Machine takes another host. The default is 600.
+                      it the Machine takes another host. The default is twice the slowest of the
+                      host's last five wakes and at least 60, or 600 until a wake has been timed.
                     format: int32
                     minimum: 1
                     type: integer
