@@ -10,9 +10,10 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
 )
 
-func TestRollingUpdateOfAFullPoolCompletes(t *testing.T) {
+// The two share a rack to spare the processors.
+func TestRollingUpdateCompletesAndThePoolThenFollowsLoad(t *testing.T) {
 	onSite(t, func(s *site) {
-		hosts := s.addHosts("host", 3, rack.HostOptions{})
+		hosts := s.addHosts("host", 3, rack.HostOptions{Memory: hostMemory})
 		pool := s.adopt(workers, hosts)
 		web := s.deploy("web", 3, s.onePerHost())
 		web.awaitOn(hosts)
@@ -39,5 +40,7 @@ func TestRollingUpdateOfAFullPoolCompletes(t *testing.T) {
 			s.Expect(host.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken), host.Name)
 		}
 		web.awaitOn(hosts)
-	})
+
+		s.followLoad(pool, web)
+	}, rack.MetricsServerImage)
 }

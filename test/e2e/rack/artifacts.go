@@ -17,12 +17,13 @@ type Image string
 
 // The images that `make e2e` builds. The names inside those of the lab are localhost/<file>:e2e.
 const (
-	ProviderImage   Image = "bin/e2e/out/image-" + Image(runtime.GOARCH) + ".tar"
-	ClusterAPIImage Image = "bin/e2e/cluster-api.tar"
-	AutoscalerImage Image = "bin/e2e/cluster-autoscaler.tar"
-	CSIImage        Image = "bin/e2e/csi.tar"
-	pauseImage      Image = "bin/e2e/pause.tar"
-	workloadImage   Image = "bin/e2e/workload.tar"
+	ProviderImage      Image = "bin/e2e/out/image-" + Image(runtime.GOARCH) + ".tar"
+	ClusterAPIImage    Image = "bin/e2e/cluster-api.tar"
+	AutoscalerImage    Image = "bin/e2e/cluster-autoscaler.tar"
+	CSIImage           Image = "bin/e2e/csi.tar"
+	MetricsServerImage Image = "bin/e2e/metrics-server.tar"
+	pauseImage         Image = "bin/e2e/pause.tar"
+	workloadImage      Image = "bin/e2e/workload.tar"
 
 	kubeadmBootstrapImage    Image = "bin/e2e/kubeadm-bootstrap.tar"
 	kubeadmControlPlaneImage Image = "bin/e2e/kubeadm-controlplane.tar"

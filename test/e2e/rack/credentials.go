@@ -80,11 +80,17 @@ func encodeCertificate(g *WithT, certificate *x509.Certificate) []byte {
 // installCredentials writes what the servers of the control plane start with.
 func (c *Cluster) installCredentials(dir string) {
 	serving := c.authority.issue(&x509.Certificate{IPAddresses: []net.IP{net.ParseIP(c.Address), net.ParseIP(c.ServiceAddress)}})
+	// With this the API server vouches for its callers to metrics-server.
+	proxyAuthority := newAuthority(c.rack.g)
+	proxy := proxyAuthority.issue(&x509.Certificate{Subject: pkix.Name{CommonName: "front-proxy"}})
 	for name, content := range map[string][]byte{
 		"ca.crt":               c.authority.bundle(),
 		"ca.key":               encodeKey(c.rack.g, c.authority.key),
 		"tls.crt":              serving.certificate,
 		"tls.key":              serving.key,
+		"front-proxy-ca.crt":   proxyAuthority.bundle(),
+		"front-proxy.crt":      proxy.certificate,
+		"front-proxy.key":      proxy.key,
 		"service-accounts.key": encodeKey(c.rack.g, newKey(c.rack.g)),
 	} {
 		c.rack.write(filepath.Join(dir, name), string(content))

@@ -34,6 +34,7 @@ type treeValues struct {
 	Taint                          *corev1.Taint
 	Cluster                        *Cluster
 	BusyStatus                     int
+	ReservedMemory                 uint64
 	Far, Unjoined                  bool
 }
 
@@ -71,8 +72,8 @@ func (h *Host) installNode(images []Image) {
 
 func (h *Host) installTree(name string) {
 	values := treeValues{
-		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: h.lan.router(), Far: h.lan == FarLAN,
-		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus, Unjoined: h.unjoined,
+		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: h.lan.Router(), Far: h.lan == FarLAN,
+		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus, Unjoined: h.unjoined, ReservedMemory: h.reservedMemory(),
 	}
 	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -89,6 +90,18 @@ func (h *Host) installTree(name string) {
 		h.rack.write(h.path(strings.TrimPrefix(path, name)), content.String())
 		return nil
 	})).To(Succeed())
+}
+
+// reservedMemory is what the kubelet must leave out of the real machine's to arrive at the host's.
+func (h *Host) reservedMemory() uint64 {
+	if h.memory == 0 {
+		return 0
+	}
+	var machine unix.Sysinfo_t
+	h.rack.g.Expect(unix.Sysinfo(&machine)).To(Succeed())
+	total := machine.Totalram * uint64(machine.Unit)
+	h.rack.g.Expect(total).To(BeNumerically(">", h.memory), "the real machine's memory")
+	return total - h.memory
 }
 
 // attach shows a large file on the disk without copying it.

@@ -53,6 +53,8 @@ type HostOptions struct {
 	BMC bool
 	// Unjoined gives it kubeadm in place of a membership.
 	Unjoined bool
+	// Memory, if set, is the bytes that its Node calls allocatable, in place of all the real machine's.
+	Memory uint64
 }
 
 // Host is one machine. Its methods may be called concurrently.
@@ -68,6 +70,7 @@ type Host struct {
 	taint               *corev1.Taint
 	lan                 LAN
 	unjoined            bool
+	memory              uint64
 	disk, port, podCIDR string
 
 	mu           sync.Mutex
@@ -89,6 +92,7 @@ func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
 		taint:    opts.Taint,
 		lan:      opts.LAN,
 		unjoined: opts.Unjoined,
+		memory:   opts.Memory,
 		disk:     filepath.Join(r.sandbox.Dir, "disks", opts.Name),
 		port:     fmt.Sprintf("p%d", number),
 		podCIDR:  fmt.Sprintf("10.244.%d.0/24", number),

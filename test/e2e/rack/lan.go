@@ -24,7 +24,8 @@ const (
 // Broadcast is the subnet's broadcast address.
 func (l LAN) Broadcast() string { return l.address(255) }
 
-func (l LAN) router() string { return l.address(1) }
+// Router is the test's own address, which hosts can reach.
+func (l LAN) Router() string { return l.address(1) }
 
 func (l LAN) bridge() string { return fmt.Sprintf("lan%d", l) }
 
@@ -35,7 +36,7 @@ func (l LAN) address(number int) string {
 func (r *Rack) addLAN(l LAN) {
 	// Without an address of its own, a bridge takes that of a port, and changes it as hosts come and go.
 	r.run("ip", "link", "add", l.bridge(), "address", fmt.Sprintf("02:00:00:00:%02x:01", int(l)), "up", "type", "bridge")
-	r.run("ip", "address", "add", l.router()+"/24", "dev", l.bridge())
+	r.run("ip", "address", "add", l.Router()+"/24", "dev", l.bridge())
 }
 
 // Send sends a datagram from a running host to port 9 of an address, as a pod on its network could.

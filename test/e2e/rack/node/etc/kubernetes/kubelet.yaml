@@ -4,6 +4,9 @@ authentication:
   anonymous: {enabled: true}
   webhook: {enabled: false}
 authorization: {mode: AlwaysAllow}
+{{- with .ReservedMemory}}
+systemReserved: {memory: "{{.}}"}
+{{- end}}
 {{- with .Taint}}
 registerWithTaints:
 - {key: "{{.Key}}", value: "{{.Value}}", effect: {{.Effect}}}
