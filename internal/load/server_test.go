@@ -117,7 +117,7 @@ func TestBadAnswerIsExplainedAndNeverRepeated(t *testing.T) {
 		"unknown error": {answer(400, `{"status":"error","errorType":"hunter2","error":"hunter2"}`), "HTTP 400"},
 		"too large":     {answer(200, strings.Repeat(" ", web.MaxBody)+seven+"}"), "larger than 4 MiB"},
 		"hangs up":      {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "the connection broke"},
-		"redirects":     {http.RedirectHandler(serve(t, answer(200, seven+"}")), 307).ServeHTTP, "to another port"},
+		"redirects":     {http.RedirectHandler(serve(t, answer(200, seven+"}")), http.StatusTemporaryRedirect).ServeHTTP, "to another port"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectNothingBut(NewWithT(t), read(t, queryRequest(serve(t, test.handler), "7", 1)), test.words)

@@ -42,7 +42,7 @@ func parseLine(text string) (line, error) {
 	parsed, err := parser.Parse(strings.Join(fields, " "))
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		return line{}, fmt.Errorf("is not a cron line (%q). Correct it", err)
+		return line{}, fmt.Errorf("is not a cron line (%q). Correct it", err.Error())
 	}
 	l := line{spec: spec}
 	for hour := range l.times {

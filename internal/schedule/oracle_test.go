@@ -65,7 +65,7 @@ func replay(g Gomega, spec infrav1.Schedule, from time.Time, minutes int) []bool
 
 func TestEveryAnswerAgreesWithAReplayMinuteByMinute(t *testing.T) {
 	for seed := range 5 * len(oddDays) {
-		g, random := NewWithT(t), rand.New(rand.NewPCG(uint64(seed), 0)) //nolint:gosec // The seed is not negative.
+		g, random := NewWithT(t), rand.New(rand.NewPCG(uint64(seed), 0))
 		odd := oddDays[seed%len(oddDays)]
 		spec := between(randomLine(random), randomLine(random), odd[0], 1)
 		// The odd day is in the middle, after enough time for the replay to know the state.
