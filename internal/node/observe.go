@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,9 +14,6 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
 )
-
-// defaultLeaseDuration is the kubelet's.
-const defaultLeaseDuration = 40 * time.Second
 
 // Get returns a Node and its lease, each nil if it does not exist.
 func Get(ctx context.Context, reader client.Reader, name string) (*corev1.Node, *coordinationv1.Lease, error) {
@@ -75,56 +71,4 @@ func readyCondition(node *corev1.Node) corev1.NodeCondition {
 		}
 	}
 	return corev1.NodeCondition{Status: corev1.ConditionUnknown}
-}
-
-// Pulse follows a kubelet's heartbeats. It looks only at whether the times that
-// the kubelet writes change, never at what they say: its clock may be wrong.
-// The zero value has seen nothing.
-type Pulse struct {
-	begun            bool
-	renewed, posted  time.Time
-	lastBeat         time.Time
-	declaredDuration time.Duration
-}
-
-// After returns the pulse after one more look at a Node and its lease, either
-// of which may be nil. Looks must not go back in time, so keep only the result
-// of those from one cache.
-func (p Pulse) After(node *corev1.Node, lease *coordinationv1.Lease, now time.Time) Pulse {
-	renewed, posted := p.renewed, p.posted
-	if lease != nil && lease.Spec.RenewTime != nil {
-		renewed = lease.Spec.RenewTime.Time
-	}
-	if lease != nil && lease.Spec.LeaseDurationSeconds != nil {
-		p.declaredDuration = time.Duration(*lease.Spec.LeaseDurationSeconds) * time.Second
-	}
-	// It is Kubernetes that writes Unknown, not the kubelet.
-	if node != nil && readyCondition(node).Status != corev1.ConditionUnknown {
-		posted = readyCondition(node).LastHeartbeatTime.Time
-	}
-	if p.begun && (!renewed.Equal(p.renewed) || !posted.Equal(p.posted)) {
-		p.lastBeat = now
-	}
-	p.begun, p.renewed, p.posted = true, renewed, posted
-	return p
-}
-
-// Renewed returns the pulse after a renewal that was seen at an earlier time than the next look.
-func (p Pulse) Renewed(lease *coordinationv1.Lease, at time.Time) Pulse {
-	if !p.begun {
-		return p
-	}
-	if at.Before(p.lastBeat) {
-		at = p.lastBeat
-	}
-	return p.After(nil, lease, at)
-}
-
-// Kubelet returns what the pulse shows.
-func (p Pulse) Kubelet() lifecycle.Kubelet {
-	kubelet := lifecycle.Kubelet{LastBeat: p.lastBeat, LeaseDuration: p.declaredDuration}
-	if kubelet.LeaseDuration <= 0 {
-		kubelet.LeaseDuration = defaultLeaseDuration
-	}
-	return kubelet
 }

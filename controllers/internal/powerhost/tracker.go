@@ -52,7 +52,7 @@ type tracker struct {
 }
 
 // interrupt forgets the heartbeats, and has every deadline start again.
-func (t *tracker) interrupt() { t.watchedSince, t.pulse = time.Time{}, node.Pulse{} }
+func (t *tracker) interrupt() { t.watchedSince, t.pulse = time.Time{}, t.pulse.Interrupted() }
 
 // follow forgets what was seen of another cluster.
 func (t *tracker) follow(cluster string) {
