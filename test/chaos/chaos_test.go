@@ -102,6 +102,10 @@ func (s *storm) removeAll() {
 		doomed = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
 	}
 	s.Expect(admin.Delete(ctx, doomed)).To(Succeed())
+	// The rest of a manifest follows at once.
+	for _, kind := range []client.Object{&clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{}} {
+		s.Expect(admin.DeleteAllOf(ctx, kind, client.InNamespace(s.name))).To(Succeed())
+	}
 	s.Eventually(func() ([]clusterv1.Machine, error) {
 		machines := &clusterv1.MachineList{}
 		err := admin.List(ctx, machines, client.InNamespace(s.name))

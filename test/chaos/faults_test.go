@@ -3,9 +3,11 @@ package chaos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -22,6 +24,8 @@ type fault struct {
 	lasts time.Duration
 	// endsManager is set if the leader may not survive it, and slow if only a long run has time for it.
 	endsManager, slow bool
+	// briefAt is its time in a brief schedule, where the faults that stop all hosts go last.
+	briefAt time.Duration
 	// strike causes it, lets it last and mends it. It returns errNotNow if it found nothing to strike.
 	strike func(ctx context.Context, s strike) error
 }
@@ -35,38 +39,63 @@ type strike struct {
 }
 
 var decks = []deck{
-	{faults: managerFaults, serial: true, gap: 30 * time.Second, briefGap: time.Second},
-	{faults: networkFaults, serial: true, gap: 100 * time.Second, briefGap: time.Second},
-	{faults: siteFaults, serial: true, gap: 45 * time.Second, briefGap: 3 * time.Second},
-	{faults: hardwareFaults, gap: 1500 * time.Millisecond, briefGap: 300 * time.Millisecond},
-	{faults: peopleFaults, gap: 1500 * time.Millisecond, briefGap: 300 * time.Millisecond},
+	{faults: managerFaults, serial: true, gap: 45 * time.Second},
+	{faults: networkFaults, serial: true, gap: 160 * time.Second},
+	{faults: siteFaults, serial: true, gap: 60 * time.Second},
+	{faults: hardwareFaults, gap: 1500 * time.Millisecond},
+	{faults: peopleFaults, gap: 1500 * time.Millisecond},
 }
 
 var scaling = &fault{name: "replicas change", strike: func(ctx context.Context, s strike) error { return s.scale(ctx, s.model, s.number) }}
 
+// calling wakes a host by an override, and lets it go back to sleep. It mostly
+// leaves out one that is not asleep yet, so that a slow machine gets less to do.
+var calling = &fault{name: "a host is called for a moment", fits: anyModel, strike: func(ctx context.Context, s strike) error {
+	h := s.target
+	override := func(value string) error {
+		if h.overrides.Load() > 0 {
+			return errNotNow
+		}
+		patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, infrav1.OverrideAnnotation, value))
+		return insist(ctx, func() error { return client.IgnoreNotFound(admin.Patch(ctx, h.object.DeepCopy(), patch)) })
+	}
+	if h.State() == sim.Up && s.number%8 != 0 {
+		return errNotNow
+	}
+	if err := override(`"AlwaysOn"`); err != nil {
+		return err
+	}
+	waking, cancel := context.WithTimeout(ctx, 2*aMoment)
+	defer cancel()
+	pause(waking, 2*poll)
+	await(waking, h.KubeletRunning)
+	// Whoever has overridden the host meanwhile removes the annotation.
+	return override("null")
+}}
+
 var managerFaults = []*fault{
-	{name: "the manager is killed", endsManager: true, strike: func(ctx context.Context, s strike) error {
+	{name: "the manager is killed", endsManager: true, briefAt: 4 * time.Second, strike: func(ctx context.Context, s strike) error {
 		return s.managers.depose(ctx, (*manager).Kill)
 	}},
-	{name: "leadership is handed over", endsManager: true, strike: func(ctx context.Context, s strike) error {
+	{name: "leadership is handed over", endsManager: true, briefAt: 17 * time.Second, strike: func(ctx context.Context, s strike) error {
 		return s.managers.depose(ctx, (*manager).Stop)
 	}},
 }
 
 var networkFaults = []*fault{
-	{name: "the API server restarts", endsManager: true, strike: func(ctx context.Context, _ strike) error {
+	{name: "the API server restarts", endsManager: true, briefAt: 11 * time.Second, strike: func(ctx context.Context, _ strike) error {
 		apiServer.Lock()
 		defer apiServer.Unlock()
 		return theLab.RestartAPIServer(ctx)
 	}},
-	{name: "the workload cluster refuses connections", lasts: 12 * time.Second, strike: cutOff(lab.Refusing, 0)},
+	{name: "the workload cluster refuses connections", lasts: 12 * time.Second, briefAt: 12 * time.Second, strike: cutOff(lab.Refusing, 0)},
 	{name: "the workload cluster drops all packets", lasts: 12 * time.Second, slow: true, strike: cutOff(lab.Dropping, 0)},
 	// Cluster API gives a connection up after 50 seconds.
 	{name: "the workload cluster is gone for a minute", slow: true, strike: cutOff(lab.Refusing, time.Minute)},
 }
 
 var siteFaults = []*fault{
-	{name: "all hosts lose power", lasts: 4 * time.Second, strike: blackout},
+	{name: "all hosts lose power", lasts: 4 * time.Second, briefAt: 9 * time.Second, strike: blackout},
 	{name: "the kubeconfig Secret is deleted", strike: func(ctx context.Context, s strike) error {
 		return insist(ctx, func() error {
 			return admin.Delete(ctx, &corev1.Secret{ObjectMeta: s.meta(clusterName + "-kubeconfig")})

@@ -72,8 +72,8 @@ type host struct {
 	outlet     webdevice.Plug
 	// lossy is set while most of the kubelet's requests are lost.
 	lossy atomic.Bool
-	// cordons counts the people who want the Node cordoned.
-	cordons atomic.Int32
+	// cordons counts the people who want the Node cordoned, and overrides those who have overridden the mode.
+	cordons, overrides atomic.Int32
 
 	mu sync.Mutex
 	// ailments are the faults in force, by name. Several can be at once.
@@ -106,7 +106,7 @@ func (s *site) newHost(name string, m model) *host {
 
 	h.object = &infrav1.PowerHost{ObjectMeta: s.meta(name), Spec: infrav1.PowerHostSpec{
 		ClusterName: clusterName, Address: h.Address(), SleepState: m.sleepState, NodePolicy: m.nodePolicy,
-		Timeouts: infrav1.HostTimeouts{WakeSeconds: 8, ShutdownSeconds: 5, IdleSeconds: new(int32(2))},
+		Timeouts: infrav1.HostTimeouts{WakeSeconds: 8, ShutdownSeconds: 5, IdleSeconds: new(int32(1))},
 	}}
 	h.object.Labels = map[string]string{"pool": m.name}
 	s.attachMethods(h)

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -31,7 +33,7 @@ func (f footprint) String() string {
 // leaksBeside returns an error if f is more than a fresh manager needs for the same hosts.
 func (f footprint) leaksBeside(fresh footprint) error {
 	if f.goroutines > fresh.goroutines+spareGoroutines || f.sockets > fresh.sockets+spareSockets {
-		return fmt.Errorf("seed %d: the manager holds %s, and a fresh one %s:\n%s", *seed, f, fresh, f.stacks)
+		return fmt.Errorf("seed %d: the manager holds %s, and a fresh one %s; their stacks are with the logs", *seed, f, fresh)
 	}
 	return nil
 }
@@ -106,7 +108,7 @@ func (s *storm) checkLeaks(faultsEnded time.Time) {
 
 	veteran := s.managers.leader()
 	s.Expect(veteran).NotTo(BeNil())
-	held, err := veteran.footprint(ctx, 8)
+	held, err := veteran.footprint(ctx, 6)
 	s.Expect(err).NotTo(HaveOccurred())
 	lived := s.checker.Counts().Cycles - veteran.cyclesAtElection
 	s.Expect(lived).To(BeNumerically(">=", *cycles/10), "the last manager has not lived long enough to show a leak")
@@ -116,9 +118,12 @@ func (s *storm) checkLeaks(faultsEnded time.Time) {
 	// It connects, and then calls on every host.
 	s.Eventually(successor.Log).Should(ContainSubstring("powerhost-leases"))
 	pause(ctx, 2*time.Second)
-	fresh, err := successor.footprint(ctx, 8)
+	fresh, err := successor.footprint(ctx, 6)
 	s.Expect(err).NotTo(HaveOccurred())
 	s.t.Logf("After %d cycles a manager holds %s, and a fresh one %s.", lived, held, fresh)
+	for name, f := range map[string]footprint{veteran.name: held, successor.name: fresh} {
+		s.Expect(os.WriteFile(filepath.Join(theLab.Dir, name+".goroutines"), []byte(f.stacks), 0o600)).To(Succeed())
+	}
 	s.Expect(held.leaksBeside(fresh)).To(Succeed())
 
 	// Connections that the test leaves open show that a leak of one for each host would be seen.

@@ -69,6 +69,8 @@ func (ms *managers) supervise(ctx context.Context, slot int) {
 			}
 			m.Process, err = theLab.StartManager(ctx, lab.ManagerOptions{Name: m.name, Program: *program, Args: append([]string{
 				"--namespace", ms.site.name, "--agent-image", "example.com/powerhost:test", "--profiler-address", m.profiler, "--leader-elect",
+				// With timeouts of seconds, no host can wait for a worker.
+				"--concurrency=50",
 			}, elections[slot]...)})
 			return err
 		})

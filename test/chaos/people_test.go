@@ -99,6 +99,10 @@ func (s strike) onOccasion(ctx context.Context, try func(context.Context) error)
 
 func annotation(name, key, value string) *fault {
 	return &fault{name: name, fits: anyModel, lasts: aMoment, strike: func(ctx context.Context, s strike) error {
+		if key == infrav1.OverrideAnnotation {
+			s.target.overrides.Add(1)
+			defer s.target.overrides.Add(-1)
+		}
 		err := s.target.annotate(ctx, key, value)
 		pause(ctx, s.lasts)
 		return errors.Join(err, s.target.annotate(ctx, key, ""))

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -54,8 +55,8 @@ type lane struct {
 }
 
 // schedule is a function of its arguments alone. A brief one has each fault
-// once, in quick succession. Any other, and the changes of replicas, never end.
-func schedule(seed uint64, size int, brief bool) (faults, replicas []lane) {
+// once, in quick succession. Any other, and the demand for hosts, never end.
+func schedule(seed uint64, size int, brief bool) (faults, demand []lane) {
 	var stream uint64
 	newLane := func(serial bool, deal func(*rand.Rand) iter.Seq[event]) lane {
 		stream++
@@ -65,35 +66,37 @@ func schedule(seed uint64, size int, brief bool) (faults, replicas []lane) {
 		faults = append(faults, newLane(d.serial, func(random *rand.Rand) iter.Seq[event] { return d.deal(random, size, brief) }))
 	}
 	for _, m := range models {
-		replicas = append(replicas, newLane(true, func(random *rand.Rand) iter.Seq[event] { return swing(random, m, size) }))
+		demand = append(demand, newLane(true, func(random *rand.Rand) iter.Seq[event] { return swing(random, m, size, brief) }))
+		for i := range size {
+			demand = append(demand, newLane(true, func(random *rand.Rand) iter.Seq[event] { return calls(random, m, i) }))
+		}
 	}
-	return faults, replicas
+	return faults, demand
 }
 
 // deck is faults that are shuffled and dealt, again and again, so that none is left out for long.
 type deck struct {
 	faults []*fault
 	serial bool
-	// gap and briefGap are the mean times between two.
-	gap, briefGap time.Duration
+	// gap is the mean time between two.
+	gap time.Duration
 }
+
+// briefGap is the gap of a brief schedule, between faults that have no time of their own in it.
+const briefGap = 400 * time.Millisecond
 
 func (d deck) deal(random *rand.Rand, size int, brief bool) iter.Seq[event] {
 	gap := d.gap
 	if brief {
-		gap = d.briefGap
+		gap = briefGap
 	}
 	return func(yield func(event) bool) {
 		for at := time.Duration(0); ; {
-			for _, i := range random.Perm(len(d.faults)) {
-				f := d.faults[i]
-				if brief && f.slow {
-					continue
-				}
+			for _, f := range d.shuffle(random, brief) {
 				at += between(random, gap/2, gap*3/2)
 				e := event{at: at, fault: f, index: random.IntN(size), lasts: between(random, f.lasts/4, f.lasts), number: random.IntN(1 << 30)}
 				if brief {
-					e.lasts /= 2
+					e.at, e.lasts = max(at, f.briefAt), e.lasts/2
 				}
 				if f.fits != nil {
 					fitting := slices.DeleteFunc(slices.Clone(models), func(m model) bool { return !f.fits(m) })
@@ -110,25 +113,46 @@ func (d deck) deal(random *rand.Rand, size int, brief bool) iter.Seq[event] {
 	}
 }
 
-// swing takes a pool down and up, mostly as fast as its hosts can follow, and sometimes faster.
-func swing(random *rand.Rand, m model, size int) iter.Seq[event] {
+func (d deck) shuffle(random *rand.Rand, brief bool) []*fault {
+	faults := slices.Clone(d.faults)
+	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+	if brief {
+		faults = slices.DeleteFunc(faults, func(f *fault) bool { return f.slow })
+		slices.SortStableFunc(faults, func(a, b *fault) int { return cmp.Compare(a.briefAt, b.briefAt) })
+	}
+	return faults
+}
+
+// swing takes a pool down and up, and sometimes changes its mind before the hosts can follow.
+func swing(random *rand.Rand, m model, size int, brief bool) iter.Seq[event] {
+	// A Machine costs Cluster API and the API server about a second of processor time.
+	low, high := 50*time.Second, 16*time.Second
+	if brief {
+		low, high = low/5, high/2
+	}
 	return func(yield func(event) bool) {
-		at := between(random, 0, 3*time.Second)
-		for up := false; ; up = !up {
-			replicas, stays := 0, between(random, 4*time.Second, 7*time.Second)
+		at := between(random, 0, high)
+		for up := random.IntN(2) == 0; ; up = !up {
+			replicas, stays := 0, between(random, low/2, low)
 			switch {
 			case random.IntN(6) == 0:
 				replicas, stays = random.IntN(size+2), between(random, 0, 4*time.Second)
 			case up:
-				replicas = size
-			case m.keepsNode():
-				// Cluster API tries for that long to delete the Node.
-				stays += 10 * time.Second
+				replicas, stays = 1+random.IntN(size), between(random, high/4, high)
 			}
 			if !yield(event{at: at, fault: scaling, model: m, number: replicas}) {
 				return
 			}
 			at += stays
+		}
+	}
+}
+
+// calls keeps a host cycling while it has no Machine.
+func calls(random *rand.Rand, m model, index int) iter.Seq[event] {
+	return func(yield func(event) bool) {
+		for at := between(random, 0, 4*time.Second); yield(event{at: at, fault: calling, model: m, index: index, number: random.Int()}); {
+			at += between(random, 3*time.Second, 11*time.Second)
 		}
 	}
 }
@@ -140,10 +164,10 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 func TestScheduleFollowsFromItsSeedAlone(t *testing.T) {
 	g := NewWithT(t)
 	opening := func(seed uint64) (lines []string) {
-		faults, replicas := schedule(seed, 4, false)
-		for _, l := range slices.Concat(faults, replicas) {
+		faults, demand := schedule(seed, 4, false)
+		for _, l := range slices.Concat(faults, demand) {
 			for e := range l.events {
-				if e.at > 10*time.Minute {
+				if e.at > 20*time.Minute {
 					break
 				}
 				lines = append(lines, fmt.Sprint(e, e.number))

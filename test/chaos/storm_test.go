@@ -15,6 +15,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
@@ -46,12 +48,12 @@ type storm struct {
 	counts map[string]int
 }
 
-// newStorm returns one whose hosts were all running, with people's marks, when they were enrolled and claimed.
+// newStorm returns one whose pools are getting their first Machines. Half of the hosts ran when they were enrolled.
 func newStorm(t *testing.T) *storm {
 	t.Helper()
 	ctx, s := t.Context(), &storm{counts: map[string]int{}}
 	s.site = newSite(t, checker.Options{
-		Namespace: "storm", LeaderNamespace: providerNamespace, Patience: 15 * time.Second,
+		Namespace: "storm", LeaderNamespace: providerNamespace, Patience: 25 * time.Second,
 		Report: func(v checker.Violation) { t.Errorf("seed %d: %s", *seed, s.checker.Explain(v)) },
 	})
 	var err error
@@ -71,8 +73,12 @@ func newStorm(t *testing.T) *storm {
 	s.check()
 	s.link = s.adopt()
 	all := slices.Concat(s.hosts, s.witnesses[:])
-	for _, h := range all {
-		h.start()
+	for i, h := range all {
+		if i%2 == 0 {
+			h.start()
+		} else {
+			s.create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})
+		}
 	}
 	s.managers = s.startManagers()
 	for _, h := range all {
@@ -83,7 +89,7 @@ func newStorm(t *testing.T) *storm {
 		s.Expect(h.enrol(ctx)).To(Succeed())
 	}
 	for _, m := range models {
-		s.addPool(m, *poolSize)
+		s.addPool(m, (*poolSize+3)/4)
 	}
 	s.Eventually(func() int { return s.checker.Counts().Provisions }).Should(BeNumerically(">", 0))
 	return s
@@ -94,10 +100,10 @@ func (s *storm) rage() {
 	ctx, stop := context.WithCancel(s.t.Context())
 	defer stop()
 	began := time.Now()
-	faults, replicas := schedule(*seed, *poolSize, *cycles == 0)
-	var striking, scaling sync.WaitGroup
-	for _, l := range replicas {
-		scaling.Go(func() { s.follow(ctx, began, l) })
+	faults, demand := schedule(*seed, *poolSize, *cycles == 0)
+	var striking, demanding sync.WaitGroup
+	for _, l := range demand {
+		demanding.Go(func() { s.follow(ctx, began, l) })
 	}
 	for _, l := range faults {
 		striking.Go(func() { s.follow(ctx, began, l) })
@@ -108,7 +114,7 @@ func (s *storm) rage() {
 	}
 	striking.Wait()
 	stop()
-	scaling.Wait()
+	demanding.Wait()
 }
 
 func (s *storm) awaitCycles(began time.Time) {
@@ -143,7 +149,7 @@ func (s *storm) follow(ctx context.Context, began time.Time, l lane) {
 func (s *storm) strike(e event) {
 	tell := func(what string) {
 		fmt.Fprintf(s.log, "%s %-7s %s\n", time.Now().Format("15:04:05.000"), what, e)
-		if e.fault != scaling {
+		if e.fault != scaling && (e.fault != calling || what == "ends") {
 			s.checker.Note(e.host(), fmt.Sprintf("fault %s: %s", what, e.fault.name))
 		}
 	}

@@ -32,7 +32,7 @@ type delay struct {
 func (c *Checker) checkDelays(now time.Time) {
 	w := &c.world
 	restored, cut := c.feed.blind.last(now).end, c.cutOff.last(now)
-	if !w.renewed.IsZero() && now.Sub(latest(w.renewed, restored)) > 2*c.options.Patience {
+	if !w.renewed.IsZero() && now.Sub(latest(w.renewed, restored)) > c.options.Patience {
 		c.violate(CarriesOn, "", now, "no manager has led since %s", clock(w.renewed))
 	}
 
@@ -84,8 +84,8 @@ func (c *Checker) delaysOf(h *Host, now time.Time, isCut bool) []delay {
 	if isCut {
 		// A plug is not cycled without proof that its host is down, and a host that has failed rests.
 		expected := wanted && !v.host.Spec.Power.HasPlug() && v.record.Failure == nil
-		add(expected && sleeps(h.state) && now.Sub(h.signalled) > c.options.Patience, WakesEvenWhenCut, "it is wanted, and gets no wake signal", c.options.Patience)
-		add(fine, NeverSilent, "its cluster is cut off, and it is Ready", c.options.Patience)
+		add(expected && sleeps(h.state) && now.Sub(h.signalled) > c.options.Patience, WakesEvenWhenCut, "it is wanted, and gets no wake signal", 0)
+		add(fine, NeverSilent, "its cluster is cut off, and it is Ready", 0)
 		return all
 	}
 	runs := h.running.touch(now, now)
