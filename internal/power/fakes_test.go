@@ -22,6 +22,11 @@ func (b *bench) take() []string {
 	return calls
 }
 
+// answering is an address that always gives one answer.
+type answering Answer
+
+func (a answering) Probe(context.Context) (Answer, error) { return Answer(a), nil }
+
 // fake is a method in every role.
 type fake struct {
 	bench *bench

@@ -82,9 +82,22 @@ func (m Methods) Wake(ctx context.Context, breadth int) (Report, error) {
 	return sent, nil
 }
 
-// CutPlug switches the plug off.
+// CutPlug switches the plug off, after a last look: the decision rests on
+// evidence that is seconds old, and someone may have started the host since.
 func (m Methods) CutPlug(ctx context.Context) (Report, error) {
-	report, fault := reporting(ctx, m.Plug.Line, OperationCut, m.Plug.Method.Cut)
+	reading, err := m.Observe(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	// The probe is inside the call, which may have had to wait for its turn.
+	report, fault := reporting(ctx, m.Plug.Line, OperationCut, func(ctx context.Context) (Report, error) {
+		answer, _ := m.Prober.Probe(ctx)
+		if (reading.State == Off && answer != Open) || (reading.State == Untold && answer == Silent) {
+			return m.Plug.Method.Cut(ctx)
+		}
+		return Report{}, Faultf(infrav1.InUseElsewhereReason,
+			"The plug was left on, because the host no longer seems to be down. Someone may have started it. If it is down, the plug is tried again.")
+	})
 	return report, fault.orNil()
 }
 

@@ -31,6 +31,34 @@ func TestSwitchingAPlugOnDoesNotPassForAWake(t *testing.T) {
 	g.Expect(b.take()).To(HaveExactElements("http wake", "wakeOnLAN wake"))
 }
 
+func TestPlugIsNotCutUnderAHostThatWasStartedSinceTheDecision(t *testing.T) {
+	for name, test := range map[string]struct {
+		state      State
+		answer     Answer
+		unreadable error
+		cut        bool
+	}{
+		"the meter says off":                    {state: Off, answer: Silent, cut: true},
+		"it says off, and a router refuses":     {state: Off, answer: Refused, cut: true},
+		"no meter, and silence":                 {state: Untold, answer: Silent, cut: true},
+		"the meter shows a boot":                {state: On, answer: Silent},
+		"the meter lags, and the host answers":  {state: Off, answer: Open},
+		"no meter, and the host answers":        {state: Untold, answer: Open},
+		"no meter, and the host's kernel is up": {state: Untold, answer: Refused},
+		"the plug cannot be read":               {answer: Silent, unreadable: Faultf(infrav1.DeviceFailedReason, "It failed.")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, b := NewWithT(t), &bench{}
+			plug := b.add("http", nil)
+			plug.state, plug.unreadable = test.state, test.unreadable
+			m := Methods{Plug: &Role[Plug]{Line: plug.line, Method: plug}, Observers: observers(plug), Prober: answering(test.answer)}
+			_, err := m.CutPlug(t.Context())
+			g.Expect(err == nil).To(Equal(test.cut))
+			g.Expect(len(b.take()) == 1).To(Equal(test.cut))
+		})
+	}
+}
+
 func TestWhichMethodsARequestToSleepReaches(t *testing.T) {
 	unsure := func(context.Context) error {
 		return &Fault{Reason: infrav1.HostUnreachableReason, MaybeDelivered: true}
