@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +47,12 @@ var decks = []deck{
 	{faults: peopleFaults, gap: 1500 * time.Millisecond},
 }
 
-var scaling = &fault{name: "replicas change", strike: func(ctx context.Context, s strike) error { return s.scale(ctx, s.model, s.number) }}
+var scaling = &fault{name: "replicas change", strike: func(ctx context.Context, s strike) error {
+	if slices.ContainsFunc(s.hosts, func(h *host) bool { return h.model == s.model && h.awaited.Load() > 0 }) {
+		return errNotNow
+	}
+	return s.scale(ctx, s.model, s.number)
+}}
 
 // calling wakes a host by an override, and lets it go back to sleep. It mostly
 // leaves out one that is not asleep yet, so that a slow machine gets less to do.

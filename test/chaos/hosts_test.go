@@ -74,6 +74,8 @@ type host struct {
 	lossy atomic.Bool
 	// cordons counts the people who want the Node cordoned, and overrides those who have overridden the mode.
 	cordons, overrides atomic.Int32
+	// awaited counts those who wait for the host to have a Machine. Its pool is not scaled down meanwhile.
+	awaited atomic.Int32
 
 	mu sync.Mutex
 	// ailments are the faults in force, by name. Several can be at once.

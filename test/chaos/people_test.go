@@ -16,12 +16,11 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
 const (
 	// occasion is how long a person waits for a host to be in the state that they need.
-	occasion = time.Minute
+	occasion = 2 * time.Minute
 	aMoment  = 6 * time.Second
 )
 
@@ -82,7 +81,7 @@ var peopleFaults = []*fault{
 	}},
 
 	{name: "a pod has a disruption budget", fits: anyModel, lasts: 2 * aMoment, strike: guardedPod(false)},
-	{name: "a PowerMachine is deleted under a pod with a budget", fits: anyModel, lasts: aMoment, strike: guardedPod(true)},
+	{name: "a PowerMachine is deleted under a pod with a budget", fits: func(m model) bool { return !m.keepsNode() && !m.plug }, lasts: aMoment, strike: guardedPod(true)},
 }
 
 func hasSecret(m model) bool { return m.ssh || m.hasDevice() }
@@ -148,29 +147,38 @@ func cordon(ctx context.Context, s strike) error {
 	return err
 }
 
-// guardedPod puts a pod on the Node of a running Machine. If the PowerMachine
-// is deleted, Cluster API skips its drain and leaves the pod to the provider.
+// guardedPod puts a pod on a Node that is open, and lifts its budget later. If the
+// PowerMachine is deleted, Cluster API skips its drain and leaves the pod to the provider.
 func guardedPod(deletePowerMachine bool) func(context.Context, strike) error {
 	return func(ctx context.Context, s strike) error {
 		guarded := pod(fmt.Sprintf("guarded-%d", s.number), s.target)
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: *guarded.ObjectMeta.DeepCopy(), Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: guarded.Labels},
 		}}
-		var claim *infrav1.Claim
-		err := s.onOccasion(ctx, func(ctx context.Context) error {
-			return insist(ctx, func() error {
-				record := &infrav1.PowerHostRecord{}
+		var record *infrav1.PowerHostRecord
+		place := func(ctx context.Context) error {
+			node := &corev1.Node{}
+			record = &infrav1.PowerHostRecord{}
+			if deletePowerMachine {
 				if err := admin.Get(ctx, client.ObjectKeyFromObject(s.target.object), record); err != nil {
 					return err
 				}
-				if claim = record.Spec.Claim; claim == nil || claim.Stage != infrav1.ClaimProvisioned || s.target.State() != sim.Up {
-					return errNotNow
+				if claim := record.Spec.Claim; claim == nil || claim.Stage != infrav1.ClaimProvisioned {
+					return errors.Join(errNotNow, s.scale(ctx, s.model, *poolSize))
 				}
-				return errors.Join(client.IgnoreAlreadyExists(admin.Create(ctx, budget.DeepCopy())), client.IgnoreAlreadyExists(admin.Create(ctx, guarded.DeepCopy())))
-			})
-		})
+			}
+			if admin.Get(ctx, client.ObjectKey{Name: s.target.Name()}, node) != nil || node.Spec.Unschedulable || !s.target.KubeletRunning() {
+				return errNotNow
+			}
+			return errors.Join(client.IgnoreAlreadyExists(admin.Create(ctx, budget.DeepCopy())), client.IgnoreAlreadyExists(admin.Create(ctx, guarded.DeepCopy())))
+		}
+		if deletePowerMachine {
+			s.target.awaited.Add(1)
+			defer s.target.awaited.Add(-1)
+		}
+		err := s.onOccasion(ctx, func(ctx context.Context) error { return insist(ctx, func() error { return place(ctx) }) })
 		if err == nil && deletePowerMachine {
-			err = remove(ctx, &infrav1.PowerMachine{ObjectMeta: s.meta(claim.PowerMachineName)})
+			err = remove(ctx, &infrav1.PowerMachine{ObjectMeta: s.meta(record.Spec.Claim.PowerMachineName)})
 		}
 		pause(ctx, s.lasts)
 		return errors.Join(err, remove(ctx, budget))

@@ -60,6 +60,10 @@ func (c *controlPlane) startEtcd(ctx context.Context) error {
 }
 
 func (c *controlPlane) startAPIServer(ctx context.Context) error {
+	return c.runAPIServer(ctx, c.lab.answers(c.lab.Config.Host+"/readyz"))
+}
+
+func (c *controlPlane) runAPIServer(ctx context.Context, ready probe) error {
 	return c.startServer(ctx, kubebin.APIServer, c.apiServerPort, []string{
 		"--etcd-servers=http://" + c.etcdPort.address(),
 		"--authorization-mode=RBAC",
@@ -73,7 +77,7 @@ func (c *controlPlane) startAPIServer(ctx context.Context) error {
 		"--advertise-address=" + loopback,
 		// The endpoint of the "kubernetes" Service may not be a loopback address.
 		"--endpoint-reconciler-type=none",
-	}, c.lab.answers(c.lab.Config.Host+"/readyz"))
+	}, ready)
 }
 
 func (c *controlPlane) startControllerManager(ctx context.Context) error {

@@ -119,7 +119,7 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	return nil
 }
 
-// RestartAPIServer kills kube-apiserver, and returns when another is ready at the same address.
+// RestartAPIServer kills kube-apiserver, and returns when another serves at the same address.
 func (l *Lab) RestartAPIServer(ctx context.Context) error {
 	l.mu.Lock()
 	for _, process := range l.processes {
@@ -128,7 +128,10 @@ func (l *Lab) RestartAPIServer(ctx context.Context) error {
 		}
 	}
 	l.mu.Unlock()
-	return l.servers.startAPIServer(ctx)
+	// Under load, /readyz can keep failing for a minute in which requests are served.
+	return l.servers.runAPIServer(ctx, func(ctx context.Context) error {
+		return l.client.CoreV1().RESTClient().Get().Resource("nodes").Do(ctx).Error()
+	})
 }
 
 // KeepLogs makes Stop leave the logs in Dir.

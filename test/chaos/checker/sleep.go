@@ -181,10 +181,9 @@ func (c *Checker) judge(h *Host, a act) {
 	if a.isCut {
 		verb = "its power was cut"
 		c.counts.PowerCuts++
-		if !gate.standing.mayForce {
-			c.violate(NoForce, h.name, a.at, "%s at %s, while it was %s", verb, clock(a.at), a.state)
-		} else if !a.at.After(gate.forceFrom) {
-			c.violate(NoForce, h.name, a.at, "%s at %s, before a shutdown had had its time", verb, clock(a.at))
+		if !gate.standing.mayForce || !a.at.After(gate.forceFrom) {
+			c.violate(NoForce, h.name, a.at, "%s at %s while it was %s, without forceOff or a shutdown that had had its time", verb, clock(a.at), a.state)
+			return
 		}
 	} else {
 		c.counts.Shutdowns++
