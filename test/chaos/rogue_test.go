@@ -111,7 +111,8 @@ func TestCheckerCatchesEachBrokenPromise(t *testing.T) {
 	connected.expect(misdeeds)
 	resign()
 	cutOff.expect(misdeedsWhenCutOff)
-	connected.expect([]misdeed{{want: checker.CarriesOn, because: "no manager has led"}})
+	// On a busy machine the rogue may have let its lease lapse before, too.
+	connected.Eventually(connected.of).WithArguments("").Should(ContainElement(And(ContainSubstring(string(checker.CarriesOn)), ContainSubstring("no manager has led"))))
 
 	connected.Expect(connected.checker.Unsettled(map[string]checker.Goal{"innocent": checker.Serving, "opened": checker.Sleeping})).
 		To(HaveExactElements(HaveField("Host", "innocent"), HaveField("What", ContainSubstring("it is Up"))))
@@ -160,19 +161,21 @@ func (r *rogue) commit(all []misdeed, hosts []*host) {
 	}
 }
 
+// of returns what the checker has said of a host.
+func (r *rogue) of(host string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.found[host]
+}
+
 func (r *rogue) expect(all []misdeed) {
-	of := func(host string) []string {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		return r.found[host]
-	}
 	r.Expect(r.checker.CatchUp(r.ctx)).To(Succeed())
 	for _, m := range all {
 		if m.want == "" {
-			r.Expect(of(m.host)).To(BeEmpty())
+			r.Expect(r.of(m.host)).To(BeEmpty())
 			continue
 		}
-		r.Eventually(of).WithArguments(m.host).WithTimeout(30*time.Second).
+		r.Eventually(r.of).WithArguments(m.host).WithTimeout(30*time.Second).
 			Should(ConsistOf(And(ContainSubstring(string(m.want)), ContainSubstring(m.because))), "of host %q", m.host)
 	}
 }
