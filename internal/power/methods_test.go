@@ -53,8 +53,13 @@ func TestPlugIsNotCutUnderAHostThatWasStartedSinceTheDecision(t *testing.T) {
 			plug.state, plug.unreadable = test.state, test.unreadable
 			m := Methods{Plug: &Role[Plug]{Line: plug.line, Method: plug}, Observers: observers(plug), Prober: answering(test.answer)}
 			_, err := m.CutPlug(t.Context())
-			g.Expect(err == nil).To(Equal(test.cut))
-			g.Expect(len(b.take()) == 1).To(Equal(test.cut))
+			if test.cut {
+				g.Expect(err).NotTo(HaveOccurred())
+				g.Expect(b.take()).To(HaveExactElements("http cut"))
+			} else {
+				g.Expect(err).To(HaveOccurred())
+				g.Expect(b.take()).To(BeEmpty())
+			}
 		})
 	}
 }

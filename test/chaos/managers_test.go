@@ -22,7 +22,7 @@ var elections = [2][]string{
 
 var (
 	elected = regexp.MustCompile(`(?i)successfully acquired lease`)
-	crash   = regexp.MustCompile(`.*(DATA RACE|Observed a panic|(?m:^panic: |^fatal error: )).*`)
+	crash   = regexp.MustCompile(`(?m)^(panic: |fatal error: |.*DATA RACE|.*Observed a panic).*`)
 )
 
 // manager is one process.
