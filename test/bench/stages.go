@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// lanes is how many pools of one host of each kind cycle side by side, out of step.
-	lanes = 5
+	// lanes is how many pools of one host of each kind take turns to change.
+	lanes = 2
+	// longestTurn lets another pool go on while one only waits for a heartbeat to be missed.
+	longestTurn = 4500 * time.Millisecond
 	// calm lets Cluster API finish with one change before the next: it looks at an object once a second.
 	calm = 3 * time.Second
 )
@@ -27,10 +29,15 @@ type cycles struct{ up, down, signal, provision, shutdown samples }
 // single scales pools of one host between 0 and 1.
 func single(ctx context.Context, s settings, r *report) error {
 	ours, base := map[kind]*cycles{wakeOnLAN: {}, redfish: {}}, &cycles{}
-	for p, all := range map[provider]map[kind]*cycles{powerhost: ours, baseline: {wakeOnLAN: base}} {
-		if err := inWorld(ctx, p, func(w *world) error { return w.cycleSingly(ctx, s.rounds, all) }); err != nil {
-			return err
-		}
+	if err := inWorld(ctx, powerhost, func(w *world) error { return w.cycleSingly(ctx, s.rounds, ours) }); err != nil {
+		return err
+	}
+	// Of the baseline only medians are needed.
+	err := inWorld(ctx, baseline, func(w *world) error {
+		return w.cycleSingly(ctx, max(s.rounds/4, 1), map[kind]*cycles{wakeOnLAN: base})
+	})
+	if err != nil {
+		return err
 	}
 	for _, k := range []kind{wakeOnLAN, redfish} {
 		c := ours[k]
@@ -48,13 +55,12 @@ func (w *world) cycleSingly(ctx context.Context, rounds int, into map[kind]*cycl
 	var runs []func(context.Context) error
 	for k, c := range into {
 		for range lanes {
-			pool, offset := fmt.Sprintf("lane%d", len(runs)), time.Duration(len(runs))*1370*time.Millisecond
+			pool := fmt.Sprintf("lane%d", len(runs))
 			hosts, err := w.addPool(ctx, pool, k)
 			if err != nil {
 				return err
 			}
-			runs = append(runs, func(ctx context.Context) error {
-				err := pause(ctx, offset)
+			runs = append(runs, func(ctx context.Context) (err error) {
 				for done := 0; done < rounds && err == nil; done += lanes {
 					err = w.cycleOnce(ctx, pool, hosts[0], c, &mu)
 				}
@@ -104,6 +110,11 @@ func (w *world) leg(ctx context.Context, pool string, replicas int) (l leg, err 
 	if err := pause(ctx, calm); err != nil {
 		return l, err
 	}
+	w.turn.Lock()
+	giveWay := sync.OnceFunc(w.turn.Unlock)
+	defer giveWay()
+	defer time.AfterFunc(longestTurn, giveWay).Stop()
+
 	before := w.lab.CPU()
 	l.took, err = w.scale(ctx, pool, replicas)
 	l.cpu = w.lab.CPU()

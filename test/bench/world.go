@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +53,8 @@ type world struct {
 	// idle is the baseline provider, in its world.
 	idle  *baselineProvider
 	hosts []*host
+	// turn keeps two changes from competing for the processors.
+	turn sync.Mutex
 }
 
 // inWorld runs measure in a new world, and ends that.
