@@ -36,7 +36,8 @@ export KUBE_BIN_DIR
 # RUN travels in the environment so that neither make nor the shell reads its $ and |.
 export TEST_PATTERN := $(value RUN)
 unexport RUN
-GO_TEST = go test -run "$$TEST_PATTERN" $(TEST_FLAGS)
+# make lint runs go vet.
+GO_TEST = go test -vet=off -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
 GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint hack/tools/metrics-server
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
@@ -93,6 +94,7 @@ test-chaos: lab ## Strike with each fault once, and show that the checker catche
 chaos: lab ## Hold the promises through thousands of power cycles amid faults.
 	POWERHOST_REQUIRE_IPMI=1 go test -v -count=1 -timeout 0 -run TestPromisesHold ./test/chaos \
 		$(CHAOS_FLAGS) -cycles '$(CYCLES)' -pool-size '$(POOL_SIZE)' -keep-logs
+
 # The detector needs cgo, and so a C compiler and a build of every dependency of its own.
 .PHONY: test-race
 test-race: need-go ## Run the unit tests of the concurrent packages under the race detector.

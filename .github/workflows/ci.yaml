@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [verify lint, test]
+        targets: [verify lint vuln, test, test-race]
     steps:
     - uses: actions/checkout@v5
       with:
@@ -53,7 +53,7 @@ jobs:
       run: |
         image="$(grep --only-matching 'registry\.k8s\.io/[^}]*' templates/cluster-autoscaler.yaml)"
         docker cp "$(docker create "$image"):/cluster-autoscaler" "$RUNNER_TEMP/cluster-autoscaler"
-    - run: sudo env "PATH=$PATH" make e2e CLUSTER_AUTOSCALER_BIN="$RUNNER_TEMP/cluster-autoscaler"
+    - run: sudo env "PATH=$PATH" POWERHOST_REQUIRE_PROMETHEUS=1 make e2e CLUSTER_AUTOSCALER_BIN="$RUNNER_TEMP/cluster-autoscaler"
 
   image:
     strategy:

@@ -17,6 +17,7 @@ import (
 )
 
 func TestKubeadmControlPlaneIsBuiltRolledAndHandedOn(t *testing.T) {
+	skipIfShort(t)
 	onKubeadmSite(t, func(s *site) {
 		planes := s.addHosts("plane", 2, rack.HostOptions{Unjoined: true, Images: rack.ControlPlaneImages})
 		worker := s.addHosts("worker", 1, rack.HostOptions{Unjoined: true})[0]

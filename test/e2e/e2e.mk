@@ -1,13 +1,13 @@
 ##@ End-to-end tests
 
 CLUSTER_AUTOSCALER_BIN ?=## A static cluster-autoscaler. Without it, make e2e skips the tests that need one.
-E2E_PARALLEL ?= 3## How many labs make e2e runs at once.
+E2E_PARALLEL ?= 4## How many labs make e2e runs at once.
 
 export CLUSTER_AUTOSCALER_BIN
 
 .PHONY: e2e
 e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. Needs root.
-	$(GO_TEST) -tags e2e -count=1 -timeout 45m -parallel $(E2E_PARALLEL) -v ./test/e2e
+	$(GO_TEST) -tags e2e -count=1 -timeout 45m -parallel 64 -v ./test/e2e -sandboxes $(E2E_PARALLEL)
 	@[ -n "$$CLUSTER_AUTOSCALER_BIN" ] || echo "WARNING: the autoscaler tests were SKIPPED, because CLUSTER_AUTOSCALER_BIN is not set." >&2
 
 .PHONY: e2e-artifacts

@@ -16,6 +16,14 @@ import (
 // patience allows for a small machine that runs several racks, and a compiler too.
 const patience = 3 * time.Minute
 
+// skipIfShort is for the tests that build a second control plane, which is most of what the suite costs.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("It builds a second control plane, and -short is set.")
+	}
+}
+
 func TestMain(m *testing.M) {
 	log.SetLogger(klog.Background())
 	SetDefaultEventuallyTimeout(patience)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		pool := s.adopt(workers, s.addHosts("host", 2, rack.HostOptions{}))
 		s.home.Workstation.Run(`

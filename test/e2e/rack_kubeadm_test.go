@@ -13,6 +13,7 @@ import (
 
 // Here a person types kubeadm, which tells a fault of the rack from one of the provider.
 func TestRackRunsKubeadm(t *testing.T) {
+	skipIfShort(t)
 	sandbox.Run(t, func(box sandbox.Sandbox) {
 		g := NewWithT(t)
 		r := rack.New(t, box)

@@ -8,10 +8,12 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/sandbox"
 )
 
 // The two share a rack to spare the processors.
 func TestRollingUpdateCompletesAndThePoolThenFollowsLoad(t *testing.T) {
+	sandbox.StartEarly(t)
 	onSite(t, func(s *site) {
 		hosts := s.addHosts("host", 3, rack.HostOptions{Memory: hostMemory})
 		pool := s.adopt(workers, hosts)

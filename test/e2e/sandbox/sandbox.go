@@ -47,6 +47,7 @@ func Run(t *testing.T, test func(Sandbox)) {
 		t.Fatal("The end-to-end tests create namespaces and mounts. Run them as root.")
 	}
 	t.Parallel()
+	defer takeTurn(t)()
 	launch(t)
 }
 
