@@ -35,7 +35,7 @@ func main() {
 	flag.IntVar(&s.large, "large", 1000, "Hosts of the large fleet.")
 	flag.DurationVar(&s.settle, "settle", 2*time.Minute, "How long the large fleet is left to come to rest.")
 	flag.DurationVar(&s.rest, "rest", 10*time.Minute, "How long it is then watched.")
-	flag.StringVar(&s.profiles, "profiles", "", "Write the manager's profiles into this folder, which costs it a little time.")
+	flag.StringVar(&s.profiles, "profiles", "", "Write profiles of the manager, and in the stage burst of the API server, into this folder. That costs both a little time.")
 	flag.Parse()
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())

@@ -133,27 +133,51 @@ func (w *world) cycle(ctx context.Context, pool string, replicas int) (up, down 
 
 // burst scales one pool from none of its hosts to all, and back.
 func burst(ctx context.Context, s settings, r *report) error {
-	up, down := map[provider]leg{}, map[provider]leg{}
+	sizes := []int{s.burst, 0}
+	took := map[provider][]float64{}
 	for _, p := range []provider{powerhost, baseline} {
-		err := inWorld(ctx, p, func(w *world) (err error) {
+		err := inWorld(ctx, p, func(w *world) error {
 			if _, err := w.addPool(ctx, "all", mixed(s.burst)...); err != nil {
 				return err
 			}
-			if p == powerhost {
-				defer w.manager.profile(ctx, s.profiles, "burst")()
+			for _, replicas := range sizes {
+				l, asked, err := w.explainedLeg(ctx, s.profiles, replicas)
+				if err != nil {
+					return err
+				}
+				took[p] = append(took[p], l.took.Seconds())
+				r.note("Processor time of %d → %d, %s: %s", s.burst-replicas, replicas, p, l)
+				r.note("Requests for each host of %d → %d, %s: %s", s.burst-replicas, replicas, p, asked.perHost(s.burst))
 			}
-			up[p], down[p], err = w.cycle(ctx, "all", s.burst)
-			return err
+			return nil
 		})
 		if err != nil {
 			return err
 		}
-		r.note("Processor time of 0 → %d, %s: %s", s.burst, p, up[p])
-		r.note("Processor time of %d → 0, %s: %s", s.burst, p, down[p])
 	}
-	r.ratio(fmt.Sprintf("0 → %d", s.burst), "%.1f s", up[powerhost].took.Seconds(), up[baseline].took.Seconds(), 1.2)
-	r.ratio(fmt.Sprintf("%d → 0", s.burst), "%.1f s", down[powerhost].took.Seconds(), down[baseline].took.Seconds(), 1.2)
+	for i, replicas := range sizes {
+		r.ratio(fmt.Sprintf("%d → %d", s.burst-replicas, replicas), "%.1f s", took[powerhost][i], took[baseline][i], 1.2)
+	}
 	return nil
+}
+
+// explainedLeg also returns the requests of a leg, and profiles it if there is a folder.
+func (w *world) explainedLeg(ctx context.Context, profiles string, replicas int) (leg, requests, error) {
+	name := fmt.Sprintf("burst-to-%d", replicas)
+	defer w.apiServer.profile(ctx, profiles, fmt.Sprintf("%s-apiserver-%s", name, w.provider))()
+	if w.provider == powerhost {
+		defer w.manager.profiler.profile(ctx, profiles, name)()
+	}
+	before, err := w.requestsSince(ctx, nil)
+	if err != nil {
+		return leg{}, nil, err
+	}
+	l, err := w.leg(ctx, "all", replicas)
+	if err != nil {
+		return leg{}, nil, err
+	}
+	asked, err := w.requestsSince(ctx, before)
+	return l, asked, err
 }
 
 // hanging wakes two pools of hosts with BMCs together, of which the small one's answer or hang.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -43,13 +44,14 @@ const (
 
 // world is a lab of its own with an adopted cluster, so that no figure depends on what ran before.
 type world struct {
-	provider provider
-	lab      *lab.Lab
-	scheme   *runtime.Scheme
-	client   client.Client
-	kubelets kubernetes.Interface
-	manager  *manager
-	seen     *timeline
+	provider  provider
+	lab       *lab.Lab
+	scheme    *runtime.Scheme
+	client    client.Client
+	kubelets  kubernetes.Interface
+	manager   *manager
+	apiServer endpoint
+	seen      *timeline
 	// idle is the baseline provider, in its world.
 	idle  *baselineProvider
 	hosts []*host
@@ -88,6 +90,10 @@ func (w *world) start(ctx context.Context) (err error) {
 		return err
 	}
 	if w.client, err = client.New(w.lab.Config, client.Options{Scheme: w.scheme}); err != nil {
+		return err
+	}
+	w.apiServer.url = strings.TrimSuffix(w.lab.Config.Host, "/")
+	if w.apiServer.client, err = rest.HTTPClientFor(w.lab.Config); err != nil {
 		return err
 	}
 	config := rest.CopyConfig(w.lab.Config)
