@@ -11,7 +11,7 @@ const (
 	// probeAtRest is how often the address of a host without a kubelet is tried.
 	probeAtRest = 15 * time.Second
 	// probeAsleep is what that grows to while a host sleeps. One that starts is announced by its kubelet.
-	probeAsleep = 2 * time.Minute
+	probeAsleep = 5 * time.Minute
 	// probeInChange is how often while the answer is about to change. OpenSSH
 	// penalises a client that connects more than once a second without logging in.
 	probeInChange = 1500 * time.Millisecond

@@ -13,8 +13,8 @@ import (
 func TestHostIsSteadyOnlyWhileNothingWaitsForABeat(t *testing.T) {
 	g, host := NewWithT(t), serving(time.Hour)
 	step := Next(host, noon)
-	g.Expect(step.Steady).To(BeTrue())
-	g.Expect(step.Again).To(And(BeTemporally(">", noon), BeTemporally("<=", host.Kubelet.LastBeat.Add(testLease))), "nothing else would notice its death")
+	g.Expect(step.SteadyUntil).To(Equal(host.Kubelet.LastBeat.Add(testLease)), "nothing else would notice its death")
+	g.Expect(step.Again).To(Equal(noon.Add(steadyLook)))
 	for name, spoil := range map[string]func(*Observed){
 		"a claim that is pending": func(h *Observed) { h.Record.Claim.Stage, h.Record.Claim.Since = infrav1.ClaimPending, ago(0) },
 		"a Machine that leaves":   func(h *Observed) { h.Claim = Leaving },
@@ -23,11 +23,21 @@ func TestHostIsSteadyOnlyWhileNothingWaitsForABeat(t *testing.T) {
 		"a sleep that is due": func(h *Observed) {
 			h.Claim, h.Record.Claim, h.Mode, h.Live = Unclaimed, nil, infrav1.ModeAlwaysOff, false
 		},
+		"a certificate that ran out since the last beat": func(h *Observed) {
+			h.Kubelet.LastBeat, h.Record.CertificateExpiry.Time = ago(time.Second).Time, noon
+		},
+		"a reading that no beat has vouched for": func(h *Observed) {
+			h.Calls.Meter, h.Calls.Watts = power.Call{Started: noon, Finished: noon}, new(90.0)
+		},
 		"a pause": func(h *Observed) { h.Scope.Kind = Paused },
 	} {
 		host := serving(time.Hour)
 		spoil(&host)
-		g.Expect(Next(host, noon).Steady).To(BeFalse(), name)
+		step := Next(host, noon)
+		g.Expect(step.SteadyUntil).To(BeZero(), name)
+		if end := host.Kubelet.LastBeat.Add(testLease); end.After(noon) {
+			g.Expect(step.Again).To(And(BeTemporally(">", noon), BeTemporally("<=", end)), name)
+		}
 	}
 }
 

@@ -27,7 +27,24 @@ func (d *decision) aliveSince(t metav1.MicroTime) bool {
 	return d.alive() && d.Kubelet.LastBeat.After(t.Time)
 }
 
-func (d *decision) quietFor(span time.Duration) bool { return d.overdue(d.Kubelet.LastBeat, span) }
+// beatAfter reports whether the kubelet has beaten after t, and has the host looked at after the next beat if not.
+func (d *decision) beatAfter(t time.Time) bool {
+	after := d.Kubelet.LastBeat.After(t)
+	d.wantsBeat = d.wantsBeat || !after
+	return after
+}
+
+// quietFor is overdue for a wait that a heartbeat starts again.
+func (d *decision) quietFor(span time.Duration) bool {
+	if !d.reachable() {
+		return false
+	}
+	end := latest(d.Kubelet.LastBeat, d.WatchedSince).Add(span)
+	if d.now.Before(end) && (d.lapse.IsZero() || end.Before(d.lapse)) {
+		d.lapse = end
+	}
+	return !d.now.Before(end)
+}
 
 // dead reports whether the kubelet is known not to run. Just after the watch
 // began it may be neither dead nor alive.

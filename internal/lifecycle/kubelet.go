@@ -17,7 +17,7 @@ func (d *decision) kubeletValid() Verdict {
 	expiry := d.record.CertificateExpiry
 	if !expiry.IsZero() && d.reached(expiry.Time) {
 		// A kubelet that outlives its certificate has renewed it, unless it was read just now.
-		if d.in(infrav1.StateAwake) && d.alive() && d.Kubelet.LastBeat.After(expiry.Time) {
+		if d.in(infrav1.StateAwake) && d.alive() && d.beatAfter(expiry.Time) {
 			d.record.CertificateExpiry = metav1.Time{}
 		} else {
 			remedy := "Give the kubelet new credentials, or it will not come back."

@@ -9,6 +9,9 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
+// steadyLook is how often a steady host is looked at, for what changes without an event.
+const steadyLook = 5 * time.Minute
+
 // Next returns what a host needs now.
 func Next(host Observed, now time.Time) Step {
 	d := &decision{Observed: host, now: now, step: Step{Record: *host.Record.DeepCopy()}}
@@ -44,7 +47,12 @@ func Next(host Observed, now time.Time) Step {
 	// A request by pod may never hear of its own success.
 	d.step.AbortSleep = (d.Calls.Sleep.Running && (!d.wantAsleep() || d.wentDown())) || (d.Calls.CutPlug.Running && !d.mayCutPlug())
 	d.step.AbortWake = d.Calls.Wake.Running && !d.wantAwake()
-	d.step.Steady = d.steady()
+	if d.steady() {
+		d.step.SteadyUntil = d.lapse
+		d.reached(now.Add(steadyLook))
+	} else {
+		d.reached(d.lapse)
+	}
 	return d.step
 }
 
@@ -63,11 +71,15 @@ type decision struct {
 	queued bool
 	// wantsNews is set when a decision waits for evidence of the last few seconds.
 	wantsNews bool
+	// wantsBeat is set when something is noted only after the next heartbeat.
+	wantsBeat bool
+	// lapse is the first time at which the lack of a heartbeat would change a decision, or zero.
+	lapse time.Time
 }
 
 // steady reports whether the host runs, and is to go on as it is.
 func (d *decision) steady() bool {
-	return d.Scope.Kind == Active && d.in(infrav1.StateAwake) && d.alive() && d.joined() && !d.atWork() && !d.dueToSleep() &&
+	return d.Scope.Kind == Active && d.in(infrav1.StateAwake) && d.alive() && d.joined() && !d.atWork() && !d.dueToSleep() && !d.wantsBeat &&
 		(d.record.Claim == nil || (d.wanted() && d.claimAt(infrav1.ClaimProvisioned)))
 }
 

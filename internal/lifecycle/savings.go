@@ -41,7 +41,7 @@ func (d *decision) noteDraw() {
 			draw.Asleep = &reading
 		}
 	// Only a later beat shows that the host had not just gone off.
-	case d.Record.State != infrav1.StateAwake || reading.Watts.Sign() <= 0 || !d.Kubelet.LastBeat.After(meter.Finished):
+	case d.Record.State != infrav1.StateAwake || reading.Watts.Sign() <= 0 || !d.beatAfter(meter.Finished):
 	case len(draw.Awake) == 0 || !current(&draw.Awake[len(draw.Awake)-1]):
 		draw.Awake = appendRecent(draw.Awake, reading, drawsKept)
 	case lower(&draw.Awake[len(draw.Awake)-1]):

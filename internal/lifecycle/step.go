@@ -47,8 +47,9 @@ type Step struct {
 	KubeletValid Verdict
 	// Again is when to decide again if nothing happens. Zero means not before it does.
 	Again time.Time
-	// Steady is set when no decision waits for the next heartbeat. Again is then within its lease.
-	Steady bool
+	// SteadyUntil is set when no decision waits for the next heartbeat. It is when
+	// the lease runs out, which Again then leaves out: each beat puts it off.
+	SteadyUntil time.Time
 }
 
 // NodeAction is what is done to a Node.

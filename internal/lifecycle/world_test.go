@@ -254,9 +254,14 @@ func (w *world) runKubelet() {
 	if !w.node.Exists || w.now.Sub(w.trueBeat) < testLease/4 {
 		return
 	}
+	before := w.node
 	w.trueBeat, w.node.Ready, w.node.Abandoned, w.node.BootID = w.now, true, false, strconv.Itoa(w.boot)
 	if w.reachable {
-		w.lastBeat, w.dirty = w.now, true
+		steady := !w.step.SteadyUntil.IsZero()
+		w.lastBeat, w.dirty = w.now, w.dirty || !steady || w.node != before
+		if steady {
+			w.step.SteadyUntil = w.now.Add(testLease)
+		}
 	}
 	if !w.node.Unschedulable && !w.node.Marks.Held {
 		w.pods, w.evicted = 2, false
@@ -340,7 +345,8 @@ func (w *world) observe(live bool) (host Observed) {
 
 // reconcile runs the provider for as long as it has cause to.
 func (w *world) reconcile() {
-	for round := 0; w.dirty || (!w.again.IsZero() && !w.now.Before(w.again)); round++ {
+	due := func(t time.Time) bool { return !t.IsZero() && !w.now.Before(t) }
+	for round := 0; w.dirty || due(w.again) || due(w.step.SteadyUntil); round++ {
 		w.must(round < 20, "the provider never comes to rest")
 		w.now, w.dirty = w.now.Add(time.Millisecond), false
 		host := w.observe(false)

@@ -82,6 +82,9 @@ func (p *Pulse) beat(at time.Time) {
 	}
 }
 
+// LastRenewalSeen returns when the last renewal of the lease was first seen.
+func (p Pulse) LastRenewalSeen() time.Time { return p.renewed.seen }
+
 // Interrupted returns a pulse that has seen no beat, and can still date one from before the interruption.
 func (p Pulse) Interrupted() Pulse { return Pulse{renewed: p.renewed, posted: p.posted} }
 

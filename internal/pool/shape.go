@@ -1,14 +1,14 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -30,18 +30,21 @@ type Smallest struct {
 // Shape returns the least of each resource among the hosts. Promising more
 // would have the autoscaler wake a host that its pod does not fit on.
 func Shape(hosts []fleet.Host) Smallest {
-	offers := map[string]corev1.ResourceList{}
+	var offers []offer
 	resources, architectures, systems := sets.New[corev1.ResourceName](), sets.New[string](), sets.New[string]()
 	for _, host := range hosts {
 		if allocatable := node.Allocatable(host.PowerHost, host.Node()); len(allocatable) > 0 {
-			offers[host.Name] = allocatable
-			resources.Insert(slices.Collect(maps.Keys(allocatable))...)
+			offers = append(offers, offer{host.Name, allocatable})
+			for name := range allocatable {
+				resources.Insert(name)
+			}
 		}
 		if host.Node() != nil {
 			architectures.Insert(host.Node().NodeInfo.Architecture)
 			systems.Insert(host.Node().NodeInfo.OperatingSystem)
 		}
 	}
+	slices.SortFunc(offers, func(a, b offer) int { return cmp.Compare(a.host, b.host) })
 
 	var shape Smallest
 	for _, name := range sets.List(resources) {
@@ -52,16 +55,28 @@ func Shape(hosts []fleet.Host) Smallest {
 	return shape
 }
 
-func (s *Smallest) add(name corev1.ResourceName, offers map[string]corev1.ResourceList) {
+type offer struct {
+	host      string
+	resources corev1.ResourceList
+}
+
+func (s *Smallest) add(name corev1.ResourceName, offers []offer) {
 	// People who declare a host's resources rarely list these, and every Node has them.
 	implied := name == corev1.ResourcePods || name == corev1.ResourceEphemeralStorage
-	hosts := slices.DeleteFunc(slices.Sorted(maps.Keys(offers)), func(host string) bool {
-		_, listed := offers[host][name]
-		return implied && !listed
-	})
-	bySize := func(a, b string) int { return ptr.To(offers[a][name]).Cmp(offers[b][name]) }
-	small, large := slices.MinFunc(hosts, bySize), slices.MaxFunc(hosts, bySize)
-	least, most := offers[small][name].DeepCopy(), offers[large][name].DeepCopy()
+	var small, large string
+	var least, most resource.Quantity
+	for _, o := range offers {
+		amount, listed := o.resources[name]
+		if implied && !listed {
+			continue
+		}
+		if small == "" || amount.Cmp(least) < 0 {
+			small, least = o.host, amount.DeepCopy()
+		}
+		if large == "" || amount.Cmp(most) > 0 {
+			large, most = o.host, amount.DeepCopy()
+		}
+	}
 
 	if least.Sign() > 0 {
 		if s.Capacity == nil {

@@ -101,9 +101,9 @@ func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp()
 func Find[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, reader client.Reader, namespace, name string) (*T, error) {
+}](ctx context.Context, reader client.Reader, namespace, name string, options ...client.GetOption) (*T, error) {
 	object := new(T)
-	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object)); {
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object), options...); {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:

@@ -79,7 +79,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	t := r.trackers.of(host, r.Clock)
-	t.steady.Store(false)
+	t.listener.standBy(nil, 0)
 	v, step, err := r.decide(ctx, host, t, false)
 	if err == nil && (step.LookLive || v.doubtful) {
 		v, step, err = r.decide(ctx, host, t, true)
@@ -102,7 +102,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {
 		return kit.Result(0, err)
 	}
-	t.steady.Store(step.Steady)
+	if !step.SteadyUntil.IsZero() {
+		t.listener.standBy(r.trackers.queueIn(step.SteadyUntil.Sub(r.Clock.Now()), request), v.observed.Kubelet.LeaseDuration)
+	}
 	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
 }
 

@@ -20,17 +20,15 @@ import (
 
 // tracker is what this process has seen of one host. All of it may be lost at
 // any moment: losing it makes the provider wait longer, never act sooner. Only
-// the host's own reconcile touches it, apart from the atomic fields.
+// the host's own reconcile touches it, apart from cluster and listener.
 type tracker struct {
 	uid    types.UID
 	runner *power.Runner
 	joins  *join.Runner
 	// cluster is the name of the Cluster that has a say in the host. Calls in the background read it.
-	cluster atomic.Pointer[string]
-	// heard is the last renewal of the lease, from its watch. While steady is set, one causes no reconcile.
-	heard  atomic.Pointer[beat]
-	steady atomic.Bool
-	pulse  node.Pulse
+	cluster  atomic.Pointer[string]
+	listener listener
+	pulse    node.Pulse
 	// watchedSince is when the unbroken view of the cluster began, and lostSince
 	// when the connection went away.
 	watchedSince, lostSince time.Time
@@ -93,6 +91,11 @@ func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *track
 	return t
 }
 
+// queueIn returns a timer that queues a host.
+func (ts *trackers) queueIn(wait time.Duration, request ctrl.Request) clock.Timer {
+	return clock.RealClock{}.AfterFunc(wait, func() { ts.queue.Add(request) })
+}
+
 func (ts *trackers) find(key types.NamespacedName) *tracker {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -105,6 +108,7 @@ func (ts *trackers) forget(key types.NamespacedName) {
 	if t := ts.byHost[key]; t != nil {
 		t.runner.AbortSleep()
 		t.runner.AbortWake()
+		t.listener.standBy(nil, 0)
 	}
 	delete(ts.byHost, key)
 }

@@ -99,7 +99,7 @@ func (r *Reconciler) readNode(ctx context.Context, v *view, workload client.Clie
 		return err
 	}
 	t := v.tracker
-	pulse := t.pulseWith(lease).After(observed, lease, v.now)
+	pulse := t.listener.update(t.pulse, lease).After(observed, lease, v.now)
 	if !v.live {
 		t.pulse = pulse
 	}

@@ -17,7 +17,7 @@ import (
 func (r *Reconciler) apply(ctx context.Context, s *scope, machines []clusterv1.Machine) error {
 	for i := range machines {
 		if machine := &machines[i]; slices.Contains(s.plan.Delete, machine.Name) {
-			if err := r.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID}); client.IgnoreNotFound(err) != nil {
+			if err := r.Client.Delete(ctx, machine.DeepCopy(), client.Preconditions{UID: &machine.UID}); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("deleting Machine %s: %w", machine.Name, err)
 			}
 			r.Notice(ctx, s.pool, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, whose host has left the pool.", machine.Name))

@@ -112,8 +112,10 @@ func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, rep
 		switch mark := markOf(machine); {
 		case kit.Deleting(machine):
 		case machine.Name == name && mark == policy.Unmarked:
+			machine = machine.DeepCopy()
 			err = r.Change(ctx, machine, func() { metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.DeleteMachineAnnotation, ourMark) })
 		case machine.Name != name && mark == policy.OurMark && !surplus:
+			machine = machine.DeepCopy()
 			err = r.Change(ctx, machine, func() { delete(machine.Annotations, clusterv1.DeleteMachineAnnotation) })
 		}
 		if client.IgnoreNotFound(err) != nil {

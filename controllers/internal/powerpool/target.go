@@ -104,16 +104,16 @@ func (r *Reconciler) need(ctx context.Context, t target) (fleet.Need, error) {
 	return fleet.Need{ClusterName: t.clusterName, Selector: selector, FailureDomain: t.machine.FailureDomain}, nil
 }
 
-// machines returns the target's Machines, and the same as the plan sees them.
+// machines returns the target's Machines, which share memory with the cache, and the same as the plan sees them.
 func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machine, []pool.Machine, error) {
 	list := &clusterv1.MachineList{}
-	if err := r.Client.List(ctx, list, t.machineOptions()...); err != nil {
+	if err := r.Client.List(ctx, list, append(t.machineOptions(), client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, nil, err
 	}
-	var planned []pool.Machine
+	planned := make([]pool.Machine, 0, len(list.Items))
 	for i := range list.Items {
 		machine := &list.Items[i]
-		powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name)
+		powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name, client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return nil, nil, err
 		}
