@@ -57,13 +57,7 @@ func TestPromisesHoldThroughEveryFault(t *testing.T) {
 	say("the Cluster is deleted, and its hosts run on")
 
 	s.Expect(s.checker.Counts().Cycles).To(BeNumerically(">=", max(*cycles, 1)))
-	for _, d := range decks {
-		for _, f := range d.faults {
-			if *cycles == 0 && !f.slow {
-				s.Expect(s.tally()).To(HaveKey(f.name), "a fault never struck")
-			}
-		}
-	}
+	s.Expect(s.neverStruck()).To(BeEmpty())
 }
 
 // settle scales every pool to all of its hosts or to none, and waits until they have followed.

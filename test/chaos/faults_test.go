@@ -41,7 +41,7 @@ type strike struct {
 
 var decks = []deck{
 	{faults: managerFaults, serial: true, gap: 45 * time.Second},
-	{faults: networkFaults, serial: true, gap: 160 * time.Second},
+	{faults: networkFaults, serial: true, gap: 110 * time.Second},
 	{faults: siteFaults, serial: true, gap: 60 * time.Second},
 	{faults: hardwareFaults, gap: 1500 * time.Millisecond},
 	{faults: peopleFaults, gap: 1500 * time.Millisecond},

@@ -118,7 +118,7 @@ func (s *storm) rage() {
 }
 
 func (s *storm) awaitCycles(began time.Time) {
-	for done, moved, told := 0, began, began; done < *cycles && !s.t.Failed() && pause(s.t.Context(), poll); {
+	for done, moved, told := 0, began, began; !s.enough(done) && !s.t.Failed() && pause(s.t.Context(), poll); {
 		if now := s.checker.Counts().Cycles; now > done {
 			done, moved = now, time.Now()
 		}
@@ -130,6 +130,25 @@ func (s *storm) awaitCycles(began time.Time) {
 			s.t.Logf("%4.0fs: %d cycles", time.Since(began).Seconds(), done)
 		}
 	}
+}
+
+// enough reports whether there have been the cycles, each fault has struck, and the leader could show a leak.
+func (s *storm) enough(done int) bool {
+	leader := s.managers.leader()
+	return done >= *cycles && len(s.neverStruck()) == 0 && leader != nil && done-leader.cyclesAtElection >= *cycles/10
+}
+
+// neverStruck names the faults of this run's schedule that have yet to strike.
+func (s *storm) neverStruck() (names []string) {
+	tally := s.tally()
+	for _, d := range decks {
+		for _, f := range d.faults {
+			if tally[f.name] == 0 && (*cycles > 0 || !f.slow) {
+				names = append(names, f.name)
+			}
+		}
+	}
+	return names
 }
 
 func (s *storm) follow(ctx context.Context, began time.Time, l lane) {
@@ -154,7 +173,7 @@ func (s *storm) strike(e event) {
 		}
 	}
 	// Only a manager that lives through many cycles can show a leak.
-	if e.fault.endsManager && *cycles > 0 && s.checker.Counts().Cycles > *cycles*3/4 {
+	if e.fault.endsManager && *cycles > 0 && s.checker.Counts().Cycles > *cycles*3/4 && s.tally()[e.fault.name] > 0 {
 		tell("skipped")
 		return
 	}

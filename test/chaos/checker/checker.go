@@ -70,7 +70,7 @@ type Counts struct {
 	Cycles int
 	// Provisions, Shutdowns and PowerCuts were judged.
 	Provisions, Shutdowns, PowerCuts int
-	// Unjudged happened too close to a break in the watches.
+	// Unjudged happened too close to a watch that could not go on where it had broken off.
 	Unjudged int
 }
 

@@ -34,8 +34,8 @@ type feed struct {
 	changes []change
 	// watching counts the watches that work, of those that are wanted.
 	watching, wanted int
-	// blind is when one did not. Versions of that time may be missing.
-	blind spans
+	// blind is when one did not. gaps is when that could not be made up for, and versions may be missing.
+	blind, gaps spans
 }
 
 // take returns the next changes, and false if some before the horizon may be yet to come.
@@ -58,7 +58,7 @@ func (f *feed) take(horizon time.Time) ([]change, bool) {
 
 // doubts reports whether versions from start to end may be missing.
 func (f *feed) doubts(start, end time.Time) bool {
-	return f.blind.touch(start.Add(-transit), end.Add(transit))
+	return f.gaps.touch(start.Add(-transit), end.Add(transit))
 }
 
 type source struct {
@@ -85,26 +85,46 @@ func (c *Checker) sources() []source {
 // follow is no informer, since one backs off for many seconds and does not tell what it has missed.
 func (c *Checker) follow(ctx context.Context, s source) {
 	known := map[types.UID]client.Object{}
-	for pause(ctx, tick) {
-		version, err := c.list(ctx, s, known)
-		if err != nil {
-			continue
-		}
-		watcher, err := c.options.Client.Watch(ctx, s.list, s.scope, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}})
-		if err != nil {
-			continue
-		}
-		c.countWatch(1)
-		for event := range watcher.ResultChan() {
-			object, ok := event.Object.(client.Object)
-			if !ok {
-				break
+	var version string
+	var err error
+	for lost := time.Now(); pause(ctx, tick); {
+		if version == "" {
+			if version, err = c.list(ctx, s, known); err != nil {
+				continue
 			}
-			c.see(known, object, event.Type == watch.Deleted)
+			c.noteGap(lost)
 		}
-		watcher.Stop()
-		c.countWatch(-1)
+		began := time.Now()
+		if version = c.watch(ctx, s, known, version); time.Since(began) > transit {
+			lost = time.Now()
+		}
 	}
+}
+
+// watch returns the version to go on from, or nothing if the API server no longer has that.
+func (c *Checker) watch(ctx context.Context, s source, known map[types.UID]client.Object, version string) string {
+	watcher, err := c.options.Client.Watch(ctx, s.list, s.scope, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}})
+	if err != nil {
+		return ""
+	}
+	defer watcher.Stop()
+	c.countWatch(1)
+	defer c.countWatch(-1)
+	for event := range watcher.ResultChan() {
+		object, ok := event.Object.(client.Object)
+		if !ok {
+			return ""
+		}
+		c.see(known, object, event.Type == watch.Deleted)
+		version = object.GetResourceVersion()
+	}
+	return version
+}
+
+func (c *Checker) noteGap(since time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.feed.gaps = append(c.feed.gaps, span{since, time.Now()})
 }
 
 func (c *Checker) countWatch(n int) {
