@@ -65,9 +65,19 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 	if err := kit.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("adding indexes (are the provider's CRDs installed?): %w", err)
 	}
+	secrets, err := kit.NewSecrets(ctx, mgr)
+	if err != nil {
+		return fmt.Errorf("watching namespaces: %w", err)
+	}
+	gatherer, err := kit.NewGatherer(ctx, mgr.GetCache())
+	if err != nil {
+		return fmt.Errorf("counting hosts: %w", err)
+	}
 	base := kit.Base{
+		Gatherer:    gatherer,
 		Client:      mgr.GetClient(),
 		Live:        mgr.GetAPIReader(),
+		Secrets:     secrets,
 		Recorder:    mgr.GetEventRecorder("powerhost"),
 		Clock:       clock.RealClock{},
 		WatchFilter: options.WatchFilter,

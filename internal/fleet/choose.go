@@ -115,6 +115,21 @@ type Choice struct {
 
 // Choose returns the hosts that a Machine may claim.
 func Choose(hosts []Host, need Need, now time.Time) Choice {
+	choice := eligible(hosts, need, now)
+	slices.SortFunc(choice.Hosts, need.compare)
+	return choice
+}
+
+// ChooseOne is Choose with only the first host, which takes no sorting.
+func ChooseOne(hosts []Host, need Need, now time.Time) Choice {
+	choice := eligible(hosts, need, now)
+	if len(choice.Hosts) > 1 {
+		choice.Hosts = []Host{slices.MinFunc(choice.Hosts, need.compare)}
+	}
+	return choice
+}
+
+func eligible(hosts []Host, need Need, now time.Time) Choice {
 	var choice Choice
 	passedOver := map[string][]string{}
 	for _, host := range hosts {
@@ -137,7 +152,6 @@ func Choose(hosts []Host, need Need, now time.Time) Choice {
 			}
 		}
 	}
-	slices.SortFunc(choice.Hosts, func(a, b Host) int { return compare(a, b, need) })
 
 	// Hosts and Machines are often applied together. A host that is still being
 	// observed may be running pods, and then it is the one to take.
@@ -247,27 +261,27 @@ func distance(host Host) int {
 	}
 }
 
-func compare(a, b Host, need Need) int {
+func (n Need) compare(a, b Host) int {
 	// A rest can be shorter than a wake. Without this, a Machine could go back and
 	// forth between two dead hosts and never reach a third.
 	failedAt := func(host Host) time.Time {
-		if failure := host.Record.Spec.Failure; failure != nil && failure.Time.After(need.Since) {
+		if failure := host.Record.Spec.Failure; failure != nil && failure.Time.After(n.Since) {
 			return failure.Time.Time
 		}
 		return time.Time{}
 	}
 	cost := func(host Host) int {
 		switch {
-		case !need.joins(host):
+		case !n.joins(host):
 			return 0
-		case host.Joined() && need.ControlPlane:
+		case host.Joined() && n.ControlPlane:
 			// It would undo the join of a worker.
 			return 2
 		}
 		return 1
 	}
 	second := func(host Host) int {
-		if host.Name == need.Prefer {
+		if host.Name == n.Prefer {
 			return 0
 		}
 		return 1

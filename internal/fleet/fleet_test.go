@@ -39,6 +39,13 @@ func choose(since time.Time, hosts ...Host) (names []string, choice Choice) {
 	return names, choice
 }
 
+func TestChooseOneIsTheFirstOfTheWholeChoice(t *testing.T) {
+	g, need := NewWithT(t), Need{ClusterName: "home", Selector: labels.Everything(), Since: noon.Add(-time.Hour)}
+	hosts := []Host{free("c", infrav1.StateAsleep), free("a", infrav1.StateAsleep, unclaimable(infrav1.CordonedReason)), free("b", infrav1.StateAsleep), free("d", infrav1.StateAsleep)}
+	g.Expect(ChooseOne(hosts, need, noon).Hosts).To(Equal(hosts[2:3]))
+	g.Expect(ChooseOne(hosts[1:2], need, noon)).To(Equal(Choose(hosts[1:2], need, noon)))
+}
+
 func TestHostsAreTriedAwakeFirstThenByPriorityThenLongestAsleep(t *testing.T) {
 	important := func(h Host) { h.Spec.Priority = ptr.To[int32](1) }
 	slept := func(span time.Duration) func(Host) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
@@ -79,6 +80,10 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 	s.Expect(spare.packets() + otherPool.packets()).To(BeZero())
 	s.Expect(s.events(wanted[0].Name())).To(ContainElements(
 		"Claimed", "Waking", "Awake", "HostKeyLearned", "Draining", "Stopping", "Asleep", "Unclaimed", "NodeRestored"))
+
+	record := &infrav1.PowerHostRecord{}
+	s.Expect(admin.Get(t.Context(), client.ObjectKeyFromObject(wanted[0].object), record)).To(Succeed())
+	s.Expect(record.ManagedFields).To(BeEmpty(), "tracking them makes each write dearer")
 }
 
 func TestDisruptionBudgetHoldsAShutdownBack(t *testing.T) {

@@ -67,9 +67,11 @@ func (m HostMaintenance) Awake() time.Duration { return seconds(cmp.Or(m.AwakeSe
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
 
+var macSeparators = strings.NewReplacer(":", "", "-", "", ".", "")
+
 // MAC returns macAddress, whichever way it is spelled.
 func (w *WakeOnLAN) MAC() (net.HardwareAddr, error) {
-	mac, err := hex.DecodeString(strings.NewReplacer(":", "", "-", "", ".", "").Replace(w.MACAddress))
+	mac, err := hex.DecodeString(macSeparators.Replace(w.MACAddress))
 	if err != nil || len(mac) != 6 {
 		return nil, fmt.Errorf("%q is not a MAC address of six bytes", w.MACAddress)
 	}

@@ -52,7 +52,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 				return spec.ControlPlaneRef
 			})),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesMetadata(&corev1.Secret{}, via(r.readersOf)).
+		WatchesRawSource(r.Secrets.Source(via(r.readersOf))).
 		Watches(&corev1.Namespace{}, r.InsideNamespace(&controlplanev1.AdoptedControlPlaneList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
 }
@@ -96,6 +96,9 @@ func (r *Reconciler) adopt(ctx context.Context, controlPlane *controlplanev1.Ado
 	if cluster == nil {
 		return kit.Because(controlplanev1.WaitingForOwnerReason,
 			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this object as its controlPlaneRef.")
+	}
+	if err := r.Secrets.Watch(cluster.Namespace); err != nil {
+		return err
 	}
 	secret, err := kit.Find[corev1.Secret](ctx, r.Live, cluster.Namespace, secretName(cluster.Name))
 	if err != nil {

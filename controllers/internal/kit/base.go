@@ -37,9 +37,11 @@ const (
 
 // Base is what every reconciler needs.
 type Base struct {
+	*Gatherer
 	// Client reads from the cache, and Live from the API server.
 	Client      client.Client
 	Live        client.Reader
+	Secrets     *Secrets
 	Recorder    events.EventRecorder
 	Clock       clock.PassiveClock
 	WatchFilter string
@@ -137,12 +139,6 @@ func SetCondition(object conditions.Setter, conditionType string, holds bool, re
 	news := before == nil || before.Status != condition.Status || before.Reason != reason
 	conditions.Set(object, condition)
 	return news
-}
-
-// SecretMetadata returns an empty object that stands for the metadata of a
-// Secret, which is all of a Secret that is ever cached.
-func SecretMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 }
 
 // IgnoreGone drops the errors of patching an object that has just gone, which

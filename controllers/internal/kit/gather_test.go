@@ -18,7 +18,7 @@ func TestGatheredEventsMakeOneRequestThatFurtherOnesDoNotPutOff(t *testing.T) {
 	g := NewWithT(t)
 	requests := priorityqueue.New[ctrl.Request]("")
 	defer requests.ShutDown()
-	events := Gathered(handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} }))
+	events := new(Gatherer).Gathered(handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} }))
 
 	began := time.Now()
 	g.Eventually(func() int {
@@ -26,4 +26,12 @@ func TestGatheredEventsMakeOneRequestThatFurtherOnesDoNotPutOff(t *testing.T) {
 		return requests.Len()
 	}).WithTimeout(time.Minute).Should(Equal(1))
 	g.Expect(time.Since(began)).To(BeNumerically(">=", gatherFor))
+}
+
+func TestEventsAreGatheredForLongerInALargeFleet(t *testing.T) {
+	for hosts, want := range map[int64]time.Duration{0: time.Second, 200: time.Second, 1000: 5 * time.Second} {
+		gatherer := &Gatherer{}
+		gatherer.hosts.Store(hosts)
+		NewWithT(t).Expect(gatherer.delay(nil).by).To(Equal(want))
+	}
 }

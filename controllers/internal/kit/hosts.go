@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -30,6 +31,13 @@ func (b Base) Hosts(ctx context.Context, namespace string) ([]fleet.Host, error)
 		}
 	}
 	return hosts, nil
+}
+
+// UpdateRecord stores a record under an optimistic lock. Only the provider writes records, so the
+// API server is told not to track who set which field, which would be much of the cost of each write.
+func (b Base) UpdateRecord(ctx context.Context, record *infrav1.PowerHostRecord) error {
+	record.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	return b.Client.Update(ctx, record)
 }
 
 // HostsOf returns the hosts that an index has under a Cluster's name, and those

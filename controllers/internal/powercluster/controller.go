@@ -38,7 +38,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
 				return spec.InfrastructureRef
 			}))).
-		Watches(&infrav1.PowerHost{}, kit.Gathered(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&infrav1.PowerHost{}, r.Gathered(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Watches(&infrav1.PowerMachineTemplate{}, sameNamespace).
 		Watches(&controlplanev1.AdoptedControlPlane{}, sameNamespace).
 		Complete(r)

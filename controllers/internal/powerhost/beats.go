@@ -34,16 +34,17 @@ type beats struct {
 }
 
 // Update implements handler.EventHandler.
-func (b beats) Update(ctx context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) {
+func (b beats) Update(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) {
 	before, _ := e.ObjectOld.(*coordinationv1.Lease)
 	lease, _ := e.ObjectNew.(*coordinationv1.Lease)
 	if before == nil || lease == nil || before.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
 		return
 	}
 	heard := beat{lease: lease, at: b.reconciler.Clock.Now()}
-	for _, request := range b.reconciler.hostsOfNode(ctx, b.cluster, lease.Name) {
-		if t := b.reconciler.trackers.find(request.NamespacedName); t == nil || !t.absorb(b.cluster.Name, heard) {
-			queue.Add(request)
+	// A host without a tracker has its first reconcile ahead.
+	for _, t := range b.reconciler.trackers.ofNode(b.cluster.Namespace, lease.Name) {
+		if !t.absorb(b.cluster.Name, heard) {
+			queue.Add(t.request)
 		}
 	}
 }

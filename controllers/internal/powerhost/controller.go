@@ -12,7 +12,6 @@ import (
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -48,9 +47,7 @@ type Reconciler struct {
 	AgentImage string
 	Metrics    *metrics.Collector
 
-	controller controller.Controller
-	// secrets reads the cached metadata of Secrets.
-	secrets        client.Reader
+	controller     controller.Controller
 	bootID         string
 	trackers       trackers
 	identities     identities

@@ -48,11 +48,17 @@ func (r *Reconciler) adoptedUID(ctx context.Context, v *view) (types.UID, error)
 	if ref.Kind != controlplanev1.AdoptedControlPlaneKind {
 		return "", nil
 	}
-	controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, v.reader, v.cluster.Namespace, ref.Name)
-	if controlPlane == nil {
-		return "", err
+	// It is written once, so a cache that has it is not behind.
+	for _, reader := range []client.Reader{r.Client, v.reader} {
+		controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, reader, v.cluster.Namespace, ref.Name)
+		if err != nil {
+			return "", err
+		}
+		if controlPlane != nil && controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation] != "" {
+			return types.UID(controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation]), nil
+		}
 	}
-	return types.UID(controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation]), nil
+	return "", nil
 }
 
 func (r *Reconciler) clusterUID(ctx context.Context, cluster client.ObjectKey) (types.UID, error) {

@@ -27,8 +27,8 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 	names := v.host.Spec.Power.SecretNames()
 	versions := []string{strconv.FormatInt(v.host.Generation, 10)}
 	for _, name := range names {
-		secret := kit.SecretMetadata()
-		if err := r.secrets.Get(ctx, client.ObjectKey{Namespace: v.host.Namespace, Name: name}, secret); client.IgnoreNotFound(err) != nil {
+		secret, err := r.Secrets.Metadata(ctx, v.host.Namespace, name)
+		if err != nil {
 			return err
 		}
 		versions = append(versions, secret.ResourceVersion)

@@ -56,7 +56,7 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 	case v.record == nil:
 		err = r.Client.Create(ctx, record)
 	case !equality.Semantic.DeepEqual(record, v.record):
-		err = r.Client.Update(ctx, record)
+		err = r.UpdateRecord(ctx, record)
 	default:
 		return nil
 	}

@@ -2,6 +2,7 @@ package powerhost
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +21,12 @@ import (
 
 // tracker is what this process has seen of one host. All of it may be lost at
 // any moment: losing it makes the provider wait longer, never act sooner. Only
-// the host's own reconcile touches it, apart from cluster and listener.
+// the host's own reconcile changes it, apart from cluster and listener.
 type tracker struct {
-	uid    types.UID
+	uid     types.UID
+	request ctrl.Request
+	// node is the host's namespace and the name of its Node, which cannot be changed.
+	node   types.NamespacedName
 	runner *power.Runner
 	joins  *join.Runner
 	// cluster is the name of the Cluster that has a say in the host. Calls in the background read it.
@@ -63,6 +67,8 @@ func (t *tracker) follow(cluster string) {
 type trackers struct {
 	mu     sync.Mutex
 	byHost map[types.NamespacedName]*tracker
+	// byNode has slices that are replaced, never changed.
+	byNode map[types.NamespacedName][]*tracker
 	queue  workqueue.TypedInterface[ctrl.Request]
 	// lifetime ends when the controller does. Device calls outlive a reconcile.
 	lifetime context.Context //nolint:containedctx // See above.
@@ -72,6 +78,7 @@ func (ts *trackers) start(ctx context.Context, queue workqueue.TypedInterface[ct
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.lifetime, ts.queue, ts.byHost = ctx, queue, map[types.NamespacedName]*tracker{}
+	ts.byNode = map[types.NamespacedName][]*tracker{}
 }
 
 func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *tracker {
@@ -80,13 +87,16 @@ func (ts *trackers) of(host *infrav1.PowerHost, clock clock.PassiveClock) *track
 	key := client.ObjectKeyFromObject(host)
 	t := ts.byHost[key]
 	if t == nil || t.uid != host.UID {
+		ts.remove(key)
 		t = &tracker{
+			request:  ctrl.Request{NamespacedName: key},
+			node:     types.NamespacedName{Namespace: host.Namespace, Name: host.NodeName()},
 			uid:      host.UID,
 			runner:   power.NewRunner(clock, func() { ts.queue.Add(ctrl.Request{NamespacedName: key}) }),
 			reported: reportedIn(host),
 		}
 		t.joins = join.NewRunner(t.runner.Background)
-		ts.byHost[key] = t
+		ts.byHost[key], ts.byNode[t.node] = t, append(slices.Clone(ts.byNode[t.node]), t)
 	}
 	return t
 }
@@ -96,19 +106,31 @@ func (ts *trackers) queueIn(wait time.Duration, request ctrl.Request) clock.Time
 	return clock.RealClock{}.AfterFunc(wait, func() { ts.queue.Add(request) })
 }
 
-func (ts *trackers) find(key types.NamespacedName) *tracker {
+// ofNode returns the trackers of a namespace's hosts whose Node has this name.
+func (ts *trackers) ofNode(namespace, name string) []*tracker {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	return ts.byHost[key]
+	return ts.byNode[types.NamespacedName{Namespace: namespace, Name: name}]
 }
 
 func (ts *trackers) forget(key types.NamespacedName) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if t := ts.byHost[key]; t != nil {
-		t.runner.AbortSleep()
-		t.runner.AbortWake()
-		t.listener.standBy(nil, 0)
+	ts.remove(key)
+}
+
+// remove needs the lock.
+func (ts *trackers) remove(key types.NamespacedName) {
+	t := ts.byHost[key]
+	if t == nil {
+		return
 	}
+	t.runner.AbortSleep()
+	t.runner.AbortWake()
+	t.listener.standBy(nil, 0)
 	delete(ts.byHost, key)
+	ts.byNode[t.node] = slices.DeleteFunc(slices.Clone(ts.byNode[t.node]), func(other *tracker) bool { return other == t })
+	if len(ts.byNode[t.node]) == 0 {
+		delete(ts.byNode, t.node)
+	}
 }

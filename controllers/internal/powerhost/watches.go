@@ -30,7 +30,7 @@ import (
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
-	r.secrets, r.bootID = mgr.GetCache(), ownBootID()
+	r.bootID = ownBootID()
 	r.lockouts, r.relayLocks = power.NewLockouts(r.Clock), keymutex.NewHashed(64)
 	if r.management, err = kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient()); err != nil {
 		return err
@@ -43,7 +43,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&infrav1.PowerHost{}, via(r.twins), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByMachine))).
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
-		WatchesMetadata(&corev1.Secret{}, via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret))).
+		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret)))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), scopeChanges).
 		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), scopeChanges).
 		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).

@@ -123,7 +123,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		metav1.SetMetaDataAnnotation(&powerMachine.ObjectMeta, infrav1.HostAnnotation, host.Name)
 	})
 	if err == nil {
-		err = r.Client.Update(ctx, host.Record)
+		err = r.UpdateRecord(ctx, host.Record)
 	}
 	if err != nil {
 		r.reservations.cancel(host.Record)
@@ -141,6 +141,9 @@ func (r *Reconciler) addBootstrap(ctx context.Context, machine *clusterv1.Machin
 		return host.Spec.Join != nil && host.Claim() == nil && need.Selects(host)
 	}) {
 		return nil, nil //nolint:nilnil // Nothing is wrong.
+	}
+	if err := r.Secrets.Watch(machine.Namespace); err != nil {
+		return nil, err
 	}
 	data, err := r.BootstrapData(ctx, machine)
 	if fault, ok := errors.AsType[*power.Fault](err); ok {
@@ -161,7 +164,7 @@ type reservations struct {
 	versions map[types.UID]string
 }
 
-// choose is fleet.Choose without the reserved hosts. It reserves the first of the choice.
+// choose is fleet.ChooseOne without the reserved hosts. It reserves its choice.
 func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, now time.Time) fleet.Choice {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -176,7 +179,7 @@ func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, now time.Time
 		hosts[i].Record = host.Record.DeepCopy()
 		hosts[i].Record.Spec.Claim = &infrav1.Claim{}
 	}
-	choice := fleet.Choose(hosts, need, now)
+	choice := fleet.ChooseOne(hosts, need, now)
 	if len(choice.Hosts) > 0 {
 		if r.versions == nil {
 			r.versions = map[types.UID]string{}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -72,10 +71,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&infrav1.PowerHost{}, chooser).
 		Watches(&infrav1.PowerHostRecord{}, chooser).
 		Watches(&infrav1.PowerHost{}, via(waiting), mayBeFree).
-		Watches(&infrav1.PowerHost{}, kit.Gathered(via(waiting))).
-		Watches(&infrav1.PowerHostRecord{}, kit.Gathered(via(waiting))).
+		Watches(&infrav1.PowerHost{}, r.Gathered(via(waiting))).
+		Watches(&infrav1.PowerHostRecord{}, r.Gathered(via(waiting))).
 		// Any Secret may be the bootstrap data that is awaited, or was refused.
-		WatchesMetadata(&corev1.Secret{}, via(waiting)).
+		WatchesRawSource(r.Secrets.Source(via(waiting))).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
 			return r.Requests(ctx, &infrav1.PowerMachineList{},
 				client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()})

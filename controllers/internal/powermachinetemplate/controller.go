@@ -32,7 +32,7 @@ type Reconciler struct{ kit.Base }
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	sameNamespace := kit.Gathered(r.SameNamespace(&infrav1.PowerMachineTemplateList{}))
+	sameNamespace := r.Gathered(r.SameNamespace(&infrav1.PowerMachineTemplateList{}))
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerMachineTemplate{}).

@@ -87,12 +87,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	for _, kind := range []client.Object{
 		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
 	} {
-		b = b.Watches(kind, kit.Gathered(sameNamespace))
+		b = b.Watches(kind, r.Gathered(sameNamespace))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
-	b = b.Watches(&clusterv1.Machine{}, kit.Gathered(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	b = b.Watches(&clusterv1.Machine{}, r.Gathered(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
 	// Only of a temporary Machine does the status matter.
 	return b.Watches(&clusterv1.Machine{}, sameNamespace, builder.WithPredicates(predicate.NewPredicateFuncs(func(machine client.Object) bool {

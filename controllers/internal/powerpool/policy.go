@@ -105,7 +105,13 @@ func markOf(machine *clusterv1.Machine) policy.Mark {
 // mark has Cluster API delete the named Machine first, and takes the policy's mark off any other.
 // While Cluster API has yet to take a Machine the mark stays, even if the policy does not.
 func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, replicas int32, name string) error {
-	surplus := len(slices.DeleteFunc(slices.Clone(machines), func(machine clusterv1.Machine) bool { return kit.Deleting(&machine) })) > int(replicas)
+	var staying int32
+	for i := range machines {
+		if !kit.Deleting(&machines[i]) {
+			staying++
+		}
+	}
+	surplus := staying > replicas
 	for i := range machines {
 		machine := &machines[i]
 		var err error

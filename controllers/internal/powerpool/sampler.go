@@ -150,7 +150,7 @@ func (r *Reconciler) labelSecrets(ctx context.Context, powerPool *infrav1.PowerP
 		}
 		// The reading tells of one that is missing.
 		secret := kit.SecretMetadata()
-		if r.Client.Get(ctx, client.ObjectKey{Namespace: powerPool.Namespace, Name: signal.Prometheus.CredentialsRef.Name}, secret) == nil {
+		if r.Live.Get(ctx, client.ObjectKey{Namespace: powerPool.Namespace, Name: signal.Prometheus.CredentialsRef.Name}, secret) == nil {
 			r.LabelForMove(ctx, secret)
 		}
 	}
