@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -59,6 +60,8 @@ func TestEachKindOfBreakIsFound(t *testing.T) {
 		"a minimum appears":      {field("priority", func(p *props) { p.Minimum = new(-5.) }), "minimum"},
 		"a pattern changes":      {field("nodeName", func(p *props) { p.Pattern = "^a" }), "pattern"},
 		"a rule appears":         {func(spec *props) { spec.XValidations[0].Rule = "has(self.mode)" }, "rule has(self.mode)"},
+		"a bound is excluded":    {field("priority", func(p *props) { p.ExclusiveMinimum = true }), "exclusiveMinimum"},
+		"a choice appears":       {func(spec *props) { spec.OneOf = []props{{Required: []string{"mode"}}} }, "oneOf"},
 		"a field is added":       {field("new", func(p *props) { p.Type, p.Required = "object", []string{"x"} }), ""},
 		"a value is added":       {field("mode", func(p *props) { p.Enum = append(p.Enum, apiextensionsv1.JSON{Raw: []byte(`"New"`)}) }), ""},
 		"a maximum rises":        {field("address", func(p *props) { p.MaxLength = new(int64(999)) }), ""},
@@ -89,6 +92,7 @@ func readCRDs(g Gomega) map[string]*apiextensionsv1.JSONSchemaProps {
 		var crd apiextensionsv1.CustomResourceDefinition
 		g.Expect(yaml.Unmarshal(text, &crd)).To(Succeed())
 		for _, version := range crd.Spec.Versions {
+			g.Expect(crd.Spec.Scope).To(Equal(apiextensionsv1.NamespaceScoped), "a CRD's scope cannot be changed")
 			if version.Served {
 				all[crd.Spec.Names.Kind+"/"+version.Name] = version.Schema.OpenAPIV3Schema
 			}
@@ -111,8 +115,14 @@ func (s schema) add(path string, p *apiextensionsv1.JSONSchemaProps) {
 		"listType": ptr.Deref(p.XListType, ""), "listKeys": strings.Join(p.XListMapKeys, ","),
 		"minimum": text(p.Minimum), "minLength": text(p.MinLength), "minItems": text(p.MinItems), "minProperties": text(p.MinProperties),
 		"maximum": text(p.Maximum), "maxLength": text(p.MaxLength), "maxItems": text(p.MaxItems), "maxProperties": text(p.MaxProperties),
-		"preserveUnknown": text(p.XPreserveUnknownFields),
+		"preserveUnknown": text(p.XPreserveUnknownFields), "nullable": text(&p.Nullable),
 	}
+	// Any change to these counts as a break.
+	opaque, _ := json.Marshal(apiextensionsv1.JSONSchemaProps{
+		ExclusiveMinimum: p.ExclusiveMinimum, ExclusiveMaximum: p.ExclusiveMaximum, MultipleOf: p.MultipleOf, UniqueItems: p.UniqueItems,
+		AllOf: p.AllOf, AnyOf: p.AnyOf, OneOf: p.OneOf, Not: p.Not, XEmbeddedResource: p.XEmbeddedResource,
+	})
+	constraints["other"] = strings.Trim(string(opaque), "{}")
 	for _, value := range p.Enum {
 		constraints["enum"] += string(value.Raw) + " "
 	}
@@ -122,7 +132,7 @@ func (s schema) add(path string, p *apiextensionsv1.JSONSchemaProps) {
 	for _, rule := range p.XValidations {
 		constraints["rule "+strings.Join(strings.Fields(rule.Rule), " ")] = "yes"
 	}
-	maps.DeleteFunc(constraints, func(_, value string) bool { return value == "" })
+	maps.DeleteFunc(constraints, func(_, value string) bool { return value == "" || value == "false" })
 	s[path] = constraints
 
 	for name, property := range p.Properties {
@@ -152,6 +162,9 @@ func breaks(before, today schema) []string {
 			found = append(found, path+" is gone")
 			continue
 		}
+		if was["nullable"] != "" && is["nullable"] == "" {
+			found = append(found, path+" is no longer nullable")
+		}
 		for name, value := range is {
 			if !allows(name, value, was[name]) {
 				found = append(found, fmt.Sprintf("%s: %s is %q, and was %q", path, name, value, was[name]))
@@ -166,7 +179,7 @@ func allows(constraint, is, was string) bool {
 	now, _ := strconv.ParseFloat(is, 64)
 	then, _ := strconv.ParseFloat(was, 64)
 	switch {
-	case constraint == "preserveUnknown":
+	case constraint == "preserveUnknown", constraint == "nullable":
 		return true
 	case was == "":
 		return false

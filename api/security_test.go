@@ -3,6 +3,7 @@ package api_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +27,7 @@ func TestEveryResourceOfTheShippedRolesIsExplained(t *testing.T) {
 			var role rbacv1.ClusterRole
 			g.Expect(yaml.Unmarshal([]byte(document), &role)).To(Succeed())
 			for _, rule := range role.Rules {
-				for _, resource := range rule.Resources {
+				for _, resource := range slices.Concat(rule.Resources, rule.NonResourceURLs) {
 					if resource == "*" {
 						resource = "*` of `" + rule.APIGroups[0]
 					}

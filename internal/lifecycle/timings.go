@@ -35,8 +35,10 @@ func (d *decision) timeLateWake() {
 		d.Record.State == infrav1.StateWaking || d.record.AsleepSince.IsZero() {
 		return
 	}
-	if took := d.Timeouts.WakeAfter(timings) + d.now.Sub(failure.Time.Time); took < d.Timeouts.Wake() {
-		d.noteWake(took)
+	limit := d.Timeouts.WakeAfter(timings)
+	if took := limit + d.now.Sub(failure.Time.Time); took < d.Timeouts.Wake() {
+		// It may have been mended meanwhile, and be as quick as ever.
+		d.noteWake(min(took, 2*limit))
 	}
 }
 

@@ -72,20 +72,22 @@ func TestHostThatNoMachineWaitsForHasItsFullTime(t *testing.T) {
 	NewWithT(t).Expect(Next(host, noon).Record.Failure).To(BeNil())
 }
 
-func TestHostThatHasBecomeSlowerIsWaitedForNextTime(t *testing.T) {
-	g := NewWithT(t)
-	host := waking(time.Minute)
-	host.Record.AsleepSince, host.Record.Timings.WakeSeconds = ago(time.Hour), []int32{12}
-	host.Calls.Wake.Started = noon
-	step := Next(host, noon)
-	g.Expect(step.Ready.Message).To(ContainSubstring("Its last wakes took at most 12s."))
+func TestHostThatCameLateHasLongerNextTime(t *testing.T) {
+	for after, want := range map[time.Duration]int32{30 * time.Second: 90, 8 * time.Minute: 120} {
+		g := NewWithT(t)
+		host := waking(time.Minute)
+		host.Record.AsleepSince, host.Record.Timings.WakeSeconds = ago(time.Hour), []int32{12}
+		host.Calls.Wake.Started = noon
+		step := Next(host, noon)
+		g.Expect(step.Ready.Message).To(ContainSubstring("Its last wakes took at most 12s."))
 
-	late := noon.Add(30 * time.Second)
-	host.Claim, host.Record = Unclaimed, step.Record
-	comeUp(&host, late)
-	host.Node.Ready = false
-	for range 2 {
-		host.Record = Next(host, late).Record
-		g.Expect(host.Record.Timings.WakeSeconds).To(Equal([]int32{12, 90}))
+		late := noon.Add(after)
+		host.Claim, host.Record = Unclaimed, step.Record
+		comeUp(&host, late)
+		host.Node.Ready = false
+		for range 2 {
+			host.Record = Next(host, late).Record
+			g.Expect(host.Record.Timings.WakeSeconds).To(Equal([]int32{12, want}))
+		}
 	}
 }

@@ -30,24 +30,28 @@ type Pulse struct {
 	declaredDuration time.Duration
 }
 
-// sighting is a time that the kubelet wrote, and when we first saw it.
-type sighting struct{ said, seen time.Time }
+// sighting is a time that the kubelet wrote, when we first saw it, and the latest at which it can have been written.
+type sighting struct{ said, seen, dated time.Time }
 
 // update takes in what the kubelet says now, and returns the latest time at
 // which it can have said so, or zero if that is no news. A watch that was broken
-// delivers the last beat of a kubelet that has long stopped. That gives itself
-// away by how little the kubelet's clock has advanced since the beat before.
+// delivers the last beats of a kubelet that has long stopped. Those give themselves
+// away by how little the kubelet's clock has advanced since a beat that came in time.
 func (s *sighting) update(said, now time.Time, slack time.Duration) time.Time {
 	before := *s
 	if said.Equal(before.said) {
 		return time.Time{}
 	}
-	*s = sighting{said: said, seen: now}
-	passed := now.Sub(before.seen)
-	if advanced := said.Sub(before.said); advanced > 0 && advanced < passed-slack && passed < datesFor {
-		return before.seen.Add(advanced + slack)
+	advanced, passed, from := said.Sub(before.said), now.Sub(before.seen), before.dated
+	// Two beats that come at the kubelet's own pace are in time. If the first seemed late, its clock was set back.
+	if (passed - advanced).Abs() <= advanced/4 {
+		from = before.seen
 	}
-	return now
+	*s = sighting{said: said, seen: now, dated: now}
+	if advanced > 0 && passed < datesFor && from.Add(advanced+slack).Before(now) {
+		s.dated = from.Add(advanced + slack)
+	}
+	return s.dated
 }
 
 // After returns the pulse after one more look at a Node and its lease, either
@@ -82,8 +86,10 @@ func (p *Pulse) beat(at time.Time) {
 	}
 }
 
-// LastRenewalSeen returns when the last renewal of the lease was first seen.
-func (p Pulse) LastRenewalSeen() time.Time { return p.renewed.seen }
+// IsAhead reports whether the pulse has seen a later renewal than this, or the kubelet's clock has been set back.
+func (p Pulse) IsAhead(lease *coordinationv1.Lease) bool {
+	return lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(p.renewed.said)
+}
 
 // Interrupted returns a pulse that has seen no beat, and can still date one from before the interruption.
 func (p Pulse) Interrupted() Pulse { return Pulse{renewed: p.renewed, posted: p.posted} }

@@ -38,6 +38,7 @@ func TestBeatThatABrokenWatchDeliversLateIsNotTakenForANewOne(t *testing.T) {
 		"a clock that was set back":            {beating.After(node(0), lease(-100), at(20)), at(20)},
 		"a clock that was set forward":         {beating.After(node(0), lease(100), at(20)), at(20)},
 		"a clock that stood still while off":   {beating.After(node(0), lease(20), at(600)), at(600)},
+		"a second late renewal":                {beating.Renewed(lease(20), at(70)).Renewed(lease(30), at(74)), at(30).Add(2 * leaseSlack)},
 		"the renewal after one that came late": {beating.After(nil, lease(20), at(70)).After(nil, lease(30), at(80)), at(80)},
 	} {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(test.pulse.Kubelet().LastBeat).To(Equal(test.want)) })

@@ -16,15 +16,6 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 )
 
-// burstGap tells beats that a watch delivers together, once it works again, from those that come one by one.
-const burstGap = 500 * time.Millisecond
-
-// beat is a renewal of a lease, and when the watch brought it.
-type beat struct {
-	lease *coordinationv1.Lease
-	at    time.Time
-}
-
 // beats handles the leases of one cluster. Nearly every renewal tells a running
 // host nothing new, so that is noted for its next reconcile, and causes none.
 type beats struct {
@@ -40,67 +31,57 @@ func (b beats) Update(_ context.Context, e event.UpdateEvent, queue workqueue.Ty
 	if before == nil || lease == nil || before.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
 		return
 	}
-	heard := beat{lease: lease, at: b.reconciler.Clock.Now()}
 	// A host without a tracker has its first reconcile ahead.
 	for _, t := range b.reconciler.trackers.ofNode(b.cluster.Namespace, lease.Name) {
-		if !t.absorb(b.cluster.Name, heard) {
+		if !t.absorb(b.cluster.Name, lease, b.reconciler.Clock.Now()) {
 			queue.Add(t.request)
 		}
 	}
 }
 
 // absorb notes a beat in a cluster, and reports whether it can wait for the next reconcile.
-func (t *tracker) absorb(cluster string, heard beat) bool {
+func (t *tracker) absorb(cluster string, lease *coordinationv1.Lease, now time.Time) bool {
 	// A host with join hears the Node of its name in every Cluster of its namespace.
 	if own := t.cluster.Load(); own != nil && *own != cluster {
 		return true
 	}
-	return t.listener.hear(heard)
+	return t.standby.hear(lease, now)
 }
 
-// listener follows the beats of one host between its reconciles.
-type listener struct {
-	mu sync.Mutex
-	// last is dated by the one before it.
-	before, last beat
-	// While the host is steady, watchdog queues it once there has been no beat for a lease.
+// standby keeps the pulse of a steady host between its reconciles.
+type standby struct {
+	mu    sync.Mutex
+	pulse node.Pulse
+	// watchdog queues the host when its lease runs out. It is nil unless the host is steady.
 	watchdog clock.Timer
-	lease    time.Duration
 }
 
-// hear reports whether the host is steady.
-func (l *listener) hear(heard beat) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if heard.at.Sub(l.last.at) > burstGap {
-		l.before = l.last
-	}
-	l.last = heard
-	if l.watchdog != nil {
-		l.watchdog.Reset(l.lease)
-	}
-	return l.watchdog != nil
+func (s *standby) begin(pulse node.Pulse, watchdog clock.Timer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pulse, s.watchdog = pulse, watchdog
 }
 
-// standBy makes the host steady until the watchdog runs out, or with none ends that.
-func (l *listener) standBy(watchdog clock.Timer, lease time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.watchdog != nil {
-		l.watchdog.Stop()
+// hear reports whether it has taken the beat in.
+func (s *standby) hear(lease *coordinationv1.Lease, now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watchdog == nil || s.pulse.IsAhead(lease) {
+		return false
 	}
-	l.watchdog, l.lease = watchdog, lease
+	s.pulse = s.pulse.Renewed(lease, now)
+	kubelet := s.pulse.Kubelet()
+	s.watchdog.Reset(kubelet.LastBeat.Add(kubelet.LeaseDuration).Sub(now))
+	return true
 }
 
-// update returns the pulse with the time at which this lease was renewed, if that was heard.
-func (l *listener) update(pulse node.Pulse, lease *coordinationv1.Lease) node.Pulse {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.last.lease == nil || lease == nil || l.last.lease.UID != lease.UID || !l.last.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
-		return pulse
+// resume takes the pulse back, if the host was steady.
+func (t *tracker) resume() {
+	s := &t.standby
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watchdog != nil {
+		s.watchdog.Stop()
+		t.pulse, s.watchdog = s.pulse, nil
 	}
-	if l.before.at.After(pulse.LastRenewalSeen()) {
-		pulse = pulse.Renewed(l.before.lease, l.before.at)
-	}
-	return pulse.Renewed(lease, l.last.at)
 }

@@ -76,7 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	t := r.trackers.of(host, r.Clock)
-	t.listener.standBy(nil, 0)
+	t.resume()
 	v, step, err := r.decide(ctx, host, t, false)
 	if err == nil && (step.LookLive || v.doubtful) {
 		v, step, err = r.decide(ctx, host, t, true)
@@ -100,7 +100,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return kit.Result(0, err)
 	}
 	if !step.SteadyUntil.IsZero() {
-		t.listener.standBy(r.trackers.queueIn(step.SteadyUntil.Sub(r.Clock.Now()), request), v.observed.Kubelet.LeaseDuration)
+		t.standby.begin(t.pulse, r.trackers.queueIn(step.SteadyUntil.Sub(r.Clock.Now()), request))
 	}
 	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
 }

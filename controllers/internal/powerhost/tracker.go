@@ -21,7 +21,7 @@ import (
 
 // tracker is what this process has seen of one host. All of it may be lost at
 // any moment: losing it makes the provider wait longer, never act sooner. Only
-// the host's own reconcile changes it, apart from cluster and listener.
+// the host's own reconcile changes it, apart from cluster and standby.
 type tracker struct {
 	uid     types.UID
 	request ctrl.Request
@@ -30,9 +30,9 @@ type tracker struct {
 	runner *power.Runner
 	joins  *join.Runner
 	// cluster is the name of the Cluster that has a say in the host. Calls in the background read it.
-	cluster  atomic.Pointer[string]
-	listener listener
-	pulse    node.Pulse
+	cluster atomic.Pointer[string]
+	standby standby
+	pulse   node.Pulse
 	// watchedSince is when the unbroken view of the cluster began, and lostSince
 	// when the connection went away.
 	watchedSince, lostSince time.Time
@@ -127,7 +127,7 @@ func (ts *trackers) remove(key types.NamespacedName) {
 	}
 	t.runner.AbortSleep()
 	t.runner.AbortWake()
-	t.listener.standBy(nil, 0)
+	t.resume()
 	delete(ts.byHost, key)
 	ts.byNode[t.node] = slices.DeleteFunc(slices.Clone(ts.byNode[t.node]), func(other *tracker) bool { return other == t })
 	if len(ts.byNode[t.node]) == 0 {

@@ -99,7 +99,7 @@ func (r *Reconciler) readNode(ctx context.Context, v *view, workload client.Clie
 		return err
 	}
 	t := v.tracker
-	pulse := t.listener.update(t.pulse, lease).After(observed, lease, v.now)
+	pulse := t.pulse.After(observed, lease, v.now)
 	if !v.live {
 		t.pulse = pulse
 	}
