@@ -31,8 +31,8 @@ func (w *world) requestsSince(ctx context.Context, before requests) (requests, e
 	return counts, err
 }
 
-// perHost lists the frequent ones, the most frequent first.
-func (r requests) perHost(hosts int) string {
+// per lists how many there are for each of some hosts, the most frequent first.
+func (r requests) per(hosts int) string {
 	var parts []string
 	for _, kind := range slices.SortedFunc(maps.Keys(r), func(a, b string) int { return cmp.Or(cmp.Compare(r[b], r[a]), cmp.Compare(a, b)) }) {
 		if each := r[kind] / float64(hosts); each >= 0.1 {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/redfishbmc"
 )
 
@@ -147,7 +148,7 @@ func burst(ctx context.Context, s settings, r *report) error {
 				}
 				took[p] = append(took[p], l.took.Seconds())
 				r.note("Processor time of %d → %d, %s: %s", s.burst-replicas, replicas, p, l)
-				r.note("Requests for each host of %d → %d, %s: %s", s.burst-replicas, replicas, p, asked.perHost(s.burst))
+				r.note("Requests for each host of %d → %d, %s: %s", s.burst-replicas, replicas, p, asked.per(s.burst))
 			}
 			return nil
 		})
@@ -198,6 +199,8 @@ func hanging(ctx context.Context, s settings, r *report) error {
 				return err
 			}
 			for _, h := range troubled {
+				// They wake in neither case, so that the others have as much of the processors.
+				h.SetFaults(sim.Faults{IgnoreWake: true})
 				h.bmc.SetFaults(redfishbmc.Faults{Hang: hang})
 			}
 			if err := w.setReplicas(ctx, "few", few); err != nil {

@@ -32,6 +32,8 @@ type timeline struct {
 	// byProviderID holds the last life on each host, and alive when each boot's Node was Ready.
 	byProviderID map[string]*life
 	alive        map[string]time.Time
+	// versions counts those of each PowerHost.
+	versions map[string]int
 }
 
 // life is that of one PowerMachine.
@@ -50,7 +52,9 @@ func (t tally) set(pool, name string, holds, gone bool) {
 }
 
 func watch(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*timeline, error) {
-	t := &timeline{running: tally{}, free: tally{}, lives: map[string]*life{}, byProviderID: map[string]*life{}, alive: map[string]time.Time{}}
+	t := &timeline{
+		running: tally{}, free: tally{}, lives: map[string]*life{}, byProviderID: map[string]*life{}, alive: map[string]time.Time{}, versions: map[string]int{},
+	}
 	informers, err := cache.New(config, cache.Options{Scheme: scheme, DefaultTransform: cache.TransformStripManagedFields()})
 	if err != nil {
 		return nil, err
@@ -62,6 +66,7 @@ func watch(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*t
 			t.running.set(machine.Labels[clusterv1.MachineDeploymentNameLabel], machine.Name, machine.Status.Phase == string(clusterv1.MachinePhaseRunning), gone)
 		}),
 		follow(ctx, t, informers, &infrav1.PowerHost{}, func(host *infrav1.PowerHost, gone bool) {
+			t.versions[host.Name]++
 			t.free.set(host.Labels["pool"], host.Name, host.Status.State == infrav1.StateAsleep && conditions.IsTrue(host, infrav1.ClaimableCondition), gone)
 		}))
 	go func() { _ = informers.Start(ctx) }()
@@ -128,6 +133,17 @@ func (t *timeline) lastLife(h *host) (l life, alive time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return ptr.Deref(t.byProviderID[providerID(h.Name())], life{}), t.alive[boot]
+}
+
+// takeChanges returns how often PowerHosts have changed since the last call, in all and at most for one.
+func (t *timeline) takeChanges() (all, most int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, count := range t.versions {
+		all, most = all+count, max(most, count)
+	}
+	clear(t.versions)
+	return all, most
 }
 
 func (t *timeline) awaitRunning(ctx context.Context, pool string, n int) error {
