@@ -16,7 +16,7 @@ KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
 SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from.
 CYCLES ?= 2000## How many power cycles make chaos runs.
 POOL_SIZE ?= 4## How many hosts of each of its ten models make chaos has.
-MANAGER ?=## Another manager for make chaos and make test-chaos, such as one built with -race.
+MANAGER ?=## Another manager for make chaos and make test-chaos, such as bin/manager-race, which make builds.
 KUBE_BIN_DIR ?=## Take kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from here.
 MICROMAMBA ?= micromamba## Installs Kubernetes and Helm from conda-forge, if present. Empty: download the one and build the other.
 KUBE_DOWNLOAD_URL ?= https://dl.k8s.io/release## The official download, or a mirror of it.
@@ -87,11 +87,11 @@ replay: need-go ## Replay five synthetic weeks through the scaling policy, and p
 CHAOS_FLAGS = -seed '$(SEED)' -manager '$(abspath $(MANAGER))'
 
 .PHONY: test-chaos
-test-chaos: lab ## Strike with each fault once, and show that the checker catches each broken promise.
+test-chaos: lab $(MANAGER) ## Strike with each fault once, and show that the checker catches each broken promise.
 	$(GO_TEST) -count=1 -timeout 15m -parallel 2 ./test/chaos $(CHAOS_FLAGS)
 
 .PHONY: chaos
-chaos: lab ## Hold the promises through thousands of power cycles amid faults.
+chaos: lab $(MANAGER) ## Hold the promises through thousands of power cycles amid faults.
 	POWERHOST_REQUIRE_IPMI=1 go test -v -count=1 -timeout 0 -run TestPromisesHold ./test/chaos \
 		$(CHAOS_FLAGS) -cycles '$(CYCLES)' -pool-size '$(POOL_SIZE)' -keep-logs
 
@@ -194,6 +194,10 @@ $(OUT)/%/kubectl-powerhost: need-go
 .PHONY: bin/image
 bin/image: need-go
 	@go -C hack/image build -o "$(CURDIR)/$@" .
+
+.PHONY: bin/manager-race
+bin/manager-race: need-go
+	CGO_ENABLED=1 go build -race -o $@ ./cmd/manager
 
 .PHONY: bin/demo
 bin/demo: need-go

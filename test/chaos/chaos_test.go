@@ -56,7 +56,10 @@ func TestPromisesHoldThroughEveryFault(t *testing.T) {
 	s.removeAll()
 	say("the Cluster is deleted, and its hosts run on")
 
-	s.Expect(s.checker.Counts().Cycles).To(BeNumerically(">=", max(*cycles, 1)))
+	counts := s.checker.Counts()
+	s.Expect(counts.Cycles).To(BeNumerically(">=", max(*cycles, 1)))
+	// Each host may have been on its way to sleep when the API server went.
+	s.Expect(counts.Unjudged).To(BeNumerically("<=", len(s.hosts)*s.tally()[apiServerRestarts]), "the checker has missed too much")
 	s.Expect(s.neverStruck()).To(BeEmpty())
 }
 

@@ -44,6 +44,7 @@ var decks = []deck{
 	{faults: networkFaults, serial: true, gap: 110 * time.Second},
 	{faults: siteFaults, serial: true, gap: 60 * time.Second},
 	{faults: hardwareFaults, gap: 1500 * time.Millisecond},
+	{faults: lastingFaults, gap: 30 * time.Second},
 	{faults: peopleFaults, gap: 1500 * time.Millisecond},
 }
 
@@ -88,8 +89,10 @@ var managerFaults = []*fault{
 	}},
 }
 
+const apiServerRestarts = "the API server restarts"
+
 var networkFaults = []*fault{
-	{name: "the API server restarts", endsManager: true, briefAt: 11 * time.Second, strike: func(ctx context.Context, _ strike) error {
+	{name: apiServerRestarts, endsManager: true, briefAt: 11 * time.Second, strike: func(ctx context.Context, _ strike) error {
 		apiServer.Lock()
 		defer apiServer.Unlock()
 		return theLab.RestartAPIServer(ctx)
@@ -130,6 +133,26 @@ var hardwareFaults = []*fault{
 	ailment("a host with forceOff ignores shutdowns", func(m model) bool { return m.forceOff }, func(a *ailing) { a.IgnoreShutdown = true }),
 	ailment("a host hangs in its shutdown", anyModel, func(a *ailing) { a.HangOnShutdown = true }),
 	ailment("a kubelet stops", anyModel, func(a *ailing) { a.NoKubelet = true }),
+}
+
+// lastingFaults outlast the checker's patience, so the provider must have named them.
+var lastingFaults = []*fault{
+	lasting("a wanted host does not wake for a minute", infrav1.ModeAlwaysOn, (*host).PullPlug, func(a *ailing) { a.IgnoreWake = true }),
+	lasting("a wanted host has no kubelet for a minute", infrav1.ModeAlwaysOn, (*host).start, func(a *ailing) { a.NoKubelet = true }),
+	lasting("a host hangs in its shutdown for a minute", infrav1.ModeAlwaysOff, (*host).start, func(a *ailing) { a.HangOnShutdown = true }),
+}
+
+func lasting(name string, mode infrav1.HostMode, begin func(*host), apply func(*ailing)) *fault {
+	return &fault{name: name, fits: anyModel, slow: true, strike: func(ctx context.Context, s strike) error {
+		s.target.overrides.Add(1)
+		defer s.target.overrides.Add(-1)
+		s.lasts = time.Minute
+		s.target.ail(s.String(), apply)
+		begin(s.target)
+		err := s.target.annotate(ctx, infrav1.OverrideAnnotation, string(mode))
+		s.ailFor(ctx, apply)
+		return errors.Join(err, s.target.annotate(ctx, infrav1.OverrideAnnotation, ""))
+	}}
 }
 
 func anyModel(model) bool { return true }

@@ -75,7 +75,15 @@ var peopleFaults = []*fault{
 	{name: "a Node is deleted", fits: anyModel, strike: func(ctx context.Context, s strike) error {
 		return s.onOccasion(ctx, func(ctx context.Context) error {
 			return insist(ctx, func() error {
-				return admin.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.target.Name()}})
+				node := &corev1.Node{}
+				if err := admin.Get(ctx, client.ObjectKey{Name: s.target.Name()}, node); err != nil {
+					return err
+				}
+				checker.Doom(node)
+				if err := admin.Update(ctx, node); err != nil {
+					return err
+				}
+				return admin.Delete(ctx, node, client.Preconditions{UID: &node.UID})
 			})
 		})
 	}},

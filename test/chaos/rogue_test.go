@@ -58,10 +58,12 @@ var misdeeds = []misdeed{
 		commit: func(r *rogue, h *host) { r.provision("third", h) }},
 	{host: "forgotten", want: checker.MarksSurvive, because: "came back with label 0", commit: func(r *rogue, h *host) {
 		r.shutDown(h)
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name(), Labels: map[string]string{infrav1.HostLabel: h.Name()}}}
-		r.Eventually(h.State).Should(Equal(sim.Off))
-		r.Expect(admin.Delete(r.ctx, node)).To(Succeed())
-		r.create(node)
+		r.replaceNode(h)
+	}},
+	{host: "dropped", want: checker.MarksSurvive, because: "came back with label 0", commit: func(r *rogue, h *host) {
+		h.PullPlug()
+		r.create(&infrav1.PowerHostRecord{ObjectMeta: r.meta(h.Name()), Spec: infrav1.PowerHostRecordSpec{State: infrav1.StateAsleep}})
+		r.replaceNode(h)
 	}},
 	{host: "opened", want: checker.MarksSurvive, because: "cordon was lifted", commit: func(r *rogue, h *host) {
 		r.editNode(h, func(node *corev1.Node) { node.Spec.Unschedulable = false })
@@ -193,6 +195,14 @@ func (r *rogue) lead(ctx context.Context) {
 
 func (r *rogue) editNode(h *host, edit func(*corev1.Node)) {
 	r.Expect(h.editNode(r.ctx, always(edit))).To(Succeed())
+}
+
+// replaceNode puts a Node back without a person's marks.
+func (r *rogue) replaceNode(h *host) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name(), Labels: map[string]string{infrav1.HostLabel: h.Name()}}}
+	r.Eventually(h.State).Should(Equal(sim.Off))
+	r.Expect(admin.Delete(r.ctx, node)).To(Succeed())
+	r.create(node)
 }
 
 func (*rogue) stopKubelet(h *host) { h.SetFaults(sim.Faults{NoKubelet: true}) }

@@ -17,6 +17,8 @@ const (
 	markKey = "example.com/edit"
 	// cordonKey is an annotation that a person sets and removes in one write with their cordon.
 	cordonKey = "example.com/cordoned"
+	// doomKey is an annotation with the UID of a Node that a person is about to delete.
+	doomKey = "example.com/doomed"
 )
 
 // marks are the numbers in a person's label, annotation and taint, each 0 if it is missing.
@@ -64,6 +66,11 @@ func Uncordon(node *corev1.Node) {
 	}
 }
 
+// Doom announces that a person will delete a Node, and with it any edit that the provider has yet to see.
+func Doom(node *corev1.Node) {
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, doomKey, string(node.UID))
+}
+
 // Tended reports whether the provider has taken a Node up. One that a kubelet has just registered is bare until then.
 func Tended(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, infrav1.HostLabel) }
 
@@ -77,10 +84,16 @@ func (c *Checker) rememberMarks(h *Host, read time.Time) {
 }
 
 func (c *Checker) checkMarks(h *Host, node *corev1.Node, now time.Time) {
+	v := &h.view
 	if node == nil {
+		// However the host came to sleep, the provider must have remembered a Node that it deletes.
+		if v.node != nil && v.record.State == infrav1.StateAsleep && v.record.Claim == nil &&
+			v.node.Annotations[doomKey] != string(v.node.UID) && !c.feed.doubts(now, now) {
+			c.rememberMarks(h, now)
+		}
 		return
 	}
-	v, has := &h.view, marksOf(node)
+	has := marksOf(node)
 	same := v.node != nil && v.node.UID == node.UID
 	if !same || has != marksOf(v.node) {
 		v.markedAt = now

@@ -172,7 +172,8 @@ func (c *Checker) judge(h *Host, a act) {
 	if a.isCut && !recorded && excusedCut(h, a) {
 		return
 	}
-	if c.feed.doubts(gate.began, gate.written) {
+	// No missing version can have allowed a cut that the host never had forceOff for.
+	if c.feed.doubts(gate.began, gate.written) && (!a.isCut || slices.ContainsFunc(h.view.standings, func(s standing) bool { return s.mayForce })) {
 		c.counts.Unjudged++
 		return
 	}
