@@ -75,10 +75,10 @@ test-lab: lab ## Test the lab and the demo themselves.
 test-release: lab bin/clusterctl bin/helm ## Test the release files, the templates, the chart and the image.
 	$(GO_TEST) -count=1 -timeout 20m ./test/release
 
-# These tests mostly wait, so more of them run at once than there are cores.
+# The tests take turns by themselves, so go test must hold none back.
 .PHONY: test-integration
 test-integration: lab ## Test the built manager against real Kubernetes and Cluster API.
-	$(GO_TEST) -count=1 -timeout 40m -parallel 12 ./test/integration/...
+	$(GO_TEST) -count=1 -timeout 40m -parallel 500 ./test/integration/...
 
 .PHONY: replay
 replay: need-go ## Replay five synthetic weeks through the scaling policy, and print the figures.

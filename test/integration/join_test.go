@@ -54,6 +54,7 @@ func (s *site) cycle() {
 func (h *host) joinsAndResets() []int { return []int{h.Stats().Joins, h.Stats().Resets} }
 
 func TestHostIsJoinedOnceAndAgainOnlyWhenItsMachineHasChanged(t *testing.T) {
+	startEarly(t)
 	s := newSite(t)
 	tier := func(key string) corev1.Taint {
 		return corev1.Taint{Key: key, Effect: corev1.TaintEffectPreferNoSchedule}

@@ -35,6 +35,7 @@ func (s *site) shippedScrape(address string) prometheus.ScrapeConfig {
 
 func TestPrometheusSeesHostsCycleAndWhatTheySave(t *testing.T) {
 	prometheus.Require(t)
+	startEarly(t)
 	s := newBareSite(t)
 	address, err := theLab.ReserveAddress(s.ctx)
 	s.Expect(err).NotTo(HaveOccurred())

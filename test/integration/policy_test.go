@@ -138,6 +138,7 @@ func (s *site) runApart() (readyPods func() int32) {
 }
 
 func TestPoolFollowsLoadPastABlockedHostAndUndoesAStepThatStrandsAPod(t *testing.T) {
+	startEarly(t)
 	s := newSite(t)
 	a, b, c := s.runningHost("a"), s.runningHost("b"), s.runningHost("c")
 	bare, readyPods := a.runPod("bare", nil), s.runApart()

@@ -36,6 +36,7 @@ func decorated(node *corev1.Node) bool {
 }
 
 func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
+	startEarly(t)
 	s := newSite(t)
 	wanted := []*host{s.sleepingHost("a", priority(1)), s.sleepingHost("b", priority(1)), s.sleepingHost("c", priority(1))}
 	spare := s.sleepingHost("d")

@@ -54,7 +54,7 @@ type site struct {
 // newEmptySite returns a site with neither a manager nor a Cluster.
 func newEmptySite(t *testing.T) *site {
 	t.Helper()
-	t.Parallel()
+	awaitTurn(t)
 	s := &site{WithT: NewWithT(t), t: t, ctx: context.WithoutCancel(t.Context()), name: fmt.Sprintf("site%d", siteCount.Add(1))}
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: map[string]string{controlplanev1.AdoptLocalClusterLabel: "true"}}})
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.apps()}})

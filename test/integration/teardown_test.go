@@ -135,6 +135,7 @@ func TestDeletingPowerHostsSwitchesNothingOff(t *testing.T) {
 }
 
 func TestDeletingTheControlPlaneObjectAndThenAHostLeavesNoFinalizer(t *testing.T) {
+	startEarly(t)
 	s, hosts, pods := busySite(t)
 	controlPlane := &controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(clusterName)}
 	s.delete(controlPlane)
