@@ -36,7 +36,7 @@ func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{
 			Labels: map[string]string{"shelf": "top", "node-role.kubernetes.io/worker": ""},
 			Annotations: map[string]string{
-				"owner": "lab", "from-machine": "x", clusterv1.MachineAnnotation: "m",
+				"owner": "lab", "from-machine": "x", clusterv1.MachineAnnotation: "m", corev1.ObjectTTLAnnotationKey: "30",
 				clusterv1.LabelsFromMachineAnnotation: "node-role.kubernetes.io/worker", clusterv1.AnnotationsFromMachineAnnotation: "from-machine",
 				clusterv1.TaintsFromMachineAnnotation: "machine:NoSchedule",
 			},

@@ -15,6 +15,9 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
+// passingAnnotations say nothing of the host. Kubernetes rewrites the last on every Node as the cluster grows and shrinks.
+var passingAnnotations = []string{infrav1.CordonAnnotation, infrav1.LabelsAnnotation, rebootAnnotation, corev1.ObjectTTLAnnotationKey}
+
 // Remember returns what is to be remembered of a host's Node, which is nil if
 // there is none. It also reports whether the Node is bare: registered anew
 // after a sleep, and still without what was remembered. machineGoing says that
@@ -46,7 +49,7 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 		return key == infrav1.KeepLabel || (key == excludeDisruptionLabel && value == ours) || slices.Contains(labels, key)
 	})
 	annotations := slices.Concat(fromMachine(clusterv1.AnnotationsFromMachineAnnotation),
-		machineAnnotations, ledgerAnnotations, []string{infrav1.CordonAnnotation, infrav1.LabelsAnnotation, rebootAnnotation})
+		machineAnnotations, ledgerAnnotations, passingAnnotations)
 	maps.DeleteFunc(remembered.Annotations, func(key, _ string) bool { return slices.Contains(annotations, key) })
 	taints := fromMachine(clusterv1.TaintsFromMachineAnnotation)
 	remembered.Taints = slices.DeleteFunc(remembered.Taints, func(taint corev1.Taint) bool {
