@@ -95,3 +95,13 @@ func TestCordonOfAStaleNodeHoldsNoClaimOnAnUnjoinedHost(t *testing.T) {
 	host.Claim, host.Record.Membership, host.Node = Void, nil, Node{Exists: true, Abandoned: true, Unschedulable: true}
 	NewWithT(t).Expect(Next(host, noon)).To(And(HaveField("Record.Claim", BeNil()), HaveField("Node.Action", LeaveNode)))
 }
+
+func TestBareNodeGetsOurLabelsOnlyWithWhatWasRemembered(t *testing.T) {
+	g := NewWithT(t)
+	host := justJoined(infrav1.Bootstrap{})
+	host.Node.Bare, host.Node.Marks, host.Record.Membership.Registration = true, Marks{}, nil
+	g.Expect(Next(host, noon).Node).To(And(HaveField("Refill", false), HaveField("Marks.Labelled", false), HaveField("Marks.Held", true)))
+
+	host.Record.Membership.Registration = &infrav1.Registration{}
+	g.Expect(Next(host, noon).Node).To(And(HaveField("Refill", true), HaveField("Marks.Labelled", true)))
+}

@@ -47,6 +47,10 @@ func (d *decision) planNode() {
 	node.Marks = d.marks()
 	node.SetProviderID = d.provisioning
 	node.Refill = d.Node.Bare && d.Scope.Kind == Active && (d.Join == nil || d.record.Membership.Registration != nil)
+	if d.Node.Bare && !node.Refill {
+		// Our labels would say that it has been refilled.
+		node.Marks.Labelled = false
+	}
 	node.ClearMachine = !d.Record.ManagedSince.IsZero() && d.Mode != infrav1.ModeUnmanaged &&
 		(d.record.Claim == nil || (d.claimAt(infrav1.ClaimPending) && d.Node.Marks.Held))
 	switch {

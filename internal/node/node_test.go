@@ -129,6 +129,62 @@ func TestNewNodeDoesNotOverwriteTheMemoryOfTheOldOne(t *testing.T) {
 	g.Expect(remembered.Taints).To(Equal(old.Taints))
 }
 
+func TestNodeIsRefilledOnlyOnce(t *testing.T) {
+	g := NewWithT(t)
+	old := &infrav1.RememberedNode{UID: "old", Labels: map[string]string{"team": "old", "shelf": "top"}, Taints: []corev1.Taint{taint("gpu")}}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "new"}}
+	refill(node, old)
+	Writer{Host: anyHost, Remembered: old}.setMarks(node, lifecycle.Marks{Labelled: true})
+
+	// Someone is quicker than the next write of the record.
+	node.Labels["team"], node.Spec.Taints = "new", nil
+	delete(node.Labels, "shelf")
+
+	remembered, bare := Remember(anyHost, node, managed(old), false, noon)
+	g.Expect(bare).To(BeFalse())
+	g.Expect(remembered.Labels).To(Equal(map[string]string{"team": "new"}))
+	g.Expect(remembered.Taints).To(BeEmpty())
+}
+
+func TestWhatWasSetOnANewNodeWinsOverTheMemory(t *testing.T) {
+	wrote := func(manager, fields string) metav1.ManagedFieldsEntry {
+		return metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: metav1.NewFieldsV1("{" + fields + "}")}
+	}
+	const (
+		label      = `"f:metadata":{"f:labels":{".":{},"f:team":{}}}`
+		annotation = `"f:metadata":{"f:annotations":{"f:team":{}}}`
+		taints     = `"f:spec":{"f:taints":{}}`
+		registered = `"f:metadata":{"f:labels":{"f:team":{},"f:kubernetes.io/hostname":{}}},` + taints
+	)
+	type authors = []metav1.ManagedFieldsEntry
+	for name, test := range map[string]struct {
+		authors      authors
+		label, taint string
+	}{
+		"as registered":                {authors{wrote("kubelet", registered)}, "old", "old"},
+		"by a kubelet of another name": {authors{wrote("kubelite", registered)}, "old", "old"},
+		"tainted by Kubernetes":        {authors{wrote("kubelet", label), wrote("kube-controller-manager", taints)}, "old", "old"},
+		"tainted by us":                {authors{wrote("kubelet", label), wrote(ours, taints)}, "old", "old"},
+		"only annotated":               {authors{wrote("kubelet", registered), wrote("kubectl-annotate", annotation)}, "old", "old"},
+		"tainted":                      {authors{wrote("kubelet", label), wrote("kubectl-taint", taints)}, "old", "new"},
+		"labelled like the taint":      {authors{wrote("kubectl-label", label), wrote("kube-controller-manager", taints)}, "new", "new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			team := func(value string) []corev1.Taint {
+				return []corev1.Taint{{Key: "team", Value: value, Effect: corev1.TaintEffectNoSchedule}}
+			}
+			node := &corev1.Node{
+				ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"team": "new"}, ManagedFields: test.authors},
+				Spec:       corev1.NodeSpec{Taints: team("new")},
+			}
+			refill(node, &infrav1.RememberedNode{Labels: map[string]string{"team": "old", "shelf": "top"}, Taints: team("old")})
+			g.Expect(node.Labels).To(Equal(map[string]string{"team": test.label, "shelf": "top"}))
+			g.Expect(node.Spec.Taints).To(Equal(team(test.taint)))
+		})
+	}
+}
+
 func TestMissingGPUIsBelievedOnlyAfterHalfAnHourOfBeingReady(t *testing.T) {
 	g := NewWithT(t)
 	const gpu = corev1.ResourceName("nvidia.com/gpu")

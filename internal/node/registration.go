@@ -1,18 +1,13 @@
 package node
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
-
-// installers are the field managers that write what bootstrap data says.
-var installers = []string{"kubelet", "kubeadm", "k3s", "rke2"}
 
 // Stale reports whether Kubernetes has given up on a Node, which therefore is not one that has just registered.
 func Stale(node *corev1.Node) bool {
@@ -26,8 +21,7 @@ func Registration(node *corev1.Node, remembered *infrav1.RememberedNode) *infrav
 	registration := &infrav1.Registration{Labels: map[string]string{}}
 	for key, value := range node.Labels {
 		if slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-			return slices.Contains(installers, entry.Manager) && entry.FieldsV1 != nil &&
-				bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(strconv.Quote("f:"+key)))
+			return slices.Contains(installers, entry.Manager) && ownsLabel(entry, key)
 		}) {
 			registration.Labels[key] = value
 		}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -27,7 +26,8 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 	if node == nil {
 		return rememberAbsence(before, managed, now), false
 	}
-	if before != nil && before.UID != node.UID && (managed || !before.AbsentSince.IsZero()) {
+	// A Node gets our labels in one write with what was remembered. Any difference after that is an edit.
+	if before != nil && before.UID != node.UID && (managed || !before.AbsentSince.IsZero()) && !marksOf(node).Labelled {
 		filled := node.DeepCopy()
 		refill(filled, before)
 		if !equality.Semantic.DeepEqual(filled, node) {
@@ -109,37 +109,5 @@ func cordonedByPerson(node *corev1.Node, before *infrav1.RememberedNode, machine
 }
 
 func isKubectlCordon(entry metav1.ManagedFieldsEntry) bool {
-	return strings.HasPrefix(entry.Manager, "kubectl") && entry.FieldsV1 != nil &&
-		bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:unschedulable"`))
-}
-
-// refill puts what was remembered on a new Node. A person's label wins over one
-// that the kubelet registers with, as it would have on the old Node; what the
-// kubelet and agents find out about this boot stays.
-func refill(node *corev1.Node, remembered *infrav1.RememberedNode) {
-	for key, value := range remembered.Labels {
-		if !metav1.HasLabel(node.ObjectMeta, key) || !hasAnyPrefix(key, "kubernetes.io/", "beta.kubernetes.io/") {
-			metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
-		}
-	}
-	for key, value := range remembered.Annotations {
-		if !metav1.HasAnnotation(node.ObjectMeta, key) {
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
-		}
-	}
-	for _, taint := range remembered.Taints {
-		if taint.Key == cloudControllerTaint && node.Spec.ProviderID != "" {
-			continue
-		}
-		addTaint(node, taint)
-		for i := range node.Spec.Taints {
-			if node.Spec.Taints[i].MatchTaint(&taint) {
-				node.Spec.Taints[i].Value = taint.Value
-			}
-		}
-	}
-	node.Spec.Unschedulable = node.Spec.Unschedulable || remembered.Unschedulable
-	if node.Spec.ProviderID == "" {
-		node.Spec.ProviderID = remembered.ProviderID
-	}
+	return strings.HasPrefix(entry.Manager, "kubectl") && owns(entry, "unschedulable")
 }

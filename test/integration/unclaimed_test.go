@@ -71,6 +71,30 @@ func TestHostStartedByHandIsHeldThenDrainedAndPutToSleep(t *testing.T) {
 	s.Expect(h.claimable()).To(says("True/Claimable"))
 }
 
+func TestEditOfABareNodeOutlivesWhatWasRemembered(t *testing.T) {
+	s := newSite(t)
+	h := s.claimedHost(idleSeconds(0))
+	h.editNode(func(node *corev1.Node) {
+		decorate(node)
+		node.Labels["site"], node.Labels["team"] = "not-as-registered", "old"
+	})
+	s.scale(0)
+	s.waitRunning(0)
+	h.waitAsleep()
+	s.Eventually(h.node).Should(BeNil())
+
+	h.annotate(clusterv1.PausedAnnotation, "true")
+	s.Eventually(h.claimable).Should(says("False/Paused"))
+	h.boot()
+	h.editNode(func(node *corev1.Node) { node.Labels["team"] = "new" })
+	h.annotate(clusterv1.PausedAnnotation, "")
+
+	s.Eventually(h.node).Should(Satisfy(decorated))
+	wanted := And(HaveKeyWithValue("team", "new"), HaveKeyWithValue("site", "not-as-registered"))
+	s.Expect(h.node().Labels).To(wanted)
+	s.Eventually(h.record).Should(HaveField("Node.Labels", wanted))
+}
+
 func TestClaimCallsOffTheDrainOfAnIdleHost(t *testing.T) {
 	s := newSite(t)
 	h := s.usedHost(idleSeconds(0)).boot()

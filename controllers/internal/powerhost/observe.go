@@ -141,11 +141,13 @@ func (r *Reconciler) observeNode(_ context.Context, v *view) error {
 		o.Node = node.Describe(v.node)
 		return nil
 	}
-	if node.UnexplainedCordon(v.node, o.Record.Node) {
-		v.doubtful = true
-	}
+	unexplained := node.UnexplainedCordon(v.node, o.Record.Node)
 	o.Node = node.Describe(v.node)
 	machineGoing := o.Claim != lifecycle.Unclaimed && o.Claim != lifecycle.Wanted
 	o.Record.Node, o.Node.Bare = node.Remember(v.host, v.node, &o.Record, machineGoing, v.now)
+	// The cache does not show who wrote what.
+	if unexplained || o.Node.Bare {
+		v.doubtful = true
+	}
 	return nil
 }
