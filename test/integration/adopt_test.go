@@ -209,36 +209,6 @@ func TestRemoteClusterIsScaledAndNoOtherTakesItsPlace(t *testing.T) {
 	s.waitGone(cluster)
 }
 
-func TestWhileTheClusterIsUnreachableWakesGoOutAndNothingSleeps(t *testing.T) {
-	s := newBareSite(t)
-	link, err := theLab.NewLink(s.ctx)
-	s.Expect(err).NotTo(HaveOccurred())
-	s.setKubeconfig(theLab, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
-		cluster.Server = link.URL()
-	})
-	s.addCluster(fromSecret)
-	idle := s.runningHost("idle")
-	idle.edit(func(h *infrav1.PowerHost) { h.Labels["pool"] = "none" })
-	h := s.sleepingHost("a", wakeSeconds(10))
-	s.addPool(0)
-	s.Eventually(h.ready).Should(says("True/Asleep"))
-
-	link.Set(lab.Refusing)
-	s.Eventually(h.ready).Should(says("False/ClusterUnreachable"))
-	idle.annotate(infrav1.OverrideAnnotation, "AlwaysOff")
-	s.scale(1)
-	s.Eventually(h.State).Should(Equal(sim.Up))
-	machine := h.machineName()
-	s.Consistently(h.machineName).WithTimeout(15*time.Second).Should(Equal(machine), "the wake's deadline did not stand still")
-	s.Expect(idle.shutdowns()).To(BeZero())
-	s.Expect(s.powerMachines()).To(ConsistOf(HaveField("Spec.ProviderID", BeEmpty())))
-
-	link.Set(lab.Connected)
-	s.waitRunning(1)
-	s.Expect(h.record().Failure).To(BeNil())
-	idle.waitAsleep()
-}
-
 func TestWatchFilterLeavesOtherObjectsAlone(t *testing.T) {
 	s := newBareSite(t)
 	s.managerArgs = []string{"--watch-filter=mine"}

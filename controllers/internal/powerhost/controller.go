@@ -77,6 +77,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 
 	t := r.trackers.of(host, r.Clock)
 	t.resume()
+	began := r.Clock.Now()
 	v, step, err := r.decide(ctx, host, t, false)
 	if err == nil && (step.LookLive || v.doubtful) {
 		v, step, err = r.decide(ctx, host, t, true)
@@ -89,6 +90,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{RequeueAfter: unreachablePoll}, nil
 	}
 	if err != nil {
+		t.noteFailure(err, began, r.Clock.Now())
 		return kit.Result(0, cmp.Or(r.reportError(ctx, host, err), err))
 	}
 
@@ -96,6 +98,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if kit.LostRace(actErr) {
 		return kit.Result(0, actErr)
 	}
+	t.noteFailure(actErr, began, r.Clock.Now())
 	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {
 		return kit.Result(0, err)
 	}

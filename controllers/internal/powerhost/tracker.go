@@ -36,6 +36,8 @@ type tracker struct {
 	// watchedSince is when the unbroken view of the cluster began, and lostSince
 	// when the connection went away.
 	watchedSince, lostSince time.Time
+	// unansweredAt is when a request last went unanswered, if the cluster has not answered since.
+	unansweredAt time.Time
 	// aloneSince is since when no cluster has had a say.
 	aloneSince time.Time
 	// protectingSince is when the Node was first found marked Kept and deletable.

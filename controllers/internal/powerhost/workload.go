@@ -18,8 +18,8 @@ const (
 	// reconnectGrace is how long a missing connection goes unremarked. There is
 	// none for a moment after every start of the manager, and every new token.
 	reconnectGrace = 6 * time.Second
-	// probeFailureNotice is a little more than ClusterCache's interval between health probes.
-	probeFailureNotice = 11 * time.Second
+	// probeFailureNotice is ClusterCache's interval between health probes, so that the first to fail is announced.
+	probeFailureNotice = 10 * time.Second
 	// policyPatience is how long an admission policy may take to come into force.
 	policyPatience = 30 * time.Second
 )
@@ -70,8 +70,12 @@ func (r *Reconciler) connect(ctx context.Context, v *view) (client.Client, error
 		return nil, clustercache.ErrClusterNotConnected
 	}
 	key := client.ObjectKeyFromObject(v.cluster)
-	if r.Workloads.GetHealthCheckingState(ctx, key).ConsecutiveFailures > 0 {
+	health := r.Workloads.GetHealthCheckingState(ctx, key)
+	if health.ConsecutiveFailures > 0 {
 		return nil, clustercache.ErrClusterNotConnected
+	}
+	if err := r.checkAnswers(ctx, v, health.LastProbeSuccessTime); err != nil {
+		return nil, err
 	}
 	if err := r.checkIdentity(ctx, v); err != nil {
 		return nil, err
