@@ -63,7 +63,7 @@ test: lab ## Run every test, after fetching and building what they need.
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster.
-	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|(chaos|e2e|integration)(/.*)?)$$')
+	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|chaos|(e2e|integration)(/.*)?)$$')
 	cd hack/image && $(GO_TEST) ./...
 
 # -count=1 below: go test cannot tell that a program which the tests start has changed.

@@ -94,31 +94,34 @@ func (c *Checker) follow(ctx context.Context, s source) {
 			}
 			c.noteGap(lost)
 		}
-		began := time.Now()
-		if version = c.watch(ctx, s, known, version); time.Since(began) > transit {
+		var worked bool
+		if version, worked = c.watch(ctx, s, known, version); worked {
 			lost = time.Now()
 		}
 	}
 }
 
 // watch returns the version to go on from, or nothing if the API server no longer has that.
-func (c *Checker) watch(ctx context.Context, s source, known map[types.UID]client.Object, version string) string {
+// It has worked if it is known to have been up to date until its end. An API
+// server that is starting can take seconds to turn a watch down.
+func (c *Checker) watch(ctx context.Context, s source, known map[types.UID]client.Object, version string) (next string, worked bool) {
 	watcher, err := c.options.Client.Watch(ctx, s.list, s.scope, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}})
 	if err != nil {
-		return ""
+		return "", false
 	}
+	began := time.Now()
 	defer watcher.Stop()
 	c.countWatch(1)
 	defer c.countWatch(-1)
 	for event := range watcher.ResultChan() {
 		object, ok := event.Object.(client.Object)
 		if !ok {
-			return ""
+			return "", worked
 		}
 		c.see(known, object, event.Type == watch.Deleted)
-		version = object.GetResourceVersion()
+		version, worked = object.GetResourceVersion(), true
 	}
-	return version
+	return version, worked || time.Since(began) > transit
 }
 
 func (c *Checker) noteGap(since time.Time) {
