@@ -50,7 +50,8 @@ func TestGettingStartedPageLeadsFromRunningPodsToSavedEnergy(t *testing.T) {
 			"Left out %s: its card eth0 reports no Wake-on-LAN, so it would not wake. Enable that in the firmware, or pass --include-unwakeable.", tested.Name)))
 		page.run(strings.Replace(adoption, "adopt |", "adopt --include-unwakeable |", 1))
 		p := &pool{site: s, name: s.kubectl("get machinedeployments --output=jsonpath='{.items[*].metadata.name}'"), hosts: hosts}
-		p.expectSize(s, 2)
+		// Cluster API writes a Machine's conditions before the rest of its status, so the page's wait can end before it names its Node.
+		p.awaitSize(2)
 		s.Expect(s.kubectl("get pods --all-namespaces --selector=powerhost.cluster.x-k8s.io/purpose --output=name")).To(BeEmpty())
 		metrics := s.scrapeManager(p)
 

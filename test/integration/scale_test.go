@@ -173,9 +173,9 @@ func TestMachineGetsTheProviderIDAddressesAndFailureDomainOfItsHost(t *testing.T
 	s.Expect(machine.Status.FailureDomain).To(Equal("rack-b"))
 	s.Expect(machine.Status.Addresses).To(ContainElement(clusterv1.MachineAddress{Type: clusterv1.MachineInternalIP, Address: h.Address()}))
 	s.Expect(elsewhere.packets()).To(BeZero())
-	cluster := get[clusterv1.Cluster](s, s.name, clusterName)
-	s.Expect(cluster.Status.FailureDomains).To(HaveExactElements(HaveField("Name", "rack-a"), HaveField("Name", "rack-b")))
-	s.Expect(cluster.Spec.ControlPlaneEndpoint.String()).To(Equal(strings.TrimPrefix(theLab.Config.Host, "https://")))
+	cluster := func() *clusterv1.Cluster { return get[clusterv1.Cluster](s, s.name, clusterName) }
+	s.Eventually(cluster).Should(HaveField("Status.FailureDomains", HaveExactElements(HaveField("Name", "rack-a"), HaveField("Name", "rack-b"))))
+	s.Expect(cluster().Spec.ControlPlaneEndpoint.String()).To(Equal(strings.TrimPrefix(theLab.Config.Host, "https://")))
 	s.Eventually(func() string {
 		return describe(get[clusterv1.Cluster](s, s.name, clusterName).Status.Conditions, clusterv1.AvailableCondition)
 	}).Should(says("True/Available"))
