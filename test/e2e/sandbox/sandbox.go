@@ -8,6 +8,7 @@ import (
 	_ "embed"
 	"flag"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -91,7 +92,8 @@ func launch(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	g.Expect(cmd.Start()).To(Succeed())
-	for lines := bufio.NewReader(output); ; {
+	var said strings.Builder
+	for lines := bufio.NewReader(io.TeeReader(output, &said)); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			break
@@ -100,6 +102,6 @@ func launch(t *testing.T) {
 		fmt.Fprint(t.Output(), "| ", line)
 	}
 	if err := cmd.Wait(); err != nil {
-		t.Errorf("The test failed in its sandbox: %v", err)
+		t.Errorf("The test failed in its sandbox: %v\n%s", err, firstFailure(said.String()))
 	}
 }
