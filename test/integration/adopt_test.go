@@ -138,6 +138,8 @@ func TestHostsAreNotTouchedThroughAConnectionToAnotherCluster(t *testing.T) {
 	s := newSite(t)
 	h := s.runningHost("a")
 	s.Eventually(h.ready).Should(says("True/NeverClaimed"))
+	// The host comes to rest, so that nothing but the annotation can have it looked at again.
+	h.staysUp()
 	controlPlane := &controlplanev1.AdoptedControlPlane{ObjectMeta: s.meta(clusterName)}
 	s.change(controlPlane, func() {
 		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, controlplanev1.ClusterUIDAnnotation, "another")

@@ -3,16 +3,15 @@ package powerhost
 import (
 	"context"
 	"errors"
+	"maps"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/keymutex"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -59,10 +58,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 
 // scopeChanges drops the many status updates of an object that all hosts watch.
 var scopeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
-		annotations.HasPaused(e.ObjectOld) != annotations.HasPaused(e.ObjectNew) ||
-		!equality.Semantic.DeepEqual(e.ObjectOld.GetDeletionTimestamp(), e.ObjectNew.GetDeletionTimestamp())
+	return changedBeyondStatus(e.ObjectOld, e.ObjectNew)
 }})
+
+// changedBeyondStatus counts every label and annotation: a host at rest is not looked at again without an event.
+func changedBeyondStatus(before, after client.Object) bool {
+	return before.GetGeneration() != after.GetGeneration() ||
+		!maps.Equal(before.GetLabels(), after.GetLabels()) ||
+		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
+		!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp())
+}
 
 // hostsBy maps an object to the hosts that an index has under its name. A
 // record has the name of its host, so list may be of either kind.
