@@ -61,7 +61,7 @@ var scopeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e eve
 	return changedBeyondStatus(e.ObjectOld, e.ObjectNew)
 }})
 
-// changedBeyondStatus counts every label and annotation: a host at rest is not looked at again without an event.
+// changedBeyondStatus counts every label and annotation: without an event, a host at rest is not looked at for minutes.
 func changedBeyondStatus(before, after client.Object) bool {
 	return before.GetGeneration() != after.GetGeneration() ||
 		!maps.Equal(before.GetLabels(), after.GetLabels()) ||
