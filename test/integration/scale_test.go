@@ -177,7 +177,7 @@ func TestMachineGetsTheProviderIDAddressesAndFailureDomainOfItsHost(t *testing.T
 	s.Eventually(cluster).Should(HaveField("Status.FailureDomains", HaveExactElements(HaveField("Name", "rack-a"), HaveField("Name", "rack-b"))))
 	s.Expect(cluster().Spec.ControlPlaneEndpoint.String()).To(Equal(strings.TrimPrefix(theLab.Config.Host, "https://")))
 	s.Eventually(func() string {
-		return describe(get[clusterv1.Cluster](s, s.name, clusterName).Status.Conditions, clusterv1.AvailableCondition)
+		return describe(cluster().Status.Conditions, clusterv1.AvailableCondition)
 	}).Should(says("True/Available"))
 	s.Expect(s.kubectl("get", "ph,phr,pm,pmt,pcl,acp")).To(MatchRegexp(`not-the-nodes-name +home +Auto +Awake +\S+ +` + machine.Name + ` +True +Awake`))
 }

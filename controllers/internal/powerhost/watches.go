@@ -3,7 +3,6 @@ package powerhost
 import (
 	"context"
 	"errors"
-	"maps"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,8 +42,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByMachine))).
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
 		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret)))).
-		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), scopeChanges).
-		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), scopeChanges).
+		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(scopeChanges)).
+		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(scopeChanges)).
 		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).
 		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsOfCluster,
 			clustercache.WatchForProbeFailure(probeFailureNotice))).
@@ -56,18 +55,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	return err
 }
 
-// scopeChanges drops the many status updates of an object that all hosts watch.
-var scopeChanges = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	return changedBeyondStatus(e.ObjectOld, e.ObjectNew)
-}})
-
-// changedBeyondStatus counts every label and annotation: without an event, a host at rest is not looked at for minutes.
-func changedBeyondStatus(before, after client.Object) bool {
-	return before.GetGeneration() != after.GetGeneration() ||
-		!maps.Equal(before.GetLabels(), after.GetLabels()) ||
-		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
-		!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp())
-}
+// scopeChanges drops only the many status updates of an object that all hosts
+// watch: without an event, a host at rest is not looked at for minutes.
+var scopeChanges = predicate.Or[client.Object](
+	predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{},
+	predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return !e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
+	}})
 
 // hostsBy maps an object to the hosts that an index has under its name. A
 // record has the name of its host, so list may be of either kind.

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 )
@@ -31,7 +32,7 @@ func TestHostsHearOfEveryChangeToTheirScopeButItsStatus(t *testing.T) {
 			after := before.DeepCopy()
 			after.ResourceVersion = "2"
 			test.change(after)
-			NewWithT(t).Expect(changedBeyondStatus(before, after)).To(Equal(test.heard))
+			NewWithT(t).Expect(scopeChanges.Update(event.UpdateEvent{ObjectOld: before, ObjectNew: after})).To(Equal(test.heard))
 		})
 	}
 }
