@@ -2,6 +2,7 @@ package integration
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -10,6 +11,15 @@ import (
 
 // watchRequest finds the path of a watch in what client-go logs at -v=6.
 var watchRequest = regexp.MustCompile(`url="https://[^/]+(/[^"?]*/(?:secrets|pods|leases))\?[^"]*watch=true`)
+
+// watched returns the path of each watch of Secrets, Pods or Leases that the manager has begun.
+func (s *site) watched() []string {
+	var paths []string
+	for _, match := range watchRequest.FindAllStringSubmatch(s.manager.Log(), -1) {
+		paths = append(paths, match[1])
+	}
+	return paths
+}
 
 func TestManagerOfAllNamespacesWatchesSecretsOnlyBesideItsHosts(t *testing.T) {
 	s := newBareSite(t)
@@ -20,9 +30,21 @@ func TestManagerOfAllNamespacesWatchesSecretsOnlyBesideItsHosts(t *testing.T) {
 	h.enrol()
 	s.Eventually(h.ready).Should(says("False/ClusterNotFound"))
 
-	var watched []string
-	for _, match := range watchRequest.FindAllStringSubmatch(s.manager.Log(), -1) {
-		watched = append(watched, match[1])
-	}
-	s.Expect(watched).To(HaveEach("/api/v1/namespaces/" + s.name + "/secrets"))
+	s.Expect(s.watched()).To(HaveEach("/api/v1/namespaces/" + s.name + "/secrets"))
+}
+
+func TestManagerWatchesNoPodsAndOnlyTheNodesLeasesThroughASleep(t *testing.T) {
+	s := newBareSite(t)
+	s.managerArgs = []string{"-v=6"}
+	s.restartManager()
+	s.addLocalCluster()
+	h := s.runningHost("a")
+	s.addPool(1)
+	s.waitRunning(1)
+	h.runPod("one", nil)
+	s.scale(0)
+	h.waitAsleep()
+
+	s.Expect(slices.Compact(slices.Sorted(slices.Values(s.watched())))).To(ConsistOf(
+		"/api/v1/namespaces/"+s.name+"/secrets", "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"))
 }
