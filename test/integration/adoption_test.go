@@ -13,6 +13,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/crypto/ssh"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -211,4 +212,28 @@ func TestAdoptingWithALoginThatCanOnlyShutDownSwitchesNothing(t *testing.T) {
 	s.Eventually(h.Stats).Should(HaveField("Logins", Not(BeZero())), "the provider's check of the login")
 	s.Expect(h.Stats().Sessions).To(BeZero())
 	s.Expect(s.podRuns(pod)).To(BeTrue())
+}
+
+func TestAdoptGoesByTheOneManagerOfItsNamespace(t *testing.T) {
+	s := newBareSite(t)
+	s.newHost("a").boot()
+	inspectsIn := func(namespace string) OmegaMatcher {
+		return ContainSubstring("through pods in namespace %s.", namespace)
+	}
+
+	s.plantManager(s.name + "-other")
+	s.Expect(s.adopt("--agent-image", agentImage).stderr).To(inspectsIn("powerhost-system"))
+
+	s.plantManager(s.name)
+	s.Eventually(func() *corev1.ServiceAccount { return get[corev1.ServiceAccount](s, s.name, "default") }).ShouldNot(BeNil())
+	s.Expect(s.adopt().stderr).To(inspectsIn(s.name))
+
+	second := &appsv1.Deployment{}
+	s.Expect(admin.Get(s.ctx, client.ObjectKey{Namespace: s.name, Name: "controller-manager"}, second)).To(Succeed())
+	second.ObjectMeta = metav1.ObjectMeta{Namespace: s.apps(), Name: second.Name, Labels: second.Labels}
+	s.create(second)
+	refused := s.tryPlugin("", "adopt", "--selector", "site="+s.name)
+	s.Expect(refused).To(Equal(outcome{status: 1, stderr: refused.stderr}))
+	s.Expect(refused.stderr).To(ContainSubstring("namespaces %s, %s each have", s.name, s.apps()))
+	s.Expect(s.adopt("--provider-namespace", s.name).stderr).To(inspectsIn(s.name))
 }

@@ -57,6 +57,15 @@ func (s *site) applyShipped(file string, replacements ...string) {
 	s.Expect(err).NotTo(HaveOccurred())
 }
 
+// plantManager applies the manager's Deployment, without a pod, in the site's namespace. The plugin
+// looks for one in all namespaces, so its --namespace keeps other sites from taking it for theirs.
+func (s *site) plantManager(reconciles string, replacements ...string) {
+	s.t.Helper()
+	s.applyShipped("config/manager/manager.yaml", append(replacements, "namespace: system", "namespace: "+s.name,
+		"control-plane: controller-manager", clusterv1.ProviderNameLabel+": infrastructure-powerhost",
+		"replicas: 1", "replicas: 0", "--leader-elect", "--namespace="+reconciles)...)
+}
+
 func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 	const pool = "home-workers"
 	s := newBareSite(t)
@@ -79,11 +88,9 @@ func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 		Should(And(HaveEach(HavePrefix("Unchecked ")), ContainElement(MatchRegexp(`^Unchecked storage .*forbidden`))))
 	s.Expect(s.doctor("--as", s.name, "--strict").status).To(Equal(1))
 
-	// Each Deployment's pods are kept to this site's host, and no other manager takes this one for its own.
+	// Each Deployment's pods are kept to this site's host.
 	onHost := "site: " + s.name
-	s.applyShipped("config/manager/manager.yaml", "namespace: system", "namespace: "+s.name, "kubernetes.io/os: linux", onHost,
-		"control-plane: controller-manager", clusterv1.ProviderNameLabel+": infrastructure-powerhost",
-		"hostNetwork: true", "hostNetwork: false", "replicas: 1", "replicas: 0", "--leader-elect", "--namespace="+s.name)
+	s.plantManager(s.name, "kubernetes.io/os: linux", onHost, "hostNetwork: true", "hostNetwork: false")
 	const role = "doctor-cluster-autoscaler"
 	s.applyShipped("templates/cluster-autoscaler.yaml", "powerhost-cluster-autoscaler", role, "replicas: 1", "replicas: 0", "kubernetes.io/os: linux", onHost,
 		"operator: DoesNotExist", "operator: Exists", "[powermachinetemplates]", "[dockermachinetemplates]", "--kube-client-qps=50", "--scale-down-enabled=false")

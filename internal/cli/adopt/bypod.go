@@ -31,7 +31,7 @@ type byPod struct {
 
 func newByPod(env *plugin.Env, m manager, o options) (*byPod, error) {
 	if m.image = cmp.Or(o.agentImage, m.image); m.image == "" {
-		return nil, errors.New("the provider's manager is not deployed in this cluster, so the image that inspects Nodes is unknown; pass --agent-image, or " + orOverSSH)
+		return nil, errors.New("no Deployment in this cluster runs the provider's manager for these hosts, so the image that inspects Nodes is unknown; pass --agent-image, or " + orOverSSH)
 	}
 	clientset, err := env.Clientset()
 	return &byPod{client: clientset, manager: m, timeout: o.timeout}, err

@@ -62,6 +62,7 @@ type options struct {
 	names                             []string
 	selector                          labels.Selector
 	cluster, poolBy, scaling          string
+	providerNamespace                 string
 	includeStorage, includeUnwakeable bool
 
 	inspect, agentImage string
@@ -97,6 +98,7 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 	flags.StringVar(&o.inspect, "inspect", inspectPod, "How to find the network cards: pod or ssh. With ssh, the host keys are pinned, and a key's forced command would run.")
 	flags.DurationVar(&o.timeout, "timeout", 90*time.Second, "How long the inspection of one Node may take.")
 	flags.StringVar(&o.agentImage, "agent-image", "", "The image of the pods that inspect Nodes. The default is the manager's.")
+	flags.StringVar(&o.providerNamespace, "provider-namespace", "", "Where the provider is installed. The default is the namespace of the manager's Deployment, if there is just one.")
 	flags.StringVar(&o.ssh.keyFile, "ssh-key", "", "The file of a private key, without a passphrase, that logs in to the hosts.")
 	flags.StringVar(&o.ssh.user, "ssh-user", "root", "The user of --ssh-key: root, or one with sudo.")
 	flags.Uint16Var(&o.ssh.port, "ssh-port", 22, "The port of the hosts' SSH servers.")
@@ -122,7 +124,7 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 	if o.selector, err = labels.Parse(selector); err != nil {
 		return fmt.Errorf("--selector cannot be read: %w", err)
 	}
-	for _, flag := range []string{"ssh-key", "ssh-secret", "cluster", "pool-by", "selector"} {
+	for _, flag := range []string{"ssh-key", "ssh-secret", "cluster", "pool-by", "selector", "provider-namespace"} {
 		// An unset shell variable must not choose other Nodes, or another way to switch them.
 		if flags.Changed(flag) && flags.Lookup(flag).Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", flag)
@@ -131,7 +133,12 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 	for _, check := range []struct {
 		flag     string
 		problems func(string) []string
-	}{{"cluster", validation.IsDNS1123Label}, {"ssh-secret", validation.IsDNS1123Subdomain}, {"pool-by", validation.IsQualifiedName}} {
+	}{
+		{"cluster", validation.IsDNS1123Label},
+		{"provider-namespace", validation.IsDNS1123Label},
+		{"ssh-secret", validation.IsDNS1123Subdomain},
+		{"pool-by", validation.IsQualifiedName},
+	} {
 		if value := flags.Lookup(check.flag).Value.String(); value != "" && len(check.problems(value)) > 0 {
 			return fmt.Errorf("--%s %q is not valid: %s", check.flag, value, strings.Join(check.problems(value), "; "))
 		}

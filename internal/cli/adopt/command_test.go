@@ -20,6 +20,8 @@ func TestFlagsThatWouldBeIgnoredOrMisreadAreRefused(t *testing.T) {
 		"--selector=":                     "--selector is empty",
 		"--ssh-key=":                      "--ssh-key is empty",
 		"--cluster My_Lab":                `--cluster "My_Lab" is not valid`,
+		"--provider-namespace=":           "--provider-namespace is empty",
+		"--provider-namespace a/b":        `--provider-namespace "a/b" is not valid`,
 		"--pool-by a=b":                   "--pool-by",
 		"--scaling auto":                  "Manual, Autoscaler, AllHosts",
 		"--include-secret":                "needs --ssh-key",

@@ -55,7 +55,7 @@ func ready(status corev1.ConditionStatus) nodeEdit {
 
 func planOf(nodes ...corev1.Node) *plan {
 	return &plan{
-		site:    &site{namespace: "power", cluster: "home", nodes: nodes, all: &survey.Survey{}, manager: manager{namespace: providerNamespace}},
+		site:    &site{namespace: "power", cluster: "home", nodes: nodes, all: &survey.Survey{}, manager: manager{namespace: defaultProviderNamespace}},
 		options: options{selector: labels.Everything()},
 	}
 }

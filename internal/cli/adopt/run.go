@@ -24,7 +24,7 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 	if !explicit {
 		namespace = ""
 	}
-	s, err := readSite(ctx, reader, namespace, o.cluster)
+	s, err := readSite(ctx, reader, namespace, o)
 	if err != nil {
 		return err
 	}

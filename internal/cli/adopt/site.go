@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -22,9 +21,6 @@ import (
 const (
 	defaultNamespace = "power"
 	defaultCluster   = "home"
-
-	providerNamespace = "powerhost-system"
-	providerName      = "infrastructure-powerhost"
 )
 
 // site is the cluster as it is.
@@ -51,14 +47,8 @@ type site struct {
 	elsewhere map[string]types.NamespacedName
 }
 
-// manager is the provider's installation. It has no image if it runs outside the cluster.
-type manager struct {
-	namespace, image string
-	pullSecrets      []corev1.LocalObjectReference
-}
-
 // readSite works out the namespace and the Cluster's name where they are empty.
-func readSite(ctx context.Context, reader client.Reader, namespace, cluster string) (*site, error) {
+func readSite(ctx context.Context, reader client.Reader, namespace string, o options) (*site, error) {
 	if problems := validation.IsDNS1123Label(namespace); namespace != "" && len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace %q is not valid: %s", namespace, strings.Join(problems, "; "))
 	}
@@ -74,7 +64,7 @@ func readSite(ctx context.Context, reader client.Reader, namespace, cluster stri
 		}
 	}
 	local := localClusters(clusters.Items, controlPlanes.Items)
-	key, err := chooseCluster(local, namespace, cluster)
+	key, err := chooseCluster(local, namespace, o.cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +88,7 @@ func readSite(ctx context.Context, reader client.Reader, namespace, cluster stri
 		return nil, fmt.Errorf("namespace %s exists, and may be in use for something else. "+
 			"Whoever can read its Secrets could drain and delete Nodes, so choose it or a new one with --namespace", s.namespace)
 	}
-	if s.manager, err = findManager(ctx, reader); err != nil {
+	if s.manager, err = findManager(ctx, reader, s.namespace, o.providerNamespace); err != nil {
 		return nil, err
 	}
 	s.storage, err = readStorage(ctx, reader, s.nodes)
@@ -171,20 +161,4 @@ func (s *site) readNamespace(ctx context.Context, reader client.Reader) error {
 		return pool.ClusterName != s.cluster || pool.Machine.Bootstrap.ConfigRef.IsDefined()
 	})
 	return nil
-}
-
-func findManager(ctx context.Context, reader client.Reader) (manager, error) {
-	deployments := &appsv1.DeploymentList{}
-	if err := reader.List(ctx, deployments, client.MatchingLabels{clusterv1.ProviderNameLabel: providerName}); err != nil {
-		return manager{}, fmt.Errorf("looking for the provider's manager: %w", err)
-	}
-	for _, deployment := range deployments.Items {
-		pod := deployment.Spec.Template.Spec
-		for _, container := range pod.Containers {
-			if container.Name == "manager" {
-				return manager{namespace: deployment.Namespace, image: container.Image, pullSecrets: pod.ImagePullSecrets}, nil
-			}
-		}
-	}
-	return manager{namespace: providerNamespace}, nil
 }

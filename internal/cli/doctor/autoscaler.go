@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/deployed"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
@@ -54,7 +55,7 @@ func findAutoscalers(deployments []appsv1.Deployment) []*autoscaler {
 }
 
 func (a *autoscaler) readFlags(container corev1.Container) error {
-	flags := newFlagSet()
+	flags := deployed.NewFlagSet()
 	flags.StringVar(&a.provider, "cloud-provider", "gce", "")
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "")
 	flags.StringVar(&a.cloudConfig, "cloud-config", "", "")
@@ -67,7 +68,7 @@ func (a *autoscaler) readFlags(container corev1.Container) error {
 	flags.BoolVar(&a.dynamicResources, "enable-dynamic-resource-allocation", false, "")
 	flags.Float64Var(&a.qps, "kube-client-qps", 5, "")
 	flags.DurationVar(&a.provisionTime, "max-node-provision-time", 15*time.Minute, "")
-	return parseFlags(flags, container)
+	return deployed.ParseFlags(flags, container)
 }
 
 func (a *autoscaler) object() object { return named(deploymentKind, a) }

@@ -14,6 +14,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/deployed"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
@@ -60,7 +61,7 @@ func checkClusterAPI(s *snapshot) []finding {
 		return []finding{crd.fault("Cluster API serves %s, and the provider needs the contract %s.", strings.Join(versions, ", "), clusterv1.GroupVersion.Version).
 			fix("Upgrade Cluster API.").run("clusterctl upgrade plan")}
 	}
-	return s.running("Cluster API", s.deploymentsOf("cluster-api"))
+	return s.running("Cluster API", s.clusterAPIManagers())
 }
 
 func checkContract(s *snapshot) []finding {
@@ -114,27 +115,12 @@ func (s *snapshot) neglected(host survey.Host) bool {
 	return len(host.Status.Conditions) == 0 && s.now.Sub(host.CreationTimestamp.Time) > statusGrace
 }
 
-// deploymentsOf goes by clusterctl's label, which the chart sets too: names and namespaces vary.
-func (s *snapshot) deploymentsOf(provider string) []*appsv1.Deployment {
-	var found []*appsv1.Deployment
-	for i := range s.deployments.value {
-		d := &s.deployments.value[i]
-		if d.Labels[clusterv1.ProviderNameLabel] == provider || d.Spec.Template.Labels[clusterv1.ProviderNameLabel] == provider {
-			found = append(found, d)
-		}
-	}
-	return found
+func (s *snapshot) clusterAPIManagers() []*appsv1.Deployment {
+	return deployed.Of("cluster-api", s.deployments.value)
 }
 
-// managers returns those that reconcile a namespace, or with "" any.
 func (s *snapshot) managers(namespace string) []*appsv1.Deployment {
-	return slices.DeleteFunc(s.deploymentsOf("infrastructure-powerhost"), func(d *appsv1.Deployment) bool {
-		return namespace != "" && slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(container corev1.Container) bool {
-			flags := newFlagSet()
-			only := flags.String("namespace", "", "")
-			return container.Name == "manager" && parseFlags(flags, container) == nil && *only != "" && *only != namespace
-		})
-	})
+	return deployed.Managers(namespace, s.deployments.value)
 }
 
 // unseen is the finding for a program of which no Deployment is known.

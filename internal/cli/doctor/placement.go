@@ -34,7 +34,7 @@ func checkManagerPlacement(s *snapshot) []finding {
 		case len(managers) == 0:
 			findings = append(findings, s.unseen("the provider's manager"))
 		default:
-			for _, d := range append(managers, s.deploymentsOf("cluster-api")...) {
+			for _, d := range append(managers, s.clusterAPIManagers()...) {
 				findings = append(findings, s.stranded(c, essential{named(deploymentKind, d), d.Spec.Template.Spec, "no host is woken until someone presses its button"})...)
 			}
 		}

@@ -1,4 +1,4 @@
-package doctor
+package deployed
 
 import (
 	"errors"
@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// newFlagSet returns flags that are read as Kubernetes programs read theirs, passing over any that are not declared.
-func newFlagSet() *pflag.FlagSet {
+// NewFlagSet returns flags that are read as Kubernetes programs read theirs, passing over any that are not declared.
+func NewFlagSet() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.SetOutput(io.Discard)
@@ -22,8 +22,8 @@ func newFlagSet() *pflag.FlagSet {
 	return flags
 }
 
-// parseFlags reads a container's command line, and fails if the Deployment does not hold all that matters of it.
-func parseFlags(flags *pflag.FlagSet, container corev1.Container) error {
+// ParseFlags reads a container's command line, and fails if the Deployment does not hold all that matters of it.
+func ParseFlags(flags *pflag.FlagSet, container corev1.Container) error {
 	args := slices.Concat(container.Command, container.Args)
 	if len(args) > 0 && slices.Contains([]string{"sh", "bash", "ash"}, path.Base(args[0])) {
 		return errors.New("a shell starts it")
