@@ -222,11 +222,13 @@ func TestAdoptGoesByTheOneManagerOfItsNamespace(t *testing.T) {
 	}
 
 	s.plantManager(s.name + "-other")
-	s.Expect(s.adopt("--agent-image", agentImage).stderr).To(inspectsIn("powerhost-system"))
+	s.Expect(s.adopt("--agent-image", agentImage).stderr).To(And(inspectsIn("powerhost-system"), Not(ContainSubstring("RoleBinding"))))
 
 	s.plantManager(s.name)
 	s.Eventually(func() *corev1.ServiceAccount { return get[corev1.ServiceAccount](s, s.name, "default") }).ShouldNot(BeNil())
-	s.Expect(s.adopt().stderr).To(inspectsIn(s.name))
+	// The lab has applied node-pods.yaml, for a provider in the usual namespace.
+	s.Expect(s.adopt().stderr).To(And(inspectsIn(s.name),
+		ContainSubstring("RoleBinding %s exists without the ServiceAccount %s/powerhost-workload", nodePods, s.name)))
 
 	second := &appsv1.Deployment{}
 	s.Expect(admin.Get(s.ctx, client.ObjectKey{Namespace: s.name, Name: "controller-manager"}, second)).To(Succeed())

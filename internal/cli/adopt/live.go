@@ -9,9 +9,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -76,11 +78,31 @@ func preferLive(ctx context.Context, reader client.Reader, documents []manifest.
 				notef("Warning: %s %s was applied with replicas, and Cluster API would scale it to 1 if they were dropped. "+
 					"So the output has them too, and applying it later restores today's size.", kind.Kind, live.GetName())
 			}
+			if binding, ok := wanted.(*rbacv1.RoleBinding); ok {
+				if err := noteUnbound(binding, live, notef); err != nil {
+					return err
+				}
+			}
 			documents[i].Object = declared
 		} else if wanted.GetResourceVersion() != "" {
 			return fmt.Errorf("%s %s was deleted just now; run adopt again", kind.Kind, wanted.GetName())
 		}
 		markAgainstPruning(documents[i].Object)
+	}
+	return nil
+}
+
+// noteUnbound warns of each subject that a binding was meant to have, and that it lacks as it exists.
+func noteUnbound(wanted *rbacv1.RoleBinding, live *unstructured.Unstructured, notef func(string, ...any)) error {
+	existing := &rbacv1.RoleBinding{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, existing); err != nil {
+		return fmt.Errorf("reading RoleBinding %s: %w", live.GetName(), err)
+	}
+	for _, subject := range wanted.Subjects {
+		if !slices.Contains(existing.Subjects, subject) {
+			notef("Warning: RoleBinding %s exists without the ServiceAccount %s/%s, and is printed as it is, so the provider may be refused its pods. "+
+				"Correct its subjects with: kubectl -n %s edit rolebinding %[1]s", wanted.Name, subject.Namespace, subject.Name, wanted.Namespace)
+		}
 	}
 	return nil
 }

@@ -41,6 +41,8 @@ func findManager(ctx context.Context, reader client.Reader, namespace, chosen st
 	}
 
 	switch homes := slices.Sorted(maps.Keys(found)); {
+	case chosen != "" && len(homes) > 0 && !slices.Contains(homes, chosen):
+		return manager{}, fmt.Errorf("--provider-namespace is %s, but the provider's manager for namespace %s is in %s", chosen, namespace, strings.Join(homes, ", "))
 	case chosen != "":
 		if err := reader.Get(ctx, client.ObjectKey{Name: chosen}, &corev1.Namespace{}); err != nil {
 			return manager{}, fmt.Errorf("reading the namespace of --provider-namespace: %w", err)

@@ -38,8 +38,9 @@ func TestManagerIsTheOnlyOneForTheNamespaceOrTheChosenOne(t *testing.T) {
 		"two":                      {installed: all{installedIn("b"), installedIn("a")}, refusal: "namespaces a, b each have"},
 		"a second, flags unknown":  {installed: all{installedIn("b"), installedIn("a", "--namespace=$(WATCH)")}, refusal: "--provider-namespace"},
 		"two, and one chosen":      {installed: all{installedIn("a"), installedIn("b")}, chosen: "b", want: manager{namespace: "b", image: "b"}},
-		"chosen, and runs outside": {installed: all{installedIn("a")}, chosen: "b", want: manager{namespace: "b"}},
-		"chosen with a typo":       {installed: all{installedIn("b")}, chosen: "bb", refusal: `--provider-namespace: namespaces "bb" not found`},
+		"chosen, and runs outside": {chosen: "b", want: manager{namespace: "b"}},
+		"chosen, and is elsewhere": {installed: all{installedIn("a")}, chosen: "b", refusal: "manager for namespace power is in a"},
+		"chosen with a typo":       {chosen: "bb", refusal: `--provider-namespace: namespaces "bb" not found`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
