@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,9 @@ func (s *site) applyShipped(file string, replacements ...string) {
 	s.t.Helper()
 	text, err := os.ReadFile("../../" + file)
 	s.Expect(err).NotTo(HaveOccurred())
+	for pair := range slices.Chunk(replacements, 2) {
+		s.Expect(string(text)).To(ContainSubstring(pair[0]), "%s has changed", file)
+	}
 	manifest := strings.NewReplacer(append(replacements, "${CLUSTER_NAME}", clusterName, "${NAMESPACE:=default}", s.name)...).Replace(string(text))
 	_, err = theLab.Kubectl(s.ctx, regexp.MustCompile(`\$\{\w+:=([^}]*)\}`).ReplaceAllString(manifest, "$1"), "--namespace", s.name, "apply", "--filename=-")
 	s.Expect(err).NotTo(HaveOccurred())

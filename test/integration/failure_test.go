@@ -41,7 +41,7 @@ func TestDeadHostIsReplacedWithinTheSameMachine(t *testing.T) {
 
 func TestScalingUpWhileTheOnlyHostIsStillShuttingDown(t *testing.T) {
 	s := newSite(t)
-	h := s.claimedHost(shutdownTime(20 * time.Second))
+	h := s.claimedHost(shutdownTime(time.Hour))
 	s.scale(0)
 	s.Eventually(h.State).Should(Equal(sim.ShuttingDown))
 	packets := h.packets()
@@ -49,19 +49,23 @@ func TestScalingUpWhileTheOnlyHostIsStillShuttingDown(t *testing.T) {
 	s.scale(1)
 	s.Eventually(h.packets).Should(BeNumerically(">", packets))
 	s.Expect(h.State()).To(Equal(sim.ShuttingDown), "the first packet was meant to be lost")
+	h.PullPlug() // The shutdown ends.
 	s.waitRunning(1)
 	s.Expect(h.boots()).To(Equal(2))
 }
 
 func TestScalingDownDuringAWakePutsTheHostBackToSleep(t *testing.T) {
 	s := newSite(t)
-	h := s.sleepingHost("a", bootTime(20*time.Second))
+	h := s.sleepingHost("a", bootTime(time.Hour))
 	s.addPool(1)
 	s.Eventually(h.State).Should(Equal(sim.Booting))
 
 	s.scale(0)
 	s.waitRunning(0)
 	s.Expect(h.State()).To(Equal(sim.Booting), "the Machine waited for a host that it never had")
+	// The boot ends a while after the Machine has gone.
+	h.SetBootTime(aWhile)
+	h.Reboot()
 	s.Eventually(h.shutdowns).Should(Equal(1))
 	h.waitAsleep()
 	s.Eventually(h.node).Should(BeNil())

@@ -38,6 +38,7 @@ func TestWhileTheClusterIsUnreachableWakesGoOutAndNothingSleeps(t *testing.T) {
 	idle.annotate(infrav1.OverrideAnnotation, "AlwaysOff")
 	s.scale(1)
 	s.Eventually(h.State).Should(Equal(sim.Up))
+	s.Eventually(h.machineName).ShouldNot(BeEmpty())
 	machine := h.machineName()
 	s.Consistently(h.machineName).WithTimeout(15*time.Second).Should(Equal(machine), "the wake's deadline did not stand still")
 	s.Expect(idle.shutdowns()).To(BeZero())

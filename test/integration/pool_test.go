@@ -2,6 +2,7 @@ package integration
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -88,8 +89,11 @@ func TestCapacityIsLearnedRememberedAndTheSmallestInThePool(t *testing.T) {
 
 	s.scale(1)
 	s.waitRunning(1)
-	h.plugInGPU()
-	s.Eventually(s.capacity).Should(Equal(map[corev1.ResourceName]string{"cpu": "16", "memory": "64Gi", "pods": "110", gpu: "2"}))
+	s.Eventually(func() map[corev1.ResourceName]string {
+		// The simulated kubelet erases it with its next status, which may come before the provider has looked.
+		h.plugInGPU()
+		return s.capacity()
+	}).WithPolling(time.Second).Should(Equal(map[corev1.ResourceName]string{"cpu": "16", "memory": "64Gi", "pods": "110", gpu: "2"}))
 	s.Expect(s.templateStatus().NodeInfo).To(Equal(infrav1.NodeInfo{Architecture: h.node().Status.NodeInfo.Architecture, OperatingSystem: "linux"}))
 
 	// The GPU is missing on the next boot, as it is until its plugin runs.

@@ -144,8 +144,8 @@ func (s *site) end() {
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
 	s.Expect(client.IgnoreNotFound(admin.Delete(s.ctx, namespace))).To(Succeed())
-	// Kubernetes takes its time over the namespace itself.
-	s.Eventually(s.leftovers).Should(BeEmpty())
+	// Kubernetes takes its time over the namespace itself. A cluster left unreachable costs the provider's own 90 s first.
+	s.Eventually(s.leftovers).WithTimeout(2 * patience).Should(BeEmpty())
 	for h, before := range shutdowns {
 		s.Expect(h.shutdowns()).To(Equal(before), "deleting the namespace shut %s down", h.Name())
 		s.Eventually(h.marks).Should(Or(BeEmpty(), Equal([]string{"cordon"})), "marks were left on %s", h.Name())
