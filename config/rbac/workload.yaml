@@ -40,12 +40,20 @@ rules:
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [get]
-# Wait for volumes to detach.
+# Wait for volumes to detach, and find those that are tied to a Node.
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [list]
 - apiGroups: [storage.k8s.io]
   resources: [volumeattachments]
+  verbs: [list]
+# Tell whether Longhorn has a record of a Node, which is then kept while its host sleeps.
+- apiGroups: [longhorn.io]
+  resources: [nodes]
+  verbs: [list]
+# Learn the devices that a pool offers to ResourceClaims.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceslices]
   verbs: [list]
 # Scale a pool by load: measure it, and tell whether a Node's pods can move.
 - apiGroups: [metrics.k8s.io]

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -246,9 +247,18 @@ const (
 	booting
 	asleep
 	stopping
+	doubtful
 )
 
+// WithoutKubelet reports whether a host may be claimed although all that says it is awake is its address.
+func (h Host) WithoutKubelet() bool {
+	return conditions.GetReason(h.PowerHost, infrav1.ClaimableCondition) == infrav1.InUseElsewhereReason
+}
+
 func distance(host Host) int {
+	if host.WithoutKubelet() {
+		return doubtful
+	}
 	switch host.Record.Spec.State {
 	case infrav1.StateAwake, infrav1.StateDraining:
 		return running

@@ -127,3 +127,10 @@ func TestAPreferredHostComesFirstAndIsAwaitedOnlyBriefly(t *testing.T) {
 	missed.Record.Spec.Claim.Stage = infrav1.ClaimProvisioned
 	g.Expect(Choose(hosts, need, noon).Hosts).To(Equal(hosts[:1]))
 }
+
+func TestHostThatOnlyItsAddressShowsAwakeComesLast(t *testing.T) {
+	names, _ := choose(noon.Add(-time.Hour), free("asleep", infrav1.StateAsleep), free("answers", infrav1.StateAwake, func(h Host) {
+		h.Status.Conditions[0].Reason = infrav1.InUseElsewhereReason
+	}))
+	NewWithT(t).Expect(names).To(Equal([]string{"asleep", "answers"}))
+}

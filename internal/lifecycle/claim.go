@@ -53,15 +53,19 @@ func (d *decision) followClaim() {
 		if (d.claimAt(infrav1.ClaimPending) || d.claimAt(infrav1.ClaimProvisioned)) && d.confirmed() {
 			d.spoilControlPlane()
 			d.advanceClaim(infrav1.ClaimReturning)
-			d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+			if claim.Outage != infrav1.OutageOver {
+				d.record.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
+			}
 			d.noteDarkness()
 		}
+	case Leaving:
+		d.followOutage()
 	case Wanted:
 		mayStay := d.inCharge() && d.Mode != infrav1.ModeAlwaysOff
 		switch {
 		case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane():
 		case d.claimAt(infrav1.ClaimPending):
-			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere()) {
+			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere() && !d.mayBeDisplaced()) {
 				d.release()
 			}
 		case d.holdsControlPlane() && (d.Scope.Kind != Ending || d.Scope.HostDeleted):
@@ -80,6 +84,21 @@ func (d *decision) followClaim() {
 			}
 		}
 	default:
+	}
+}
+
+// followOutage lets a Machine go undrained that a health check deleted in an
+// outage, once its Node has recovered. When all Machines of a pool are drained
+// at once, none is replaced, and a disruption budget holds them all for ever.
+func (d *decision) followOutage() {
+	switch claim := d.record.Claim; {
+	case !d.claimAt(infrav1.ClaimProvisioned) || !d.inCharge() || !d.Node.Exists || d.holdsControlPlane() || d.Mode == infrav1.ModeAlwaysOff:
+	case claim.Outage == "":
+		if d.Remediated && !d.Node.Ready {
+			claim.Outage = infrav1.OutageOngoing
+		}
+	case d.Node.Ready && d.alive() && d.confirmed():
+		claim.Outage, d.step.Machine = infrav1.OutageOver, SpareMachine
 	}
 }
 
@@ -140,7 +159,7 @@ func (d *decision) returnHost() {
 	}
 	// Cluster API finds a Node only by a provider ID that was published.
 	atRisk := d.record.Claim.ProviderID != "" && !d.Scope.SparesNodes
-	mustStay := atRisk && d.Node.Exists && (d.keepsNode() || !d.in(infrav1.StateAsleep))
+	mustStay := atRisk && d.Node.Exists && !d.mayLoseNode()
 	if d.claimAt(infrav1.ClaimReturned) || d.Claim == Void {
 		// Cluster API may be in the middle of its attempts, whatever has changed since.
 		d.protecting = mustStay || d.Node.Marks.Kept
@@ -157,13 +176,10 @@ func (d *decision) returnHost() {
 		return
 	}
 	d.protecting = mustStay
-	if (mustStay && !d.Node.Marks.Kept) || !d.confirmed() {
+	if (mustStay && !d.Node.Marks.Kept) || !d.confirmed() || (atRisk && d.Node.Exists && !mustStay && !d.tiesConfirmed()) {
 		return
 	}
-	// A Node that any sleep would delete is not worth a Machine that never goes,
-	// as long as we will be there to put it back.
-	expendable := !d.keepsNode() && d.inCharge()
-	if mustStay && d.Node.Protection != Protected && (d.Node.Protection != Unprotectable || !expendable) {
+	if mustStay && d.Node.Protection != Protected {
 		if d.Node.Protection == Unprotectable {
 			d.reached(d.now.Add(probeAtRest))
 		} else {

@@ -122,6 +122,13 @@ func (d *decision) down() bool {
 // inUseElsewhere reports whether the host has power and no kubelet.
 func (d *decision) inUseElsewhere() bool { return d.dead() && d.powered(time.Time{}) && !d.explained() }
 
+// mayBeDisplaced reports whether what answers at the address may be another machine,
+// which took it while the host slept: no kubelet has been seen since, and no device says that the host is on.
+func (d *decision) mayBeDisplaced() bool {
+	reading := d.reading(time.Time{})
+	return !d.record.AsleepSince.IsZero() && (reading == power.Untold || reading == power.Off)
+}
+
 // vouched reports whether something vouches for what the host runs: its kubelet, or our own reset.
 func (d *decision) vouched() bool { return d.alive() || (d.vacant() && d.answers()) }
 

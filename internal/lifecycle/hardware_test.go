@@ -43,6 +43,7 @@ func (w *world) keepsNode() bool {
 func (w *world) systemRuns() bool {
 	return w.powered && !w.stopping && !w.suspended && !w.now.Before(w.upAt)
 }
+func (w *world) answers() bool     { return w.systemRuns() && !w.cutOff }
 func (w *world) kubeletRuns() bool { return w.systemRuns() && !w.noKubelet && w.hasKubelet() }
 
 func (w *world) powerOn() {
@@ -87,7 +88,7 @@ func (w *world) runHardware() {
 func (w *world) ask(step Step) {
 	if step.Probe {
 		w.call(&w.calls.Probe, func() *power.Fault {
-			if w.calls.Answer = power.Silent; w.systemRuns() {
+			if w.calls.Answer = power.Silent; w.answers() {
 				w.calls.Answer, w.calls.Answered = power.Open, true
 			}
 			return nil
@@ -126,7 +127,7 @@ func (w *world) trueReading() power.State {
 func (w *world) command(step Step) {
 	if step.Check {
 		w.call(&w.calls.Check, func() *power.Fault {
-			w.calls.Answered = w.calls.Answered || w.systemRuns()
+			w.calls.Answered = w.calls.Answered || w.answers()
 			return w.login()
 		})
 	}
@@ -165,7 +166,7 @@ func (w *world) device() *power.Fault {
 
 func (w *world) login() *power.Fault {
 	switch {
-	case !w.systemRuns():
+	case !w.answers():
 		return power.Faultf(infrav1.HostUnreachableReason, "No answer.")
 	case w.badKey:
 		return power.Faultf(infrav1.AuthenticationFailedReason, "Wrong key.")
@@ -176,7 +177,7 @@ func (w *world) login() *power.Fault {
 func (w *world) wake() *power.Fault {
 	mainsReturn := w.plugOff && !w.deviceDown
 	w.plugOff = w.plugOff && !mainsReturn
-	if !w.deaf && (mainsReturn || w.methods.Wakers > 0) {
+	if !w.deaf && (mainsReturn || (w.methods.Wakers > 0 && !w.cutOff)) {
 		w.powerOn()
 	}
 	if w.methods.Wakers == 0 {
@@ -191,6 +192,7 @@ func (w *world) cutPlug() *power.Fault {
 	}
 	// Without a meter, time is all that tells a shutdown that has ended from one that hangs.
 	undetectable := (w.stopping && !w.tellsPower && w.now.Sub(w.stoppedAt) >= time.Minute) || w.pressedAt.After(w.stoppedAt) && w.now.Sub(w.upAt) <= newsFor+tick
+	undetectable = undetectable || (!w.tellsPower && w.hiddenAfterShutdown())
 	w.must(!w.powered || undetectable, "promise 5: the plug of a host with power was cut")
 	w.plugOff = true
 	w.plugCuts++

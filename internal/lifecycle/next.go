@@ -25,6 +25,7 @@ func Next(host Observed, now time.Time) Step {
 	d.followClaim()
 	d.followEvidence()
 	d.followHang()
+	d.followTies()
 	if d.inCharge() {
 		d.followMembership()
 		d.followStay()
@@ -117,7 +118,7 @@ func (d *decision) enter(state infrav1.HostState) {
 			d.record.AsleepSince = d.stamp()
 		}
 	case infrav1.StateAwake:
-		d.record.Shutdown = nil
+		d.record.Shutdown, d.record.Ties = nil, nil
 	default:
 	}
 }

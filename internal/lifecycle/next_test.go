@@ -130,21 +130,15 @@ func TestRestGrowsWithEachFailureUpToACap(t *testing.T) {
 }
 
 func TestMachineWaitsForANodeThatMustBeKeptAndCannotBe(t *testing.T) {
-	for policy, want := range map[infrav1.NodePolicy]struct {
-		stage  infrav1.ClaimStage
-		reason string
-	}{
-		infrav1.NodePolicyKeep:   {infrav1.ClaimReturning, infrav1.NodeNotProtectedReason},
-		infrav1.NodePolicyDelete: {infrav1.ClaimReturned, infrav1.AwakeReason},
-	} {
+	for _, policy := range []infrav1.NodePolicy{infrav1.NodePolicyKeep, infrav1.NodePolicyDelete} {
 		g := NewWithT(t)
 		host := drained()
 		host.Mode, host.NodePolicy = infrav1.ModeAlwaysOn, policy
 		host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 		host.Node.Marks.Kept, host.Node.Protection = true, Unprotectable
 		step := Next(host, noon)
-		g.Expect(step.Record.Claim.Stage).To(Equal(want.stage))
-		g.Expect(step.Ready.Reason).To(Equal(want.reason))
+		g.Expect(step.Record.Claim.Stage).To(Equal(infrav1.ClaimReturning))
+		g.Expect(step.Ready.Reason).To(Equal(infrav1.NodeNotProtectedReason))
 	}
 }
 

@@ -4,13 +4,6 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// keepsNode reports whether the Node stays while the host sleeps. A kubelet that
-// resumes registers neither its Node nor its CSI drivers again.
-func (d *decision) keepsNode() bool {
-	return (d.NodePolicy == infrav1.NodePolicyKeep && !d.leftControlPlane()) || d.SleepState.KeepsSystem() ||
-		(d.record.Shutdown != nil && d.record.Shutdown.SleepState.KeepsSystem())
-}
-
 // cordonedByOthers reports whether the Node has a cordon that is not ours to lift.
 func (d *decision) cordonedByOthers() bool {
 	return d.record.Node != nil && d.record.Node.Unschedulable && (d.Join == nil || !d.Join.Orphaned)
@@ -32,7 +25,13 @@ func (d *decision) unmarked() bool {
 		// Without a Cluster there is no way to the Node, now or later.
 		return d.Scope.Reason == infrav1.ClusterNotFoundReason
 	}
-	return d.Scope.ForeignNode || !d.ownsNode() || d.Node.Marks == (Marks{})
+	return d.Scope.ForeignNode || !d.ownsNode() || (d.Node.Marks == Marks{Asleep: d.Node.Exists && d.leftAsleep()} && (d.Node.Exists || !d.needsNodeBack()))
+}
+
+// leftAsleep reports whether the provider lets go of a host whose Node will stay dead.
+func (d *decision) leftAsleep() bool {
+	stops := d.in(infrav1.StateStopping) && !d.record.Shutdown.SentTime.IsZero() && !d.shutdownTimedOut()
+	return d.Scope.Kind == Ending && (d.managed() || d.Node.Marks.Asleep) && (d.in(infrav1.StateAsleep) || d.in(infrav1.StateUnknown) || stops)
 }
 
 // planNode decides on the Node's existence and marks.
@@ -58,7 +57,7 @@ func (d *decision) planNode() {
 		if d.needsNodeBack() {
 			node.Action = RestoreNode
 		}
-	case d.mayDeleteNode() && d.confirmed():
+	case d.mayDeleteNode():
 		node.Action = DeleteNode
 	case d.inCharge(), d.Scope.Kind != Active, node.Refill, node.Marks != d.Node.Marks:
 		node.Action = MarkNode
@@ -73,14 +72,14 @@ func (d *decision) marks() Marks {
 		// Unmanaged: the Node is as it was, but for what its Machine's end requires.
 		// A cordon that someone has lifted is no longer ours, or their next one would pass for it.
 		marks := d.Node.Marks
-		marks.Kept, marks.Starting = kept, false
+		marks.Kept, marks.Starting, marks.OutOfService = kept, false, marks.OutOfService && !d.alive()
 		marks.Cordoned = (marks.Cordoned && d.Node.Unschedulable) || (scaleDownCordon && !d.cordonedByOthers())
 		return marks
 	case !d.inCharge():
-		return Marks{Kept: kept, Cordoned: scaleDownCordon && !d.cordonedByOthers()}
+		return Marks{Kept: kept, Asleep: d.leftAsleep(), Cordoned: scaleDownCordon && !d.cordonedByOthers()}
 	}
 
-	marks := Marks{Labelled: d.managed(), Kept: kept}
+	marks := Marks{Labelled: d.managed(), Kept: kept, OutOfService: d.outOfService()}
 	resetting := d.needsReset() || d.at(infrav1.JoinReset)
 	switch {
 	case d.at(infrav1.JoinRunning) && d.record.Membership.Bootstrap.ControlPlane:
@@ -89,17 +88,21 @@ func (d *decision) marks() Marks {
 		marks.Held = true
 	case d.provisioning:
 	case d.claimAt(infrav1.ClaimProvisioned):
-		// The gate needs it, and it costs no write of its own beside the cordon's mark.
-		marks.Held = scaleDownCordon
+		// Other controllers lift cordons.
+		marks.Held = d.machineGoing()
 	case d.claimAt(infrav1.ClaimPending) && d.in(infrav1.StateAwake):
 		// Claiming a host that runs pods takes nothing away from them.
 		marks.Held = d.Node.Marks.Held
 	default:
 		marks.Held = d.managed()
 	}
-	if d.in(infrav1.StateAsleep) || d.in(infrav1.StateWaking) {
-		marks.Asleep = marks.Held && (d.keepsNode() || d.Node.Marks.Asleep)
-	} else {
+	switch {
+	case !d.managed():
+		// The host was let go of while it slept, and has been enrolled again.
+		marks.Asleep = d.Node.Marks.Asleep && !d.alive()
+	case d.in(infrav1.StateAsleep) || d.in(infrav1.StateWaking):
+		marks.Asleep = marks.Held && (d.keepsNode() || d.Node.Marks.Asleep || (d.in(infrav1.StateAsleep) && !d.knownOff()))
+	default:
 		marks.Asleep = marks.Held && (d.dead() || (d.Node.Marks.Asleep && !d.alive()))
 	}
 	marks.Starting = marks.Held && d.claimAt(infrav1.ClaimPending) && !d.record.Claim.Prejoin &&
@@ -110,9 +113,11 @@ func (d *decision) marks() Marks {
 }
 
 // needsNodeBack reports whether a kubelet is about to look for its Node, or may
-// be running without one: it registers only once.
+// be running without one: it registers only once. A host that is let go of gets
+// its Node back too, since what is remembered of it would be lost.
 func (d *decision) needsNodeBack() bool {
-	if !d.inCharge() || !d.managed() || d.record.Node == nil {
+	ending := d.Scope.Kind == Ending
+	if (!d.inCharge() && !ending) || !d.managed() || d.record.Node == nil {
 		return false
 	}
 	// A kubelet that finds a Node does not register what its bootstrap data says.
@@ -123,16 +128,13 @@ func (d *decision) needsNodeBack() bool {
 	if d.machineGoing() && d.record.Claim.ProviderID != "" && !d.claimAt(infrav1.ClaimReturning) {
 		return false
 	}
-	return !d.in(infrav1.StateAsleep) && !d.in(infrav1.StateUnknown)
+	return ending || (!d.in(infrav1.StateAsleep) && !d.in(infrav1.StateUnknown))
 }
 
 func (d *decision) mayDeleteNode() bool {
 	if d.at(infrav1.JoinReset) {
-		return d.inCharge() && !d.Node.Marks.Kept
-	}
-	if !d.inCharge() || !d.managed() || d.keepsNode() || d.record.Claim != nil {
-		return false
+		return d.inCharge() && !d.Node.Marks.Kept && d.confirmed()
 	}
 	// Asleep may be an old finding, so the evidence must still stand.
-	return d.in(infrav1.StateAsleep) && d.off() && !d.Node.Marks.Kept
+	return d.managed() && d.record.Claim == nil && !d.Node.Marks.Kept && d.mayLoseNode() && d.off() && d.tiesConfirmed()
 }

@@ -12,6 +12,8 @@ import (
 
 // Observed is everything that the decision for one host rests on.
 type Observed struct {
+	// Address and NodeName are for messages.
+	Address, NodeName string
 	// Mode is the mode in force.
 	Mode        infrav1.HostMode
 	SleepState  infrav1.SleepState
@@ -47,6 +49,8 @@ type Observed struct {
 	WatchedSince time.Time
 	// ControlPlaneVersion is nil while it is not known.
 	ControlPlaneVersion *version.Version
+	// Remediated is set when a health check has had the claim's Machine deleted.
+	Remediated bool
 	// RunsManager is set for the host that this manager runs on.
 	RunsManager bool
 	// MaintenanceSlot is set when few enough other hosts are awake for maintenance.
@@ -60,6 +64,8 @@ type Observed struct {
 	Live bool
 	// Pods is known only in a live view of a cordoned Node.
 	Pods *Pods
+	// Ties is known only in a live view, after a step has asked for it.
+	Ties *infrav1.Ties
 }
 
 // Join is what the decision needs to know of a host that the provider may join.
@@ -131,6 +137,8 @@ type Marks struct {
 	Cordoned bool
 	// Kept has the API server refuse to delete the Node.
 	Kept bool
+	// OutOfService has Kubernetes give up the Node's pods and volumes.
+	OutOfService bool
 }
 
 // Protection is whether a Node that is marked Kept really cannot be deleted.

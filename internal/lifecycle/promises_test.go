@@ -44,7 +44,11 @@ func (w *world) checkPromises(host Observed, step Step) {
 	}
 	if step.Node.Action == DeleteNode {
 		w.must(inCharge && (!w.keepsNode() || !w.hasKubelet()), "a Node was deleted that was to stay")
-		w.must(!w.kubeletRuns(), "a Node was deleted under its kubelet")
+		w.must(!w.kubeletRuns() || w.hiddenAfterShutdown(), "promise 10: a Node was deleted under its kubelet")
+		w.must(!w.tied || !w.hasKubelet(), "promise 9: a Node was deleted that a volume is tied to")
+	}
+	if step.Node.Marks.OutOfService && !w.node.Marks.OutOfService {
+		w.must(!w.kubeletRuns() || w.hiddenAfterShutdown(), "promise 10: the pods of a running host were given up")
 	}
 	if host.Scope.Kind == Paused {
 		w.must(step.Wake == 0 && !step.Check && step.Node.Action == LeaveNode && step.Machine == LeaveMachine, "a paused host was touched")
@@ -71,8 +75,16 @@ func (w *world) checkClaim(before, after *infrav1.Claim) {
 		w.must(!w.joinable || w.joinedWith == after.Bootstrap.Configuration, "provisioned with another Machine's configuration")
 		w.provisions++
 	case after.Stage == infrav1.ClaimReturned:
-		w.offWhenReturned = !w.kubeletRuns() || w.now.Sub(w.upAt) <= 2*tick
+		w.offWhenReturned = !w.kubeletRuns() || w.now.Sub(w.upAt) <= 2*tick || w.hiddenAfterShutdown()
+		w.tiedWhenReturned = w.tied
 	}
+}
+
+// hiddenAfterShutdown is a host that runs behind a cut cable, and has got no pod since it was
+// drained and told to shut down, or was off. Nothing can tell it from one that stayed off.
+func (w *world) hiddenAfterShutdown() bool {
+	told := w.record.Shutdown != nil && !w.record.Shutdown.SentTime.IsZero()
+	return (w.cutOff || w.trueBeat.IsZero()) && ((told && w.pods == 0) || (w.tellsPower || w.methods.Plug) && w.trueBeat.Before(w.upAt))
 }
 
 func (w *world) run(span time.Duration, each func()) {
@@ -87,7 +99,7 @@ func (w *world) run(span time.Duration, each func()) {
 func (w *world) mend() {
 	w.deaf, w.stubborn, w.badKey, w.podsStuck, w.runsManager, w.noKubelet = false, false, false, false, false, false
 	w.joinsFail, w.resetsFail = false, false
-	w.deviceDown, w.hangs, w.lastRelayOf = false, false, ""
+	w.deviceDown, w.hangs, w.cutOff, w.lastRelayOf = false, false, false, ""
 	w.intent.mode, w.dirty = infrav1.ModeAuto, true
 	w.setScope(Scope{})
 	w.setReachable(true)
@@ -120,7 +132,7 @@ func TestPromisesHoldInGeneratedHistoriesAndNoFailureIsFinal(t *testing.T) {
 		w.setMachine(machineDrains)
 		w.run(5*time.Minute, func() {})
 		w.must((!w.powered || w.suspended) && w.record.State == infrav1.StateAsleep && w.record.Claim == nil, "promise 8: the host never went to sleep")
-		w.must(w.node.Exists == w.keepsNode(), "the Node did not follow its policy")
+		w.must(w.node.Exists == (w.keepsNode() || w.tied), "the Node did not follow its policy")
 		w.must(w.plugOff == (w.methods.Plug && !w.powered), "the plug did not follow its host")
 		w.must(w.step.Claimable.Status == metav1.ConditionTrue, "promise 8: the host cannot be claimed again")
 	}

@@ -20,8 +20,6 @@ func no(reason, message string) Verdict  { return Verdict{metav1.ConditionFalse,
 var (
 	unreachable = no(infrav1.ClusterUnreachableReason, "The cluster's API server cannot be reached, so nothing is put to sleep. "+
 		"Look at the conditions of the Cluster and its control plane.")
-	elsewhere = no(infrav1.InUseElsewhereReason, "The host has power, but no kubelet reports from it. It may be booting, "+
-		"running another system or updating its firmware, so it is left alone. Start its kubelet, or switch it off.")
 	notReady          = no(infrav1.NodeNotReadyReason, "The kubelet runs, but its Node is not Ready. Look at the Node's conditions.")
 	strayControlPlane = no(infrav1.ControlPlaneNodeReason, "The host was joined to the control plane, and its Machine has vanished. "+
 		"It may still be an etcd member, so it is left as it is. Restore the Machine, or set the annotation "+infrav1.ResetAnnotation+".")
@@ -31,10 +29,21 @@ var (
 func (d *decision) report() {
 	if fault, found := d.fault(); found {
 		d.step.Ready = fault
+		d.step.Ready.Message += d.howToFreePods()
 	} else {
 		d.step.Ready = d.activity()
 	}
-	d.step.Claimable, d.step.KubeletValid = d.claimable(), d.kubeletValid()
+	d.step.Claimable, d.step.KubeletValid, d.step.NodeKept = d.claimable(), d.kubeletValid(), d.nodeKept()
+}
+
+func (d *decision) elsewhere() Verdict {
+	if reading := d.reading(time.Time{}); reading == power.On || reading == power.Changing {
+		return no(infrav1.InUseElsewhereReason, "The host has power, but no kubelet reports from it. It may be booting, "+
+			"running another system or updating its firmware, so it is left alone. Start its kubelet, or switch it off.")
+	}
+	return no(infrav1.InUseElsewhereReason, fmt.Sprintf("The address %s answers, but no kubelet reports. The host may be booting or running another system, "+
+		"or another machine has taken its address. Nothing is shut down there, and the host is sent the wake signal when it is wanted. "+
+		"Start its kubelet, switch it off, or reserve its address in DHCP.", d.Address))
 }
 
 // standing is what keeps the provider from the host altogether.
@@ -80,12 +89,14 @@ func (d *decision) fault() (Verdict, bool) {
 		if d.overdue(d.record.StateSince.Time, d.Timeouts.Wake()) {
 			return no(d.timeoutReason(), d.describeTimeout()), true
 		}
-		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. It may be rebooting; the wake signal is sent until it is back."), true
+		return no(infrav1.WentDarkReason, "The host stopped answering while it has a Machine. The wake signal is sent until it is back."), true
 	case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane() && d.at(infrav1.JoinDone) && d.overdue(d.wakeStart(), d.Timeouts.Wake()):
 		return no(d.timeoutReason(), d.describeTimeout()+" The host may be an etcd member, so it keeps its Machine until that is deleted."), true
 	case d.atWork() && d.record.Claim != nil && d.in(infrav1.StateAwake):
 	case failure != nil && !d.in(infrav1.StateWaking) && (!d.claimJoins() || d.machineGoing()) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
 		return no(failure.Reason, failure.Message), true
+	case d.fellSilent():
+		return no(infrav1.WentDarkReason, "The host stopped answering without being told to. Check its power and network."), true
 	case d.holdsControlPlane() && d.record.Claim == nil:
 		return strayControlPlane, true
 	case d.in(infrav1.StateAwake) && d.expired():
@@ -95,7 +106,7 @@ func (d *decision) fault() (Verdict, bool) {
 		return no(infrav1.InUseElsewhereReason, "The host has power, but its kubelet has stopped. It may be rebooting. "+
 			"If its Machine is deleted first, it is shut down, and forced off if need be."), true
 	case d.in(infrav1.StateAwake) && d.inUseElsewhere():
-		return elsewhere, true
+		return d.elsewhere(), true
 	case d.in(infrav1.StateAwake) && d.alive() && !d.Node.Ready:
 		return notReady, true
 	case d.Join == nil && d.ResetRequest != "":
@@ -142,7 +153,8 @@ func (d *decision) describeShutdownTimeout(cause *power.Fault) string {
 	case d.mayForce():
 		return message + "Its power is cut once each way to shut it down has had that long."
 	case d.dead():
-		return message + "Its kubelet has stopped, so it is left alone: it may hang, or be installing updates. Look at its console."
+		return message + fmt.Sprintf("Its kubelet has stopped, so it is left alone: it may hang, or be installing updates. "+
+			"Look at its console, and check that no other machine has taken the address %s.", d.Address)
 	}
 	return message + "The request is sent again, by the next method if there is one. Look for what holds it up on the host, or raise spec.timeouts.shutdownSeconds."
 }
@@ -267,6 +279,7 @@ func (d *decision) claimable() Verdict {
 	if verdict, found := d.standing(); found {
 		return verdict
 	}
+	elsewhere := d.in(infrav1.StateAwake) && d.inUseElsewhere() && d.joined() && !d.expired()
 	switch {
 	case d.Scope.Kind == Paused:
 		return no(clusterv1.PausedReason, d.Scope.Message)
@@ -288,11 +301,13 @@ func (d *decision) claimable() Verdict {
 			"Wake the host with the annotation %s=AlwaysOn, uncordon the Node, and remove the annotation.", infrav1.OverrideAnnotation))
 	case d.cordonedByOthers():
 		return no(infrav1.CordonedReason, "Someone has cordoned the Node. Uncordon it to let Machines claim the host.")
-	case d.in(infrav1.StateAwake) && d.inUseElsewhere() && d.joined() && !d.expired():
-		return elsewhere
+	case elsewhere && !d.mayBeDisplaced():
+		return d.elsewhere()
 	case d.resting():
 		return no(infrav1.RestingReason, fmt.Sprintf("After %s, the host is passed over until %s, or until its spec or Secrets change.",
 			d.record.Failure.Reason, moment(d.restEnd())))
+	case elsewhere:
+		return yes(infrav1.InUseElsewhereReason, fmt.Sprintf("Another machine may have the address %s, so a Machine that finds no other host tries to wake this one.", d.Address))
 	case d.down():
 		// A wake is harmless, and by another method it may work.
 	case d.in(infrav1.StateUnknown) && d.step.Ready.Status == metav1.ConditionFalse:

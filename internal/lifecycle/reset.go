@@ -103,7 +103,7 @@ func (d *decision) endMembership() {
 	if node == nil {
 		return
 	}
-	node.ProviderID, node.KubeletVersion = "", ""
+	node.ProviderID, node.KubeletVersion, node.PodCIDRs, node.Served = "", "", nil, nil
 	if leaves {
 		node.Labels, node.Annotations, node.Taints, node.Unschedulable = nil, nil, nil, false
 	} else if registered := membership.Registration; registered != nil {

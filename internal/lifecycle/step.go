@@ -16,6 +16,8 @@ type Step struct {
 	// LookLive is set when something was held back that must not be done on a
 	// cached view. Discard the step, and decide again on a live one.
 	LookLive bool
+	// FindTies is set with LookLive, when that view must have Ties.
+	FindTies bool
 	// TakesTurn is set when the step starts the host. If wakesPerMinute does not
 	// allow that, discard the step, and decide again with a WakeTurn.
 	TakesTurn bool
@@ -45,6 +47,8 @@ type Step struct {
 	Ready, Claimable Verdict
 	// KubeletValid is empty when there is nothing to judge by.
 	KubeletValid Verdict
+	// NodeKept is empty unless the host is down and its Node stays.
+	NodeKept Verdict
 	// Again is when to decide again if nothing happens. Zero means not before it does.
 	Again time.Time
 	// SteadyUntil is set when no decision waits for the next heartbeat. It is when
@@ -86,8 +90,8 @@ const (
 	LeaveMachine MachineAction = iota
 	// DeleteMachine has Cluster API drain the Node and give the host back.
 	DeleteMachine
-	// SpareMachine keeps Cluster API from draining a Machine that is about to go
-	// with its namespace, and may go before its Cluster.
+	// SpareMachine keeps Cluster API from draining a Machine: one that is about to go with
+	// its namespace, and may go before its Cluster, or one whose host has outlived an outage.
 	SpareMachine
 	// DeleteMachineUndrained deletes the Machine and leaves its pods running.
 	DeleteMachineUndrained

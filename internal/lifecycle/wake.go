@@ -32,6 +32,9 @@ func (d *decision) wantAwake() bool {
 		return false
 	case d.wanted():
 		return true
+	case d.Claim == Leaving && d.claimAt(infrav1.ClaimProvisioned):
+		// Cluster API's drain may wait on a budget that needs this very host's pods.
+		return true
 	case d.resetRequested() && d.record.Claim == nil && !d.in(infrav1.StateStopping):
 		return !d.down() || !d.resting()
 	case d.Mode == infrav1.ModeAlwaysOn:
@@ -68,11 +71,12 @@ func (d *decision) wake() {
 		}
 	}
 	// Without the cluster there is no telling a sleeping host from a cut-off one,
-	// and the signal harms neither.
+	// nor does an address tell one machine from another. The signal harms none.
 	switch last := d.Calls.Wake; {
 	case d.in(infrav1.StateWaking) && !d.alive() && d.reading(d.record.StateSince.Time) != power.On:
 		d.signal()
-	case !d.reachable() && !d.down() && d.stoppedAnswering(time.Time{}):
+	case !d.reachable() && !d.down() && (d.stoppedAnswering(time.Time{}) || (d.answers() && !d.record.AsleepSince.IsZero())),
+		d.inUseElsewhere() && d.reading(time.Time{}) != power.On && (d.in(infrav1.StateAwake) || d.shutdownTimedOut()):
 		if last.Running || d.now.Sub(last.Finished) < briskFor || d.takeTurn() {
 			d.signal()
 		}
@@ -161,8 +165,8 @@ func (d *decision) describeTimeout() string {
 	case d.alive():
 		return fmt.Sprintf("The kubelet runs, but its Node was not Ready within %s. Look at the Node's conditions, %s", limit, orWait)
 	case d.answers():
-		return fmt.Sprintf("The host answers, but its kubelet did not report within %s. "+
-			"Check the host's KubeletValid condition, and that the kubelet starts at boot and registers under spec.nodeName, %s", limit, orWait)
+		return fmt.Sprintf("The address %s answers, but the kubelet did not report within %s. Check that no other machine has taken the address, "+
+			"the host's KubeletValid condition, and that the kubelet starts at boot and registers under spec.nodeName, %s", d.Address, limit, orWait)
 	case d.powered(time.Time{}):
 		return fmt.Sprintf("The host has power, but neither answered nor reported within %s. Look at its console, %s", limit, orWait)
 	case d.plugDue():

@@ -78,6 +78,8 @@ type world struct {
 	pods                               int
 	evicted                            bool
 	offWhenReturned                    bool
+	// cutOff is a broken cable, and tied a volume on the Node.
+	cutOff, tied, tiedWhenReturned bool
 
 	// The provider's process.
 	startedAt, watchedSince, lastBeat, again time.Time
@@ -139,6 +141,7 @@ func (w *world) disturb() {
 		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.pressButton, w.restart, w.mend, w.disturbMembership, w.disturbMembership,
 		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
 		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
+		flip("cutOff", &w.cutOff), flip("tied", &w.tied),
 		flip("deviceDown", &w.deviceDown), flip("hangs", &w.hangs),
 		func() { w.lastRelayOf, w.wakeTurn = pick(w, "", "", "b"), w.now.Add(pick(w, 0, time.Minute)) },
 		func() { w.losePower("power cut") },
@@ -241,7 +244,7 @@ func (w *world) advance() {
 }
 
 func (w *world) runKubelet() {
-	if !w.kubeletRuns() {
+	if !w.kubeletRuns() || w.cutOff {
 		if w.node.Ready && w.now.Sub(w.trueBeat) > testLease+10*time.Second {
 			w.node.Ready, w.node.Abandoned, w.dirty = false, true, true
 		}
@@ -292,6 +295,7 @@ func (w *world) runClusterAPI() {
 		if published && w.node.Exists && !w.node.Marks.Kept {
 			w.must(w.offWhenReturned, "Cluster API deleted the Node of a host that was not confirmed off")
 			w.must(!w.keepsNode() || !w.hasKubelet(), "Cluster API deleted a Node that was to be kept")
+			w.must(!w.tiedWhenReturned, "promise 9: Cluster API deleted a Node that a volume is tied to")
 			w.node, w.pods = Node{}, 0
 		}
 		if !w.node.Marks.Kept || w.now.Sub(w.phaseSince) >= 10*time.Second {
@@ -303,7 +307,7 @@ func (w *world) runClusterAPI() {
 
 func (w *world) evict() {
 	w.evicted = w.evicted || !w.podsStuck
-	if !w.podsStuck && w.kubeletRuns() && w.pods > 0 {
+	if !w.podsStuck && w.kubeletRuns() && !w.cutOff && w.pods > 0 {
 		w.pods--
 	}
 }
@@ -357,6 +361,12 @@ func (w *world) reconcile() {
 			host = w.observe(true)
 			step = Next(host, w.now)
 		}
+		if step.FindTies {
+			if host.Ties = (&infrav1.Ties{Stranded: w.pods > 0}); w.tied {
+				host.Ties.Reason, host.Ties.Message = infrav1.LocalVolumeReason, "A volume."
+			}
+			step = Next(host, w.now)
+		}
 		w.step, w.again = step, step.Again
 		w.checkPromises(host, step)
 		w.act(host, step)
@@ -398,7 +408,9 @@ func (w *world) writeNode(step NodeStep) {
 		fallthrough
 	case MarkNode:
 		w.node.Unschedulable = step.Marks.Cordoned || (w.node.Unschedulable && !w.node.Marks.Cordoned)
-		w.node.Marks = step.Marks
+		if w.node.Marks = step.Marks; step.Marks.OutOfService {
+			w.pods = 0
+		}
 		if step.SetProviderID {
 			w.node.ProviderID = "powerhost://a/b"
 		}

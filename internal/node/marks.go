@@ -2,6 +2,7 @@
 package node
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -20,7 +21,7 @@ const (
 	// Without this label, Kubernetes takes a zone of sleeping Nodes for an outage
 	// and stops evicting from Nodes that have really failed.
 	excludeDisruptionLabel = "node.kubernetes.io/exclude-disruption"
-	// ours is the value that tells our use of that label from a person's.
+	// ours is the value that tells our use of that label, and of the taint out-of-service, from another's.
 	ours = "powerhost"
 
 	// The autoscaler halts when many Nodes are not Ready, unless they have this
@@ -57,6 +58,8 @@ func marksOf(node *corev1.Node) lifecycle.Marks {
 		Asleep:   node.Labels[excludeDisruptionLabel] == ours || suspended(node),
 		Cordoned: metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
 		Kept:     metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
+
+		OutOfService: slices.ContainsFunc(node.Spec.Taints, isOurOutOfService),
 	}
 }
 
@@ -78,7 +81,13 @@ func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 
 	switch {
 	case want.Asleep:
-		addTaint(node, corev1.Taint{Key: toBeDeletedTaint, Value: strconv.FormatInt(now.Unix(), 10), Effect: corev1.TaintEffectNoSchedule})
+		taint := corev1.Taint{Key: toBeDeletedTaint, Value: strconv.FormatInt(now.Unix(), 10), Effect: corev1.TaintEffectNoSchedule}
+		if !want.Held {
+			// Nobody may be there to take it off when the host starts, and the autoscaler reads only its key.
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
+			taint.Effect = corev1.TaintEffectPreferNoSchedule
+		}
+		addTaint(node, taint)
 		if !metav1.HasLabel(node.ObjectMeta, excludeDisruptionLabel) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, excludeDisruptionLabel, ours)
 		}
@@ -94,6 +103,12 @@ func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 	case had.Cordoned:
 		node.Spec.Unschedulable = false
 		delete(node.Annotations, infrav1.CordonAnnotation)
+	}
+
+	if want.OutOfService {
+		addTaint(node, corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: ours, Effect: corev1.TaintEffectNoExecute})
+	} else {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOurOutOfService)
 	}
 
 	if want.Kept {
@@ -123,18 +138,35 @@ func isOurCondition(condition corev1.NodeCondition) bool {
 	return condition.Type == suspendedCondition && condition.Reason == suspendedReason
 }
 
-func setSuspended(node *corev1.Node, asleep bool, now time.Time) {
-	if !asleep {
-		node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, isOurCondition)
-		return
+func setSuspended(node *corev1.Node, marks lifecycle.Marks, now time.Time) {
+	message := "The host is asleep until a Machine claims it."
+	if !marks.Held {
+		message = "The host was asleep when its power was last managed. " + LeftBehindAdvice(node.Name)
 	}
-	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == suspendedCondition }) {
+	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == suspendedCondition })
+	switch {
+	case !marks.Asleep:
+		node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, isOurCondition)
+	case i < 0:
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
-			Type: suspendedCondition, Status: corev1.ConditionTrue, Reason: suspendedReason,
-			Message:           "The host is asleep until a Machine claims it.",
+			Type: suspendedCondition, Status: corev1.ConditionTrue, Reason: suspendedReason, Message: message,
 			LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
 		})
+	case isOurCondition(node.Status.Conditions[i]):
+		node.Status.Conditions[i].Message = message
 	}
+}
+
+// LeftBehindAdvice says what to do with the Node of a host that the provider let go of while it slept.
+func LeftBehindAdvice(name string) string {
+	return fmt.Sprintf("If the host is gone for good, run: kubectl delete node %[1]s. If you start it and do not enrol it again, take off the marks of its sleep: "+
+		"kubectl taint node %[1]s %[2]s-; kubectl label node %[1]s %[3]s-; "+
+		`kubectl patch node %[1]s --subresource=status -p '{"status":{"conditions":[{"type":"%[4]s","$patch":"delete"}]}}'`,
+		name, toBeDeletedTaint, excludeDisruptionLabel, suspendedCondition)
+}
+
+func isOurOutOfService(taint corev1.Taint) bool {
+	return taint.Key == corev1.TaintNodeOutOfService && taint.Value == ours
 }
 
 func hasTaint(node *corev1.Node, keys ...string) bool {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -41,16 +42,17 @@ func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
 				clusterv1.TaintsFromMachineAnnotation: "machine:NoSchedule",
 			},
 		},
-		Spec: corev1.NodeSpec{ProviderID: "k3s://a", PodCIDR: "10.0.0.0/24", Taints: []corev1.Taint{
+		Spec: corev1.NodeSpec{ProviderID: "k3s://a", PodCIDRs: []string{"10.0.0.0/24"}, Taints: []corev1.Taint{
 			taint("gpu"), taint("machine"), taint("node.kubernetes.io/unreachable"), taint("node.cilium.io/agent-not-ready"),
 			taint(deletionCandidateTaint), taint(cloudControllerTaint), clusterv1.NodeOutdatedRevisionTaint,
 		}},
 	}
-	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Cordoned: true, Kept: true})
+	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Cordoned: true, Kept: true, OutOfService: true})
 
 	remembered, _ := Remember(anyHost, node, managed(nil), false, noon)
 	g.Expect(remembered).To(Equal(&infrav1.RememberedNode{
 		Labels: map[string]string{"shelf": "top"}, Annotations: map[string]string{"owner": "lab"}, Taints: []corev1.Taint{taint("gpu")}, ProviderID: "k3s://a",
+		PodCIDRs: []string{"10.0.0.0/24"},
 	}))
 }
 
@@ -64,7 +66,7 @@ func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
 	}
 	writer := Writer{Host: host, Now: noon}
 	writer.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Kept: true})
-	setSuspended(node, true, noon)
+	setSuspended(node, lifecycle.Marks{Held: true, Asleep: true}, noon)
 	g.Expect(node.Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "theirs"))
 	node.Labels[infrav1.HostLabel] = "changed"
 
@@ -76,12 +78,16 @@ func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
 }
 
 func TestControlPlaneOfEachDistributionIsKnownByItsRememberedNode(t *testing.T) {
-	for label, want := range map[string]bool{
-		"node-role.kubernetes.io/control-plane": true, "node-role.kubernetes.io/controlplane": true, "node-role.kubernetes.io/etcd": true,
-		"node.kubernetes.io/microk8s-controlplane": true, "node.kubernetes.io/microk8s-worker": false, "node-role.kubernetes.io/worker": false,
+	for text, want := range map[string]bool{
+		"node-role.kubernetes.io/control-plane=": true, "node-role.kubernetes.io/controlplane=": true, "node-role.kubernetes.io/etcd=": true,
+		"node.kubernetes.io/microk8s-controlplane=": true, "microk8s.io/cluster=true": true, "node.k0sproject.io/role=control-plane": true,
+		"microk8s.io/cluster=true,node.kubernetes.io/microk8s-worker=": false, "node.k0sproject.io/role=worker": false, "node-role.kubernetes.io/worker=": false,
 	} {
-		remembered, _ := Remember(anyHost, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{label: ""}}}, managed(nil), false, noon)
-		NewWithT(t).Expect(RunsControlPlane(remembered)).To(Equal(want), label)
+		g := NewWithT(t)
+		set, err := labels.ConvertSelectorToLabelsMap(text)
+		g.Expect(err).NotTo(HaveOccurred())
+		remembered, _ := Remember(anyHost, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: set}}, managed(nil), false, noon)
+		g.Expect(RunsControlPlane(remembered)).To(Equal(want), text)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -58,10 +59,13 @@ var controlPlaneLabels = []string{
 
 // RunsControlPlane reports whether a Node is labelled as part of the control plane.
 func RunsControlPlane(node *infrav1.RememberedNode) bool {
-	return node != nil && slices.ContainsFunc(controlPlaneLabels, func(key string) bool {
-		_, found := node.Labels[key]
-		return found
-	})
+	if node == nil {
+		return false
+	}
+	has := labels.Set(node.Labels).Has
+	// k0s can leave the usual label out. MicroK8s began with none, when each node ran an API server.
+	return slices.ContainsFunc(controlPlaneLabels, has) || node.Labels["node.k0sproject.io/role"] == "control-plane" ||
+		(has("microk8s.io/cluster") && !has("node.kubernetes.io/microk8s-worker"))
 }
 
 func readyCondition(node *corev1.Node) corev1.NodeCondition {

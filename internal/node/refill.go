@@ -1,6 +1,8 @@
 package node
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,8 +19,9 @@ func refill(node *corev1.Node, remembered *infrav1.RememberedNode) {
 			metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
 		}
 	}
+	sameRange := len(remembered.PodCIDRs) > 0 && slices.Equal(node.Spec.PodCIDRs, remembered.PodCIDRs)
 	for key, value := range remembered.Annotations {
-		if !metav1.HasAnnotation(node.ObjectMeta, key) {
+		if !metav1.HasAnnotation(node.ObjectMeta, key) && (sameRange || !goesWithRange(key, remembered)) {
 			metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
 		}
 	}

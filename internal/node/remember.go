@@ -29,6 +29,7 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 	// A Node gets our labels in one write with what was remembered. Any difference after that is an edit.
 	if before != nil && before.UID != node.UID && (managed || !before.AbsentSince.IsZero()) && !marksOf(node).Labelled {
 		filled := node.DeepCopy()
+		giveRanges(filled, before.PodCIDRs)
 		refill(filled, before)
 		if !equality.Semantic.DeepEqual(filled, node) {
 			return before.DeepCopy(), true
@@ -43,6 +44,7 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 		Taints:        slices.Clone(node.Spec.Taints),
 		Unschedulable: cordonedByPerson(node, before, machineGoing),
 		ProviderID:    node.Spec.ProviderID,
+		PodCIDRs:      slices.Clone(node.Spec.PodCIDRs),
 	}
 	labels := append(fromMachine(clusterv1.LabelsFromMachineAnnotation), labelsWeSet(node)...)
 	maps.DeleteFunc(remembered.Labels, func(key, value string) bool {
@@ -59,8 +61,30 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 		}
 		return Transient(taint.Key) || slices.Contains(taints, taint.Key+":"+string(taint.Effect))
 	})
-	rememberStatus(remembered, node, before, host.Spec.Allocatable, now)
+	serving := Serving(node) && !machineGoing
+	remembered.Served = served(remembered, record, serving)
+	rememberStatus(remembered, host, node, before, serving, now)
 	return remembered, false
+}
+
+// Serving reports whether a Node is open for pods.
+func Serving(node *corev1.Node) bool {
+	return readyCondition(node).Status == corev1.ConditionTrue && !node.Spec.Unschedulable && !hasTaint(node, infrav1.UnclaimedTaint, toBeDeletedTaint)
+}
+
+// served returns the Node as it last took pods. One that was never seen to is
+// still being labelled by its add-ons, so it is taken as it was before its first sleep.
+func served(current *infrav1.RememberedNode, record *infrav1.PowerHostRecordSpec, serving bool) *infrav1.ServedNode {
+	before := record.Node
+	switch {
+	case serving:
+		return new(current.AsServed()).DeepCopy()
+	case before == nil:
+		return nil
+	case before.Served != nil, record.State == infrav1.StateDraining, record.Shutdown != nil:
+		return new(before.AsServed()).DeepCopy()
+	}
+	return nil
 }
 
 func rememberAbsence(before *infrav1.RememberedNode, managed bool, now time.Time) *infrav1.RememberedNode {
@@ -75,14 +99,19 @@ func rememberAbsence(before *infrav1.RememberedNode, managed bool, now time.Time
 	return remembered
 }
 
+// transientTaints are named one by one, since people put taints of their own under the same prefixes.
+var transientTaints = []string{
+	corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable, corev1.TaintNodeNetworkUnavailable,
+	corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeOutOfService,
+	cloudControllerTaint, "node.cloudprovider.kubernetes.io/shutdown",
+	clusterv1.NodeUninitializedTaint.Key, clusterv1.NodeOutdatedRevisionTaint.Key,
+	infrav1.UnclaimedTaint, toBeDeletedTaint, deletionCandidateTaint,
+}
+
 // Transient reports whether a taint describes one boot or one Machine, not the host.
 func Transient(key string) bool {
-	if slices.Contains([]string{infrav1.UnclaimedTaint, toBeDeletedTaint, deletionCandidateTaint}, key) {
-		return true
-	}
 	// CNI and CSI agents name their start-up taints like node.cilium.io/agent-not-ready.
-	return strings.HasSuffix(key, "/agent-not-ready") || hasAnyPrefix(key,
-		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/",
+	return slices.Contains(transientTaints, key) || strings.HasSuffix(key, "/agent-not-ready") || hasAnyPrefix(key,
 		"startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/")
 }
 

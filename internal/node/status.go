@@ -14,9 +14,9 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// devicePluginPatience is how long a Ready Node may lack an extended resource
-// before that is believed. A GPU driver can take minutes to load, or to compile.
-const devicePluginPatience = 30 * time.Minute
+// DevicePatience is how long a Node that takes pods may lack a device before
+// that is believed. A GPU driver can take minutes to load, or to compile.
+const DevicePatience = 30 * time.Minute
 
 // Allocatable returns what a host offers to pods: as learned, or else as declared.
 func Allocatable(host *infrav1.PowerHost, remembered *infrav1.RememberedNode) corev1.ResourceList {
@@ -31,7 +31,7 @@ func Extended(name corev1.ResourceName) bool { return strings.Contains(string(na
 
 // rememberStatus adds what the kubelet has reported. A Node that was put back
 // has no status until then, and what was known before stands.
-func rememberStatus(remembered *infrav1.RememberedNode, node *corev1.Node, before *infrav1.RememberedNode, declared corev1.ResourceList, now time.Time) {
+func rememberStatus(remembered *infrav1.RememberedNode, host *infrav1.PowerHost, node *corev1.Node, before *infrav1.RememberedNode, serving bool, now time.Time) {
 	if before == nil {
 		before = &infrav1.RememberedNode{}
 	}
@@ -40,6 +40,10 @@ func rememberStatus(remembered *infrav1.RememberedNode, node *corev1.Node, befor
 	if len(status.Addresses) == 0 {
 		remembered.Addresses = slices.Clone(before.Addresses)
 	}
+	if address := host.Spec.Address; (reports(before.Addresses, address) || before.FormerAddress == address) && !reports(remembered.Addresses, address) {
+		remembered.FormerAddress = address
+	}
+	remembered.Devices = slices.Clone(before.Devices)
 	remembered.NodeInfo = cmp.Or(infrav1.NodeInfo{Architecture: status.NodeInfo.Architecture, OperatingSystem: status.NodeInfo.OperatingSystem}, before.NodeInfo)
 	remembered.KubeletVersion = cmp.Or(status.NodeInfo.KubeletVersion, before.KubeletVersion)
 	if status.Allocatable.Cpu().IsZero() {
@@ -49,18 +53,17 @@ func rememberStatus(remembered *infrav1.RememberedNode, node *corev1.Node, befor
 
 	remembered.Allocatable = status.Allocatable.DeepCopy()
 	maps.DeleteFunc(remembered.Allocatable, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.IsZero() })
-	ready := readyCondition(node).Status == corev1.ConditionTrue
-	if ready && !before.ShortSince.IsZero() && now.Sub(before.ShortSince.Time) >= devicePluginPatience {
+	if serving && !before.ShortSince.IsZero() && now.Sub(before.ShortSince.Time) >= DevicePatience {
 		return
 	}
 	expected := before.Allocatable
 	if len(expected) == 0 {
-		expected = declared
+		expected = host.Spec.Allocatable
 	}
 	for name, amount := range expected {
 		if Extended(name) && amount.Cmp(remembered.Allocatable[name]) > 0 {
 			remembered.Allocatable[name] = amount
-			if ready {
+			if serving {
 				remembered.ShortSince = cmp.Or(before.ShortSince, metav1.NewMicroTime(now))
 			}
 		}

@@ -20,13 +20,20 @@ type Writer struct {
 	Host       *infrav1.PowerHost
 	Remembered *infrav1.RememberedNode
 	Now        time.Time
+	// Ranges is shared by all Writers of one cluster.
+	Ranges *Ranges
 }
 
 // Restore creates the Node as it is remembered.
 func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Host.NodeName()}}
-	refill(node, w.Remembered)
+	release, err := w.refill(ctx, node)
+	if err != nil {
+		return err
+	}
+	defer release()
 	w.setMarks(node, marks)
+	setSuspended(node, marks, w.Now)
 	if err := w.Client.Create(ctx, node); err != nil {
 		return fmt.Errorf("putting Node %s back: %w", node.Name, err)
 	}
@@ -38,7 +45,11 @@ func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
 func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.NodeStep) error {
 	node := observed.DeepCopy()
 	if step.Refill {
-		refill(node, w.Remembered)
+		release, err := w.refill(ctx, node)
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	if step.ClearMachine {
 		clearMachine(node, step.Marks.Asleep)
@@ -55,7 +66,7 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.
 
 	// The condition goes last, since it may be all that shows the other marks of sleep to be ours.
 	before := node.DeepCopy()
-	setSuspended(node, step.Marks.Asleep, w.Now)
+	setSuspended(node, step.Marks, w.Now)
 	if equality.Semantic.DeepEqual(node, before) {
 		return nil
 	}
@@ -63,6 +74,21 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.
 		return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
 	}
 	return nil
+}
+
+// refill puts on node what is remembered, with its pod ranges if they are still free.
+// No other Node of the cluster is given a range until release is called.
+func (w Writer) refill(ctx context.Context, node *corev1.Node) (release func(), err error) {
+	release = func() {}
+	if len(node.Spec.PodCIDRs) == 0 {
+		var free []string
+		if free, release, err = w.Ranges.reserve(ctx, node.Name, w.Remembered.PodCIDRs, w.Now); err != nil {
+			return nil, err
+		}
+		giveRanges(node, free)
+	}
+	refill(node, w.Remembered)
+	return release, nil
 }
 
 func (w Writer) setMarks(node *corev1.Node, marks lifecycle.Marks) {

@@ -23,6 +23,9 @@ const (
 	maxPodsAnnotation       = "capacity.cluster-autoscaler.kubernetes.io/maxPods"
 	provisionTimeAnnotation = "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime"
 
+	draDriverAnnotation = "capacity.cluster-autoscaler.kubernetes.io/dra-driver"
+	gpuCountAnnotation  = "capacity.cluster-autoscaler.kubernetes.io/gpu-count"
+
 	// provisionSlack is for Cluster API's own steps, and for a shutdown that has to end first.
 	provisionSlack = 5 * time.Minute
 )
@@ -32,6 +35,9 @@ var AnnotationKeys = []string{
 	clusterv1.AutoscalerMinSizeAnnotation, clusterv1.AutoscalerMaxSizeAnnotation,
 	labelsAnnotation, taintsAnnotation, maxPodsAnnotation, provisionTimeAnnotation,
 }
+
+// DeviceKeys are those that it maintains too, unless a person has described the pool's GPUs with them.
+var DeviceKeys = []string{infrav1.DevicesAnnotation, draDriverAnnotation, gpuCountAnnotation}
 
 func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSize, maxSize int32) map[string]string {
 	var slowest time.Duration
@@ -55,6 +61,9 @@ func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSi
 	if pods, known := Shape(hosts).Capacity[corev1.ResourcePods]; known {
 		all[maxPodsAnnotation] = strconv.FormatInt(pods.Value(), 10)
 	}
+	if devices, found := commonDevices(hosts); found {
+		all[infrav1.DevicesAnnotation], all[draDriverAnnotation], all[gpuCountAnnotation] = "true", devices.Driver, strconv.Itoa(int(devices.Count))
+	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
 	return all
 }
@@ -69,7 +78,7 @@ func commonLabels(spec infrav1.PowerPoolSpec, hosts []fleet.Host) labels.Set {
 	for i, host := range hosts {
 		has := node.OwnLabels(host.PowerHost, host.Node())
 		if host.Node() != nil {
-			maps.Copy(has, host.Node().Labels)
+			maps.Copy(has, host.Node().AsServed().Labels)
 		}
 		if i == 0 {
 			common = has
@@ -91,7 +100,7 @@ func commonTaints(spec infrav1.PowerPoolSpec, hosts []fleet.Host) []string {
 	common := sets.New[string]()
 	for i, host := range seenHosts(hosts) {
 		has := sets.New[string]()
-		for _, taint := range host.Node().Taints {
+		for _, taint := range host.Node().AsServed().Taints {
 			if !node.Transient(taint.Key) {
 				has.Insert(taint.ToString())
 			}
@@ -106,6 +115,30 @@ func commonTaints(spec infrav1.PowerPoolSpec, hosts []fleet.Host) []string {
 		common.Insert(taint.ToString())
 	}
 	return sets.List(common)
+}
+
+// commonDevices returns the devices that any host of the pool would bring. The
+// autoscaler imagines those of one driver only, and takes them for GPUs.
+func commonDevices(hosts []fleet.Host) (infrav1.DeviceCount, bool) {
+	var common []infrav1.DeviceCount
+	for i, host := range seenHosts(hosts) {
+		has := host.Node().Devices
+		if i == 0 {
+			common = slices.Clone(has)
+		}
+		for j := range common {
+			var count int32
+			if k := slices.IndexFunc(has, func(d infrav1.DeviceCount) bool { return d.Driver == common[j].Driver }); k >= 0 {
+				count = has[k].Count
+			}
+			common[j].Count = min(common[j].Count, count)
+		}
+	}
+	common = slices.DeleteFunc(common, func(d infrav1.DeviceCount) bool { return d.Count == 0 })
+	if len(common) == 0 {
+		return infrav1.DeviceCount{}, false
+	}
+	return common[max(slices.IndexFunc(common, func(d infrav1.DeviceCount) bool { return strings.Contains(d.Driver, "gpu") }), 0)], true
 }
 
 func seenHosts(hosts []fleet.Host) []fleet.Host {

@@ -124,7 +124,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		if obstacle == "" || obstacle == infrav1.ClaimedReason {
 			c.counts.Usable++
 			c.usable = append(c.usable, host)
-			if host.Status.State == infrav1.StateAwake && host.Joined() && !prejoining(host) {
+			if host.Status.State == infrav1.StateAwake && host.Joined() && !prejoining(host) && !host.WithoutKubelet() {
 				c.running++
 			}
 		}

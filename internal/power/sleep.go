@@ -19,6 +19,21 @@ type SleepOrder struct {
 	NoKubelet bool
 	// OnlySSH is set when nothing but the boot ID says that the host is not in use.
 	OnlySSH bool
+	// Address is what speaks against the host's address.
+	Address AddressDoubt
+}
+
+// AddressDoubt is why a host's address may be another machine's. The zero value is no doubt.
+type AddressDoubt struct {
+	Why string
+	// Certain is set when that machine is known.
+	Certain bool
+}
+
+// forbids reports whether a method must not be used. A job cannot tell one machine from
+// another. SSH can, but a forced command would run on its question for the boot ID.
+func (d AddressDoubt) forbids(method infrav1.PowerMethod) bool {
+	return (d.Why != "" && method == infrav1.MethodJob) || (d.Certain && method == infrav1.MethodSSH)
 }
 
 // Sleep hands the request to the first method that takes it, or may have.
@@ -31,6 +46,11 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 	}
 	var first *Fault
 	for _, way := range m.waysToSleep(order) {
+		if order.Address.forbids(way.line.name) {
+			first = cmp.Or(first, &Fault{Reason: infrav1.WrongHostReason, Method: way.line.name, Untried: true,
+				Message: order.Address.Why + ", so nothing was shut down there. Correct spec.address, and reserve it in DHCP."})
+			continue
+		}
 		report, fault := Report{}, unfit[way.line]
 		if fault == nil {
 			report, fault = reporting(ctx, way.line, way.operation, way.call)

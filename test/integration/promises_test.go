@@ -148,7 +148,11 @@ func (s *site) end() {
 	s.Eventually(s.leftovers).WithTimeout(2 * patience).Should(BeEmpty())
 	for h, before := range shutdowns {
 		s.Expect(h.shutdowns()).To(Equal(before), "deleting the namespace shut %s down", h.Name())
-		s.Eventually(h.marks).Should(Or(BeEmpty(), Equal([]string{"cordon"})), "marks were left on %s", h.Name())
+		allowed := []string{"cordon"}
+		if !h.KubeletRunning() {
+			allowed = append(allowed, marksOfSleep...)
+		}
+		s.Eventually(h.marks).Should(Or(BeEmpty(), HaveEach(BeElementOf(allowed))), "marks were left on %s", h.Name())
 		s.Eventually(h.node).Should(Or(BeNil(), HaveField("Labels", Not(HaveKey(infrav1.HostLabel)))))
 	}
 }

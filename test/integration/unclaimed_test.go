@@ -255,6 +255,11 @@ func TestOverrideWinsOverTheSpecUntilItEnds(t *testing.T) {
 	s.Eventually(h.shutdowns).Should(Equal(1))
 	s.Expect(time.Now()).To(BeTemporally(">=", until))
 	h.waitAsleep()
+
+	// The end that has passed does not apply to the next override.
+	s.kubectl("annotate", "powerhost", h.object.Name, infrav1.OverrideAnnotation+"=AlwaysOn")
+	s.Eventually(h.boots).Should(Equal(2))
+	s.Expect(s.events(h.object.Name)).To(ContainElement("OverrideEnded"))
 }
 
 func TestUnmanagedHostIsOnlyObserved(t *testing.T) {

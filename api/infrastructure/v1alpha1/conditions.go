@@ -43,11 +43,11 @@ const (
 	WakeTimedOutReason = "WakeTimedOut"
 	// KubeletDidNotReturnReason is a host that woke and answers, and whose kubelet did not report within wakeSeconds.
 	KubeletDidNotReturnReason = "KubeletDidNotReturn"
-	// WentDarkReason is a host that lost power or network while it was claimed.
+	// WentDarkReason is a host that lost power or network without being told to.
 	WentDarkReason = "WentDark"
 	// ShutdownTimedOutReason is a host that still ran after shutdownSeconds.
 	ShutdownTimedOutReason = "ShutdownTimedOut"
-	// InUseElsewhereReason is a host that has power and no kubelet.
+	// InUseElsewhereReason is a host that has power and no kubelet, or whose address another machine has taken.
 	InUseElsewhereReason = "InUseElsewhere"
 	// NodeNotReadyReason is a host whose kubelet runs and reports a problem.
 	NodeNotReadyReason = "NodeNotReady"
@@ -140,6 +140,29 @@ const (
 	KubeletTooOldReason = "KubeletTooOld"
 	// CertificateExpiredReason is a kubelet whose client certificate has run out.
 	CertificateExpiredReason = "CertificateExpired"
+)
+
+// NodeKeptCondition is there, and true, while the Node of a host that is down stays in its cluster.
+const NodeKeptCondition = "NodeKept"
+
+// Reasons of the NodeKept condition.
+const (
+	// NodePolicyReason is a host with nodePolicy Keep.
+	NodePolicyReason = "NodePolicy"
+	// SleepStateReason is a host that suspends or hibernates.
+	SleepStateReason = "SleepState"
+	// NotKnownOffReason is a host that the provider did not shut down, and that no device says is off.
+	NotKnownOffReason = "NotKnownOff"
+	// LocalVolumeReason is a Node that a PersistentVolume is tied to.
+	LocalVolumeReason = "LocalVolume"
+	// FinalizerReason is a Node on whose deletion some controller means to act.
+	FinalizerReason = "Finalizer"
+	// StorageMemberReason is a Node that a storage system keeps a record of.
+	StorageMemberReason = "StorageMember"
+	// PodNetworkReason is a Node whose network plug-in could not follow a new pod range.
+	PodNetworkReason = "PodNetwork"
+	// TiesUnknownReason is a Node of which the provider could not find out whether any of that holds.
+	TiesUnknownReason = "TiesUnknown"
 )
 
 // Reasons of the Claimable condition. A host that cannot be claimed because of

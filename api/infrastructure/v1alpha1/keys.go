@@ -25,6 +25,8 @@ const (
 	AdoptedAnnotation = "powerhost.cluster.x-k8s.io/awake-hosts-adopted"
 	// PoolAnnotation is on a target whose autoscaler annotations a PowerPool maintains.
 	PoolAnnotation = "powerhost.cluster.x-k8s.io/pool"
+	// DevicesAnnotation is on a target whose autoscaler annotations for DRA devices are a PowerPool's, and not a person's.
+	DevicesAnnotation = "powerhost.cluster.x-k8s.io/devices"
 	// StepAnnotation is on a target that a policy has scaled down. It holds
 	// what is needed to undo the last step, and not to repeat one that was undone.
 	StepAnnotation = "powerhost.cluster.x-k8s.io/policy-step"

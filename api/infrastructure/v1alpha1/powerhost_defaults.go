@@ -40,6 +40,12 @@ func (h *PowerHost) Mode(now time.Time) (mode HostMode, until time.Time, err err
 	return ModeUnmanaged, until, fmt.Errorf("annotation %s is %.64q, not Auto, AlwaysOn, AlwaysOff or Unmanaged", OverrideAnnotation, override)
 }
 
+// OverrideEnded reports whether the host has an end of an override that has passed.
+func (h *PowerHost) OverrideEnded(now time.Time) bool {
+	until, err := time.Parse(time.RFC3339, strings.TrimSpace(h.Annotations[OverrideUntilAnnotation]))
+	return err == nil && !now.Before(until)
+}
+
 // Wake returns wakeSeconds, or its default for a host that was never timed.
 func (t HostTimeouts) Wake() time.Duration { return seconds(cmp.Or(t.WakeSeconds, 600)) }
 

@@ -42,7 +42,7 @@ const (
 type NodePolicy string
 
 const (
-	// NodePolicyDelete removes the Node, and puts it back before the next wake.
+	// NodePolicyDelete removes the Node where that is safe, and puts it back before the next wake.
 	NodePolicyDelete NodePolicy = "Delete"
 	// NodePolicyKeep leaves the Node in the cluster.
 	NodePolicyKeep NodePolicy = "Keep"
@@ -137,9 +137,9 @@ type PowerHostSpec struct {
 	SleepState SleepState `json:"sleepState,omitempty"`
 
 	// nodePolicy says what happens to the Node while the host sleeps.
-	// Delete (the default): it is removed, and comes back with its labels, taints
-	// and annotations. Keep: the same object stays, NotReady, for storage systems
-	// and others that hang state on it.
+	// Delete (the default): it is removed, and comes back with its labels, taints,
+	// annotations and pod range. It stays all the same where its deletion could cost
+	// something, which the NodeKept condition then names. Keep: it always stays, NotReady.
 	// +optional
 	NodePolicy NodePolicy `json:"nodePolicy,omitempty"`
 
@@ -213,7 +213,8 @@ type HostMaintenance struct {
 type PowerHostStatus struct {
 	// conditions are Ready (the host is healthy, awake or asleep; the message
 	// says what it is doing or what is wrong), Claimable (a Machine could claim
-	// it now), KubeletValid (its version and certificate let it come back) and Paused.
+	// it now), KubeletValid (its version and certificate let it come back), NodeKept
+	// (why the Node of a host that is down stays) and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

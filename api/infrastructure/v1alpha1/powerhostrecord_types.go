@@ -1,9 +1,7 @@
 package v1alpha1
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // PowerHostRecordSpec is what the provider remembers of one host.
@@ -58,6 +56,11 @@ type PowerHostRecordSpec struct {
 	// node is the host's Node as it is put back after a sleep.
 	// +optional
 	Node *RememberedNode `json:"node,omitempty"`
+
+	// ties is what was found to hang on the Node when the host went off. It goes
+	// when the host is awake again.
+	// +optional
+	Ties *Ties `json:"ties,omitempty"`
 
 	// membership is the join that the provider has made.
 	// +optional
@@ -149,7 +152,24 @@ type Claim struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	ProviderID string `json:"providerID,omitempty"`
+
+	// outage is set if a health check deleted the Machine while its Node was not
+	// Ready: Ongoing, or Over once the Node has recovered.
+	// +optional
+	Outage OutageStage `json:"outage,omitempty"`
 }
+
+// OutageStage is how far the outage has come that cost a host its Machine.
+//
+// +kubebuilder:validation:Enum=Ongoing;Over
+type OutageStage string
+
+const (
+	// OutageOngoing is a Node that is still not Ready.
+	OutageOngoing OutageStage = "Ongoing"
+	// OutageOver is a Node that has recovered. Its Machine goes without a drain, and the host stays up for the next.
+	OutageOver OutageStage = "Over"
+)
 
 // StayReason is why a host is awake without a Machine.
 //
@@ -244,63 +264,6 @@ type Failure struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Configuration string `json:"configuration,omitempty"`
-}
-
-// RememberedNode is what outlives a Node: all that people put on it.
-type RememberedNode struct {
-	// uid tells the Node that was remembered from one that registered later.
-	// +required
-	UID types.UID `json:"uid,omitempty"`
-
-	// labels are the Node's labels, without Cluster API's and the provider's.
-	// +optional
-	Labels map[string]string `json:"labels,omitempty"`
-
-	// annotations are the Node's annotations, without Cluster API's and the provider's.
-	// +optional
-	Annotations map[string]string `json:"annotations,omitempty"`
-
-	// taints are the Node's taints, without transient ones.
-	// +optional
-	// +listType=atomic
-	Taints []corev1.Taint `json:"taints,omitempty"`
-
-	// unschedulable is a cordon that someone set for a reason of their own.
-	// +optional
-	Unschedulable bool `json:"unschedulable,omitempty"`
-
-	// providerID is the Node's provider ID.
-	// +optional
-	// +kubebuilder:validation:MaxLength=512
-	ProviderID string `json:"providerID,omitempty"`
-
-	// addresses are the addresses that the kubelet last reported.
-	// +optional
-	// +listType=atomic
-	Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
-
-	// allocatable is what the Node offers to pods once its device plugins run.
-	// +optional
-	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
-
-	// shortSince is since when the Node has been Ready with less of an extended
-	// resource than is remembered. The lower figure is believed only after a while.
-	// +optional
-	ShortSince metav1.MicroTime `json:"shortSince,omitempty,omitzero"`
-
-	// nodeInfo is the Node's architecture and operating system.
-	// +optional
-	NodeInfo NodeInfo `json:"nodeInfo,omitempty,omitzero"`
-
-	// kubeletVersion is the version that the kubelet last reported.
-	// +optional
-	// +kubebuilder:validation:MaxLength=256
-	KubeletVersion string `json:"kubeletVersion,omitempty"`
-
-	// absentSince is when the Node of a managed host was found gone. A Node that
-	// registers afterwards is given all of the above.
-	// +optional
-	AbsentSince metav1.MicroTime `json:"absentSince,omitempty,omitzero"`
 }
 
 // PowerHostRecord is the provider's memory of the PowerHost of the same name.

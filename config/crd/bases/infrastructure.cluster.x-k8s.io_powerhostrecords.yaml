@@ -105,6 +105,14 @@ spec:
                     maxLength: 253
                     minLength: 1
                     type: string
+                  outage:
+                    description: |-
+                      outage is set if a health check deleted the Machine while its Node was not
+                      Ready: Ongoing, or Over once the Node has recovered.
+                    enum:
+                    - Ongoing
+                    - Over
+                    type: string
                   powerMachineName:
                     description: powerMachineName is that Machine's PowerMachine.
                     maxLength: 253
@@ -393,6 +401,35 @@ spec:
                     description: annotations are the Node's annotations, without Cluster
                       API's and the provider's.
                     type: object
+                  devices:
+                    description: devices are what the Node offers to ResourceClaims.
+                    items:
+                      description: DeviceCount is how many devices one driver of dynamic
+                        resource allocation publishes for a Node.
+                      properties:
+                        count:
+                          description: count is the number of its devices.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        driver:
+                          description: driver is the name of the driver.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - count
+                      - driver
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - driver
+                    x-kubernetes-list-type: map
+                  formerAddress:
+                    description: |-
+                      formerAddress is the host's spec.address, if the kubelet used to report it
+                      and no longer does. Another machine may have it now.
+                    maxLength: 253
+                    type: string
                   kubeletVersion:
                     description: kubeletVersion is the version that the kubelet last
                       reported.
@@ -419,13 +456,66 @@ spec:
                         maxLength: 64
                         type: string
                     type: object
+                  podCIDRs:
+                    description: podCIDRs are the ranges from which the Node's pods
+                      have their addresses.
+                    items:
+                      type: string
+                    maxItems: 2
+                    type: array
+                    x-kubernetes-list-type: atomic
                   providerID:
                     description: providerID is the Node's provider ID.
                     maxLength: 512
                     type: string
+                  served:
+                    description: |-
+                      served is the Node as it was when it last took pods, which is what describes
+                      its pool. Operators change labels and taints while a host drains or sleeps.
+                    properties:
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: labels are the Node's labels, without Cluster
+                          API's and the provider's.
+                        type: object
+                      taints:
+                        description: taints are the Node's taints, without transient
+                          ones.
+                        items:
+                          description: |-
+                            The node this Taint is attached to has the "effect" on
+                            any pod that does not tolerate the Taint.
+                          properties:
+                            effect:
+                              description: |-
+                                Required. The effect of the taint on pods
+                                that do not tolerate the taint.
+                                Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: Required. The taint key to be applied to
+                                a node.
+                              type: string
+                            timeAdded:
+                              description: TimeAdded represents the time at which
+                                the taint was added.
+                              format: date-time
+                              type: string
+                            value:
+                              description: The taint value corresponding to the taint
+                                key.
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   shortSince:
                     description: |-
-                      shortSince is since when the Node has been Ready with less of an extended
+                      shortSince is since when the Node has taken pods with less of an extended
                       resource than is remembered. The lower figure is believed only after a while.
                     format: date-time
                     type: string
@@ -613,6 +703,26 @@ spec:
                     type: string
                 required:
                 - reason
+                type: object
+              ties:
+                description: |-
+                  ties is what was found to hang on the Node when the host went off. It goes
+                  when the host is awake again.
+                properties:
+                  message:
+                    description: message is the message of that condition.
+                    maxLength: 10240
+                    type: string
+                  reason:
+                    description: |-
+                      reason is why the Node must not be deleted, and absent if nothing forbids
+                      that. It is the reason of the host's NodeKept condition.
+                    maxLength: 256
+                    type: string
+                  stranded:
+                    description: stranded says that the host went off under pods that
+                      a drain would have moved.
+                    type: boolean
                 type: object
               timings:
                 description: timings are how long the host has taken to wake and to

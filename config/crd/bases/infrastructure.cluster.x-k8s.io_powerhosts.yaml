@@ -206,9 +206,9 @@ spec:
               nodePolicy:
                 description: |-
                   nodePolicy says what happens to the Node while the host sleeps.
-                  Delete (the default): it is removed, and comes back with its labels, taints
-                  and annotations. Keep: the same object stays, NotReady, for storage systems
-                  and others that hang state on it.
+                  Delete (the default): it is removed, and comes back with its labels, taints,
+                  annotations and pod range. It stays all the same where its deletion could cost
+                  something, which the NodeKept condition then names. Keep: it always stays, NotReady.
                 enum:
                 - Delete
                 - Keep
@@ -1051,7 +1051,8 @@ spec:
                 description: |-
                   conditions are Ready (the host is healthy, awake or asleep; the message
                   says what it is doing or what is wrong), Claimable (a Machine could claim
-                  it now), KubeletValid (its version and certificate let it come back) and Paused.
+                  it now), KubeletValid (its version and certificate let it come back), NodeKept
+                  (why the Node of a host that is down stays) and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +13,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 )
+
+// sparedByUs is the value that tells our exclusion of a Machine from draining, which waives nothing, from a person's.
+const sparedByUs = "powerhost"
 
 // act takes a step, and adds to its verdict what could not be done.
 func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) error {
@@ -47,6 +49,13 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		}
 	}
 
+	if step.Sleep != nil && v.workload != nil {
+		nodes, err := r.cachedNodes(ctx, v)
+		if err != nil {
+			return fail(clusterv1.InternalErrorReason, err)
+		}
+		step.Sleep.Address = node.DoubtAddress(v.host, step.Record.Node, nodes)
+	}
 	r.command(v, step)
 	if v.observed.Scope.Kind == lifecycle.Active {
 		for _, secret := range v.secrets {
@@ -66,32 +75,8 @@ func (r *Reconciler) observeTimings(v *view, step *lifecycle.Step) {
 	}
 }
 
-func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Step) error {
-	writer := node.Writer{Client: v.workload, Host: v.host, Remembered: step.Record.Node, Now: v.now}
-	switch step.Node.Action {
-	case lifecycle.MarkNode:
-		// The event of its deletion is on its way.
-		if err := writer.Mark(ctx, v.node, step.Node); !apierrors.IsNotFound(err) {
-			return err
-		}
-		step.Wake, step.Sleep, step.CutPlug, step.Run = 0, nil, false, nil
-	case lifecycle.RestoreNode:
-		if err := writer.Restore(ctx, step.Node.Marks); err != nil {
-			return err
-		}
-		r.Notice(ctx, v.host, "NodeRestored", fmt.Sprintf("Put Node %s back with its labels, taints and annotations.", v.host.NodeName()))
-	case lifecycle.DeleteNode:
-		if err := writer.Delete(ctx, v.node); err != nil {
-			return err
-		}
-		r.Notice(ctx, v.host, "NodeDeleted", fmt.Sprintf("Deleted Node %s, whose kubelet has stopped.", v.host.NodeName()))
-	case lifecycle.LeaveNode:
-	}
-	return nil
-}
-
 func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle.MachineAction) error {
-	if action == lifecycle.LeaveMachine || kit.Deleting(v.machine) {
+	if action == lifecycle.LeaveMachine || (kit.Deleting(v.machine) && action != lifecycle.SpareMachine) {
 		return nil
 	}
 	why := "the host's mode is AlwaysOff"
@@ -101,8 +86,11 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle
 	if action != lifecycle.DeleteMachine {
 		why = "its host is being deleted; its pods keep running"
 		err := r.Change(ctx, v.machine, func() {
-			metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "true")
-			metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
+			for _, key := range []string{clusterv1.ExcludeNodeDrainingAnnotation, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation} {
+				if !metav1.HasAnnotation(v.machine.ObjectMeta, key) {
+					metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, key, sparedByUs)
+				}
+			}
 		})
 		if err != nil {
 			return fmt.Errorf("excluding Machine %s from draining: %w", v.machine.Name, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 )
@@ -55,6 +56,7 @@ type Reconciler struct {
 	maintenance    fleet.MaintenanceSlots
 	turns          fleet.WakeTurns
 	relayLocks     keymutex.KeyMutex
+	rangeLocks     rangeLocks
 	management     kubernetes.Interface
 	lockouts       *power.Lockouts
 	robot          hetzner.Accounts
@@ -75,6 +77,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, nil
 	}
 
+	if err := r.removeEndedOverride(ctx, host); err != nil {
+		return kit.Result(0, err)
+	}
 	t := r.trackers.of(host, r.Clock)
 	t.resume()
 	began := r.Clock.Now()
@@ -95,6 +100,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	actErr := r.act(ctx, v, &step)
+	if errors.Is(actErr, node.ErrRangePending) {
+		return ctrl.Result{RequeueAfter: rangePoll}, nil
+	}
 	if kit.LostRace(actErr) {
 		return kit.Result(0, actErr)
 	}
@@ -115,6 +123,11 @@ func (r *Reconciler) decide(ctx context.Context, host *infrav1.PowerHost, t *tra
 		return nil, lifecycle.Step{}, err
 	}
 	step, err := r.next(ctx, v)
+	if err == nil && live && step.FindTies {
+		if err = r.observeTies(ctx, v); err == nil {
+			step, err = r.next(ctx, v)
+		}
+	}
 	return v, step, err
 }
 

@@ -5,13 +5,17 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -72,12 +76,27 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step)
 	if v.observed.Scope.Kind == lifecycle.Paused {
 		return
 	}
+	if !v.observed.Record.ManagedSince.IsZero() && step.Record.ManagedSince.IsZero() && step.Node.Marks.Asleep {
+		r.announceLeftBehind(ctx, v)
+	}
+	if before, now := ptr.Deref(v.observed.Record.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
+		r.Notice(ctx, v.host, "Recovered", fmt.Sprintf("The Node is Ready again, so Machine %s, which a health check deleted, goes without a drain. The host stays up for the next.", now.MachineName))
+	}
 	login := v.host.Spec.Power.SSH
 	if v.observed.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
 		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
 	}
 	r.announcePower(ctx, v, step.Record)
 	r.announceMembership(ctx, v, step)
+}
+
+func (r *Reconciler) announceLeftBehind(ctx context.Context, v *view) {
+	var regarding client.Object = v.host
+	// A namespace that is being deleted takes no Events. Those of a Node are in the namespace default.
+	if namespace, _ := kit.Find[corev1.Namespace](ctx, r.Client, "", v.host.Namespace); namespace != nil && kit.Deleting(namespace) {
+		regarding = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: v.host.NodeName()}}
+	}
+	r.Warn(ctx, regarding, "NodeLeftBehind", "The host is asleep, and its Node stays in the cluster with its labels and taints. "+node.LeftBehindAdvice(v.host.NodeName()))
 }
 
 func (r *Reconciler) announceMembership(ctx context.Context, v *view, step lifecycle.Step) {

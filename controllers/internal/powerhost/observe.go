@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -62,7 +63,7 @@ func (r *Reconciler) observe(ctx context.Context, host *infrav1.PowerHost, t *tr
 	// Calls go first: whatever one has brought about is then in the objects too.
 	v.observed = lifecycle.Observed{Live: live, JoinCalls: t.joins.Calls(), Calls: t.runner.Calls()}
 	for _, phase := range []func(context.Context, *view) error{
-		r.observeHost, r.observeCluster, r.observeWorkload, r.observeClaim, r.observeMembership, r.observeNode, r.observeVersion,
+		r.observeHost, r.observeCluster, r.observeWorkload, r.observeClaim, r.observeMembership, r.observeNode, r.observeDevices, r.observeVersion,
 		r.observeScope, r.observeCredentials, r.observeSelf, r.observeRelays, r.observeProtection, r.observePods,
 	} {
 		if err := phase(ctx, v); err != nil {
@@ -94,6 +95,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	spec := v.host.Spec
 	v.observed.NodePolicy, v.observed.Timeouts, v.observed.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
 	v.observed.SleepState, v.observed.ForceOff, v.observed.Watts = spec.SleepState, spec.Power.ForceOff, spec.Watts
+	v.observed.Address, v.observed.NodeName = spec.Address, v.host.NodeName()
 	v.observed.ResetRequest = v.host.Annotations[infrav1.ResetAnnotation]
 	return nil
 }
@@ -110,6 +112,7 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 		return err
 	}
 	v.observed.Claim = claimState(v.host.Name, claim, v.machine, v.powerMachine)
+	v.observed.Remediated = v.machine != nil && conditions.IsFalse(v.machine, clusterv1.MachineOwnerRemediatedCondition)
 	return nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -80,7 +79,7 @@ func hookOf(machine *clusterv1.Machine, prefix string) string {
 // drainWaived reports whether the user has excluded the Machine from draining,
 // or set a timeout for it that has passed.
 func drainWaived(machine *clusterv1.Machine, claim *infrav1.Claim, now time.Time) bool {
-	if metav1.HasAnnotation(machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation) {
+	if value, excluded := machine.Annotations[clusterv1.ExcludeNodeDrainingAnnotation]; excluded && value != sparedByUs {
 		return true
 	}
 	timeout := time.Duration(ptr.Deref(machine.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second

@@ -78,8 +78,11 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step)
 		return nil
 	}
 	if !released {
-		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf(
-			"The cluster did not answer, so Node %s may keep the taint %s.", v.host.NodeName(), infrav1.UnclaimedTaint))
+		note := fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s.", v.host.NodeName(), infrav1.UnclaimedTaint)
+		if remembered := step.Record.Node; remembered != nil && !remembered.AbsentSince.IsZero() {
+			note = fmt.Sprintf("The cluster did not answer, so Node %s was not put back. When the host starts, it lacks the labels and taints that it had.", v.host.NodeName())
+		}
+		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, note)
 	}
 	if v.record != nil {
 		if err := r.RemoveFinalizer(ctx, v.record); err != nil {

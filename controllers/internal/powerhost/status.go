@@ -53,6 +53,11 @@ func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) e
 	} else if status.Kubelet.Version == "" {
 		conditions.Delete(host, infrav1.KubeletValidCondition)
 	}
+	if step.NodeKept.Reason != "" {
+		setVerdict(host, infrav1.NodeKeptCondition, step.NodeKept)
+	} else if v.workload != nil || status.State != infrav1.StateAsleep {
+		conditions.Delete(host, infrav1.NodeKeptCondition)
+	}
 	if scope := v.observed.Scope; scope.Kind == lifecycle.Paused {
 		kit.SetCondition(host, clusterv1.PausedCondition, true, clusterv1.PausedReason, scope.Message)
 	} else {

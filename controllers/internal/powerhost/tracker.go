@@ -48,6 +48,7 @@ type tracker struct {
 	// last live view had it let go of.
 	paused, ending bool
 	credentials    credentials
+	devices        devices
 	reported       reported
 	// unreported counts the reconciles in a row that left the status to the next.
 	unreported int

@@ -138,6 +138,13 @@ func (t target) setAnnotations(poolName string, wanted map[string]string) {
 	if wanted == nil && all[infrav1.PoolAnnotation] != poolName {
 		return
 	}
+	forDevices := func(key, _ string) bool { return slices.Contains(pool.DeviceKeys, key) }
+	if labels.Set(all).Has(infrav1.DevicesAnnotation) {
+		maps.DeleteFunc(all, forDevices)
+	} else if slices.ContainsFunc(pool.DeviceKeys, labels.Set(all).Has) {
+		wanted = maps.Clone(wanted)
+		maps.DeleteFunc(wanted, forDevices)
+	}
 	maps.DeleteFunc(all, func(key, _ string) bool {
 		return key == infrav1.PoolAnnotation || slices.Contains(pool.AnnotationKeys, key)
 	})

@@ -3,7 +3,6 @@ package adopt
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/storage"
 )
 
 var longhornReplicas = schema.GroupVersionKind{Group: "longhorn.io", Version: "v1beta2", Kind: "ReplicaList"}
@@ -42,18 +42,20 @@ func readStorage(ctx context.Context, reader client.Reader, nodes []corev1.Node)
 	if err := reader.List(ctx, replicas); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("looking for Longhorn replicas: %w", err)
 	}
-	osds := &corev1.PodList{}
-	if err := reader.List(ctx, osds, client.MatchingLabels{"app": "rook-ceph-osd"}); err != nil {
-		return nil, fmt.Errorf("looking for Ceph OSDs: %w", err)
+	ceph := &corev1.PodList{}
+	if err := reader.List(ctx, ceph, client.MatchingLabelsSelector{Selector: storage.CephPods()}); err != nil {
+		return nil, fmt.Errorf("looking for Ceph OSDs and monitors: %w", err)
 	}
-	return withOSDs(storageOf(nodes, volumes.Items, pods, replicas.Items), osds.Items), nil
+	return withCeph(storageOf(nodes, volumes.Items, pods, replicas.Items), nodes, ceph.Items), nil
 }
 
-// withOSDs adds the disks that Rook uses, which are usually no PersistentVolumes.
-func withOSDs(held map[string][]string, osds []corev1.Pod) map[string][]string {
-	for i := range osds {
-		pod := &osds[i]
-		held[pod.Spec.NodeName] = append(held[pod.Spec.NodeName], fmt.Sprintf("the Ceph OSD of pod %s/%s", pod.Namespace, pod.Name))
+func withCeph(held map[string][]string, nodes []corev1.Node, pods []corev1.Pod) map[string][]string {
+	for i := range pods {
+		for j := range nodes {
+			if daemon, found := storage.CephDaemon(&pods[i], &nodes[j]); found {
+				held[nodes[j].Name] = append(held[nodes[j].Name], daemon)
+			}
+		}
 	}
 	return held
 }
@@ -66,14 +68,10 @@ func storageOf(nodes []corev1.Node, volumes []corev1.PersistentVolume, pods []co
 		if volume.Status.Phase == corev1.VolumeAvailable {
 			continue
 		}
-		what := "the local volume " + volume.Name
-		if claim := volume.Spec.ClaimRef; claim != nil {
-			what = fmt.Sprintf("the local volume of claim %s/%s", claim.Namespace, claim.Name)
-		}
 		users := usersOf(volume, pods)
 		for j := range nodes {
-			if node := &nodes[j]; users.Has(node.Name) || pinnedTo(volume, node) {
-				held[node.Name] = append(held[node.Name], what)
+			if node := &nodes[j]; users.Has(node.Name) || storage.TiedTo(volume, node, nodes) {
+				held[node.Name] = append(held[node.Name], storage.Describe(volume))
 			}
 		}
 	}
@@ -107,29 +105,4 @@ func usersOf(volume *corev1.PersistentVolume, pods []corev1.Pod) sets.Set[string
 		}
 	}
 	return nodes
-}
-
-// pinnedTo is false for a network volume that only keeps to a zone or rack.
-func pinnedTo(volume *corev1.PersistentVolume, node *corev1.Node) bool {
-	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
-		return false
-	}
-	onDisk := volume.Spec.Local != nil || volume.Spec.HostPath != nil
-	return slices.ContainsFunc(volume.Spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		if !onDisk && !namesNodes(term, node.Name) {
-			return false
-		}
-		// The scheduler takes a term that it cannot read as no match, too.
-		matches, _ := scheduling.MatchNodeSelectorTerms(node, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})
-		return matches
-	})
-}
-
-// namesNodes goes by the form of the key, since each driver has its own:
-// topology.topolvm.io/node, openebs.io/nodename, openebs.io/nodeid.
-func namesNodes(term corev1.NodeSelectorTerm, node string) bool {
-	return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
-		return r.Operator == corev1.NodeSelectorOpIn &&
-			(slices.Contains(r.Values, node) || slices.Contains([]string{"hostname", "node", "nodename", "nodeid"}, path.Base(r.Key)))
-	})
 }

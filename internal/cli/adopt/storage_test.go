@@ -50,8 +50,14 @@ func TestLonghornReplicaHoldsItsNode(t *testing.T) {
 	g.Expect(storageOf(nil, nil, nil, replicas)).To(Equal(map[string][]string{"a": {"a Longhorn replica of pvc-1"}}))
 }
 
-func TestCephOSDHoldsItsNode(t *testing.T) {
-	g, osds := NewWithT(t), make([]corev1.Pod, 1)
-	g.Expect(yaml.Unmarshal([]byte("{metadata: {namespace: rook, name: osd-0}, spec: {nodeName: a}}"), &osds[0])).To(Succeed())
-	g.Expect(withOSDs(map[string][]string{"a": {"a volume"}}, osds)).To(Equal(map[string][]string{"a": {"a volume", "the Ceph OSD of pod rook/osd-0"}}))
+func TestCephOSDsAndMonitorsHoldTheirNodes(t *testing.T) {
+	g := NewWithT(t)
+	var pods []corev1.Pod
+	g.Expect(yaml.Unmarshal([]byte(`
+- {metadata: {namespace: rook, name: osd-0, labels: {app: rook-ceph-osd}}, spec: {nodeName: a}}
+- {metadata: {namespace: rook, name: mon-b, labels: {app: rook-ceph-mon}}, spec: {nodeName: b}}
+- {metadata: {namespace: rook, name: mgr-a, labels: {app: rook-ceph-mgr}}, spec: {nodeName: c}}`), &pods)).To(Succeed())
+	g.Expect(withCeph(map[string][]string{"a": {"a volume"}}, []corev1.Node{worker("a"), worker("b"), worker("c")}, pods)).To(Equal(map[string][]string{
+		"a": {"a volume", "the Ceph OSD of pod rook/osd-0"}, "b": {"the Ceph monitor of pod rook/mon-b"},
+	}))
 }

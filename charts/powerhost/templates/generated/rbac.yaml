@@ -334,6 +334,18 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - longhorn.io
+  resources:
+  - nodes
+  verbs:
+  - list
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceslices
+  verbs:
+  - list
+- apiGroups:
   - metrics.k8s.io
   resources:
   - nodes
