@@ -80,7 +80,7 @@ func (d *decision) account() {
 	savings := &d.record.Savings
 	watts, source := d.saving()
 	// A host that fell silent by itself may be running.
-	unexplained := d.managed() && d.record.Shutdown == nil && !d.Methods.Observes
+	unexplained := d.managed() && (d.record.Shutdown == nil || d.record.Shutdown.SentTime.IsZero()) && !d.Methods.Observes
 	asleep, counting := d.in(infrav1.StateAsleep) && !unexplained, !savings.Since.IsZero()
 	// Watts that were not known before count for the whole of this sleep.
 	repriced := savings.Watts != nil && (source != savings.Source || !equality.Semantic.DeepEqual(watts, savings.Watts))

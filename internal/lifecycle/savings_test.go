@@ -20,6 +20,13 @@ func asleep(since time.Duration) Observed {
 	return host
 }
 
+// putToSleep is one that the provider shut down.
+func putToSleep(since time.Duration) Observed {
+	host := asleep(since)
+	host.Record.Shutdown = &infrav1.Shutdown{SentTime: ago(since)}
+	return host
+}
+
 // serving is a host that has been awake for a Machine for this long.
 func serving(since time.Duration) Observed {
 	host := drained()
@@ -68,7 +75,7 @@ func TestSavingIsMeasuredWhereItCanBeAndAbsentWhereUnknown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			host := asleep(time.Hour)
+			host := putToSleep(time.Hour)
 			host.Watts = infrav1.HostWatts{Idle: watts(test.idle), Asleep: watts(test.asleep)}
 			host.Record.Draw, host.Methods.Meters, host.Methods.Plug = test.draw, true, test.plug
 			savings := Next(host, noon).Record.Savings.At(noon)
@@ -87,7 +94,7 @@ func TestSavingIsMeasuredWhereItCanBeAndAbsentWhereUnknown(t *testing.T) {
 
 func TestSavingsAreWrittenOnlyWhenASleepEndsOrItsWattsChange(t *testing.T) {
 	g := NewWithT(t)
-	host := asleep(time.Hour)
+	host := putToSleep(time.Hour)
 	host.Watts = infrav1.HostWatts{Idle: watts("100"), Asleep: watts("0")}
 	host.Record = Next(host, noon).Record
 	g.Expect(Next(host, noon.Add(time.Hour)).Record.Savings).To(Equal(host.Record.Savings))
