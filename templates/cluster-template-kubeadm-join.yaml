@@ -92,6 +92,9 @@ spec:
       rollingUpdate:
         maxSurge: 0
         maxUnavailable: 1
+  remediation:
+    # Nodes come back from an outage one by one, and the last ones look dead meanwhile.
+    maxInFlight: 1
   selector:
     matchLabels:
       cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
@@ -140,6 +143,11 @@ spec:
     - type: Ready
       status: "False"
       timeoutSeconds: ${UNHEALTHY_TIMEOUT_SECONDS:=900}
+  remediation:
+    # When more than half are unhealthy the fault is not one host's, and none is replaced.
+    # Cluster API rounds down, so neither is the only Machine of a pool.
+    triggerIf:
+      unhealthyLessThanOrEqualTo: 50%
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: PowerPool

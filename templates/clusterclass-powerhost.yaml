@@ -29,6 +29,11 @@ spec:
         - type: Ready
           status: Unknown
           timeoutSeconds: ${UNHEALTHY_TIMEOUT_SECONDS:=900}
+      remediation:
+        # When more than half are unhealthy the fault is not one host's, and none is replaced.
+        # Cluster API rounds down, so neither is the only Machine of a pool.
+        triggerIf:
+          unhealthyLessThanOrEqualTo: 50%
   workers:
     machineDeployments:
     - class: worker
@@ -65,6 +70,13 @@ spec:
           - type: Ready
             status: "False"
             timeoutSeconds: ${UNHEALTHY_TIMEOUT_SECONDS:=900}
+        remediation:
+          # When more than half are unhealthy the fault is not one host's, and none is replaced.
+          # Cluster API rounds down, so neither is the only Machine of a pool.
+          triggerIf:
+            unhealthyLessThanOrEqualTo: 50%
+          # Nodes come back from an outage one by one, and the last ones look dead meanwhile.
+          maxInFlight: 1
   variables:
   - name: controlPlaneEndpoint
     required: true

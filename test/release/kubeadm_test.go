@@ -85,6 +85,9 @@ func TestClusterClassRollsAndChecksAsTheKubeadmTemplateDoes(t *testing.T) {
 	checks := plain.ofKind("MachineHealthCheck")
 	g.Expect(class.ControlPlane.HealthCheck.Checks).To(BeEquivalentTo(typed[clusterv1.MachineHealthCheck](t, checks[0]).Spec.Checks))
 	g.Expect(worker.HealthCheck.Checks).To(BeEquivalentTo(typed[clusterv1.MachineHealthCheck](t, checks[1]).Spec.Checks))
+	g.Expect(class.ControlPlane.HealthCheck.Remediation.TriggerIf).To(BeEquivalentTo(typed[clusterv1.MachineHealthCheck](t, checks[0]).Spec.Remediation.TriggerIf))
+	g.Expect(worker.HealthCheck.Remediation.TriggerIf).To(BeEquivalentTo(typed[clusterv1.MachineHealthCheck](t, checks[1]).Spec.Remediation.TriggerIf))
+	g.Expect(worker.HealthCheck.Remediation.MaxInFlight).To(Equal(only[clusterv1.MachineDeployment](t, plain, "MachineDeployment").Spec.Remediation.MaxInFlight))
 	g.Expect(only[kcpv1.KubeadmControlPlaneTemplate](t, all, "KubeadmControlPlaneTemplate").Spec.Template.Spec.KubeadmConfigSpec).
 		To(Equal(only[kcpv1.KubeadmControlPlane](t, plain, "KubeadmControlPlane").Spec.KubeadmConfigSpec))
 	g.Expect(only[bootstrapv1.KubeadmConfigTemplate](t, all, "KubeadmConfigTemplate").Spec).

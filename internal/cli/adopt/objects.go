@@ -17,6 +17,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/healthcheck"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
@@ -127,7 +128,9 @@ func (p *plan) newPool(name, value string) []client.Object {
 			Type:          clusterv1.RollingUpdateMachineDeploymentStrategyType,
 			RollingUpdate: clusterv1.MachineDeploymentRolloutStrategyRollingUpdate{MaxSurge: ptr.To(intstr.FromInt32(0)), MaxUnavailable: ptr.To(intstr.FromInt32(1))},
 		}},
-		Selector: metav1.LabelSelector{MatchLabels: machines},
+		// Nodes come back from an outage one by one, and the last ones look dead meanwhile.
+		Remediation: clusterv1.MachineDeploymentRemediationSpec{MaxInFlight: ptr.To(intstr.FromInt32(1))},
+		Selector:    metav1.LabelSelector{MatchLabels: machines},
 		Template: clusterv1.MachineTemplateSpec{ObjectMeta: clusterv1.ObjectMeta{Labels: machines}, Spec: clusterv1.MachineSpec{
 			ClusterName:       cluster,
 			Bootstrap:         clusterv1.Bootstrap{DataSecretName: ptr.To("")},
@@ -144,6 +147,9 @@ func (p *plan) newPool(name, value string) []client.Object {
 		Checks: clusterv1.MachineHealthCheckChecks{
 			NodeStartupTimeoutSeconds: ptr.To[int32](0),
 			UnhealthyNodeConditions:   []clusterv1.UnhealthyNodeCondition{notReady(corev1.ConditionUnknown), notReady(corev1.ConditionFalse)},
+		},
+		Remediation: clusterv1.MachineHealthCheckRemediation{
+			TriggerIf: clusterv1.MachineHealthCheckRemediationTriggerIf{UnhealthyLessThanOrEqualTo: ptr.To(intstr.FromString(healthcheck.Limit))},
 		},
 	}}
 	return []client.Object{template, deployment, check, p.powerPool(infrav1.MachineDeploymentKind, name)}
@@ -163,10 +169,8 @@ func (p *plan) existingPool(pool *survey.Pool) []client.Object {
 		objects = append(objects, pool.Template)
 	}
 	objects = append(objects, pool.Object)
-	for i := range p.checks {
-		if check := &p.checks[i]; check.Spec.Selector.MatchLabels[clusterv1.MachineDeploymentNameLabel] == pool.GetName() {
-			objects = append(objects, check)
-		}
+	for _, check := range p.checksOf(pool) {
+		objects = append(objects, check)
 	}
 	switch {
 	case pool.PowerPool != nil:
@@ -175,6 +179,16 @@ func (p *plan) existingPool(pool *survey.Pool) []client.Object {
 		objects = append(objects, p.powerPool(pool.Kind, pool.GetName()))
 	}
 	return objects
+}
+
+func (s *site) checksOf(pool *survey.Pool) []*clusterv1.MachineHealthCheck {
+	var checks []*clusterv1.MachineHealthCheck
+	for i := range s.checks {
+		if check := &s.checks[i]; check.Spec.Selector.MatchLabels[clusterv1.MachineDeploymentNameLabel] == pool.GetName() {
+			checks = append(checks, check)
+		}
+	}
+	return checks
 }
 
 // nodePods is node-pods.yaml, for a provider in this namespace.

@@ -76,6 +76,25 @@ func TestEveryObjectOfAClusterTemplateIsMarkedAgainstPruning(t *testing.T) {
 	}
 }
 
+func TestEveryClusterTemplateLimitsRemediationAsAdoptDoes(t *testing.T) {
+	g, p := NewWithT(t), planOf()
+	remediation := map[string]map[string]any{}
+	for _, object := range p.newPool("home-workers", "workers")[1:3] {
+		own := printed(g, []manifest.Document{{Object: object}})[0]
+		remediation[own.GetKind()], _, _ = unstructured.NestedMap(own.Object, "spec", "remediation")
+	}
+	g.Expect(remediation).To(And(HaveLen(2), HaveEach(Not(BeEmpty()))))
+	files, _ := filepath.Glob("../../../templates/cluster-template*.yaml")
+	g.Expect(files).NotTo(BeEmpty())
+	for _, file := range files {
+		for _, object := range template(g, filepath.Base(file)) {
+			if want, limited := remediation[object.GetKind()]; limited {
+				g.Expect(object.Object["spec"]).To(HaveKeyWithValue("remediation", want), "%s in %s", object.GetName(), file)
+			}
+		}
+	}
+}
+
 func TestWithoutSSHTheOutputAllowsPodsAsTheTemplateDoes(t *testing.T) {
 	g, p := NewWithT(t), planOf(worker("a"))
 	p.carryOut(g)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/healthcheck"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
@@ -63,6 +64,7 @@ func (p *plan) enrol(candidates []*candidate) {
 		p.review(host)
 	}
 	p.reviewPools()
+	p.reviewHealthChecks()
 	if p.foreignNamespace {
 		p.notef("Warning: namespace %s exists, and the output labels it. Whoever can read its Secrets can then drain and delete Nodes, "+
 			"and kubectl delete -f deletes it with all that it holds.", p.namespace)
@@ -192,6 +194,18 @@ func (p *plan) review(host survey.Host) {
 	}
 	if held := p.storage[host.NodeName()]; len(held) > 0 && host.Spec.NodePolicy != infrav1.NodePolicyKeep {
 		p.notef("Warning: host %s holds %s. Set its nodePolicy to Keep, or its mode to AlwaysOn.", host.Name, some(held))
+	}
+}
+
+// reviewHealthChecks warns of those that exist and have no limit, since they are printed as they are.
+func (p *plan) reviewHealthChecks() {
+	for _, pool := range p.pools {
+		for _, check := range p.checksOf(pool) {
+			if healthcheck.ReplacesAll(check, cmp.Or(int(pool.Replicas), len(pool.Hosts), 1)) {
+				p.notef("Warning: in a fault that all Nodes share, MachineHealthCheck %s replaces every Machine. Limit it, and run adopt again: "+
+					"kubectl -n %s patch machinehealthcheck %[1]s --type merge -p '%[3]s'", check.Name, p.namespace, healthcheck.LimitPatch)
+			}
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/healthcheck"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
@@ -200,6 +201,17 @@ func TestNewNodeJoinsThePoolOfASleepingHostOfItsKind(t *testing.T) {
 		HaveField("Object", BeIdenticalTo(p.hosts[0].PowerHost)), HaveField("Object", BeIdenticalTo(p.pools[0].PowerPool)),
 		HaveField("Object", Equal(p.powerPool(infrav1.MachineDeploymentKind, "home-32cpu-128gb")))))
 	g.Expect(p.notes).To(ContainElements(ContainSubstring("annotate powerpool mine"), ContainSubstring("patch powerpool mine")))
+}
+
+func TestHealthCheckThatExistsWithoutALimitComesWithItsRemedy(t *testing.T) {
+	g, p := NewWithT(t), planOf().withHost("asleep", "workers", "mine")
+	check, _ := p.newPool("mine", "workers")[2].(*clusterv1.MachineHealthCheck)
+	p.checks = []clusterv1.MachineHealthCheck{*check}
+	p.carryOut(g)
+	g.Expect(p.notes).To(BeEmpty())
+	p.checks[0].Spec.Remediation = clusterv1.MachineHealthCheckRemediation{}
+	p.carryOut(g)
+	g.Expect(p.notes).To(ConsistOf(HaveSuffix("kubectl -n power patch machinehealthcheck mine --type merge -p '%s'", healthcheck.LimitPatch)))
 }
 
 func TestMissingPoolIsCreatedOnlyIfThatWakesNothing(t *testing.T) {
