@@ -72,6 +72,10 @@ rules:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]
+# From 1.35 it hangs at its start without this rule, even in a cluster with no such device.
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceslices]
+  verbs: [list, watch]
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
@@ -174,7 +178,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: cluster-autoscaler
-        image: "${AUTOSCALER_IMAGE:=registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.3}"
+        image: "${AUTOSCALER_IMAGE:=registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1}"
         imagePullPolicy: IfNotPresent
         command: [/cluster-autoscaler]
         args:

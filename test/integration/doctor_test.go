@@ -82,7 +82,7 @@ func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 	// The lab runs Cluster API and the manager outside the cluster.
 	healthy := HaveEach(MatchRegexp(`^Unchecked (cluster-api|manager|manager-network|manager-placement) `))
 	eventually().Should(healthy)
-	s.Expect(s.plugin("doctor")).To(ContainSubstring("22 of 26 checks passed in namespace " + s.name))
+	s.Expect(s.plugin("doctor")).To(ContainSubstring("24 of 28 checks passed in namespace " + s.name))
 
 	// Someone who may read only this namespace is told what that leaves open.
 	s.create(&rbacv1.RoleBinding{
@@ -97,11 +97,12 @@ func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 	s.plantManager(s.name, "kubernetes.io/os: linux", onHost, "hostNetwork: true", "hostNetwork: false")
 	const role = "doctor-cluster-autoscaler"
 	s.applyShipped("templates/cluster-autoscaler.yaml", "powerhost-cluster-autoscaler", role, "replicas: 1", "replicas: 0", "kubernetes.io/os: linux", onHost,
-		"operator: DoesNotExist", "operator: Exists", "[powermachinetemplates]", "[dockermachinetemplates]", "--kube-client-qps=50", "--scale-down-enabled=false")
+		"operator: DoesNotExist", "operator: Exists", "[powermachinetemplates]", "[dockermachinetemplates]", "resourceclaims, ", "",
+		"--kube-client-qps=50", "--scale-down-enabled=false")
 	t.Cleanup(func() { s.kubectl("delete", "clusterrole,clusterrolebinding", role) })
 	s.kubectl("patch", "machinedeployment", pool, "--type=merge", "--patch",
 		`{"metadata":{"annotations":{"`+clusterv1.AutoscalerMaxSizeAnnotation+`":"5"}},"spec":{"rollout":{"strategy":{"rollingUpdate":{"maxSurge":1,"maxUnavailable":0}}}}}`)
-	s.kubectl("patch", "machinehealthcheck", pool, "--type=merge", "--patch", `{"spec":{"checks":{"nodeStartupTimeoutSeconds":600}}}`)
+	s.kubectl("patch", "machinehealthcheck", pool, "--type=merge", "--patch", `{"spec":{"checks":{"nodeStartupTimeoutSeconds":600},"remediation":null}}`)
 	s.create(&clusterv1.MachineDeployment{ObjectMeta: s.meta("gpu"), Spec: clusterv1.MachineDeploymentSpec{
 		ClusterName: clusterName, Replicas: new(int32), Template: s.machineTemplate("gpu"),
 	}})
@@ -119,10 +120,11 @@ func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 		MatchRegexp(`^Error pool-size MachineDeployment/home-workers: .*max-size is 5`),
 		MatchRegexp(`^Error power-pool PowerPool/orphan: .*TargetNotFound`),
 		HavePrefix("Error rollout MachineDeployment/home-workers"),
-		HavePrefix("Warning health-check MachineHealthCheck/home-workers"),
+		MatchRegexp(`^Warning health-check MachineHealthCheck/home-workers: .*600 seconds`),
+		MatchRegexp(`^Warning health-check MachineHealthCheck/home-workers: .*replace them all`),
 		HavePrefix("Error autoscaler Deployment/cluster-autoscaler"),
 		MatchRegexp(`^Warning autoscaler-flags .*--scale-down-enabled`),
-		MatchRegexp(`^Error autoscaler-rights .* may not: list, watch powermachinetemplates\S+ in `+s.name+`\.$`),
+		MatchRegexp(`^Error autoscaler-rights .* may not: list, watch powermachinetemplates\S+ in `+s.name+`; list, watch resourceclaims\S+\.$`),
 		HavePrefix("Error autoscaler-placement Deployment/cluster-autoscaler"),
 		MatchRegexp(`^Warning storage PowerHost/.*/data`),
 	))

@@ -53,10 +53,13 @@ func TestAutoscalerManifest(t *testing.T) {
 			"patch machinedeployments.cluster.x-k8s.io --subresource=scale -n 2024": "yes",
 			"patch machinesets.cluster.x-k8s.io --subresource=scale -n 2024":        "yes",
 			"update leases/cluster-autoscaler -n 2024":                              "yes",
-			"update nodes": "yes",
+			"update nodes":                                                             "yes",
+			"watch deviceclasses.resource.k8s.io -A":                                   "yes",
+			"watch resourceclaims.resource.k8s.io -A":                                  "yes",
+			"watch resourceslices.resource.k8s.io -A":                                  "yes",
 			"patch machinedeployments.cluster.x-k8s.io --subresource=scale -n default": "no",
-			"get secrets -n 2024": "no",
-			"delete nodes":        "no",
+			"get secrets -n 2024":                                                      "no",
+			"delete nodes":                                                             "no",
 		} {
 			NewWithT(t).Expect(c.can(t, namespace+":cluster-autoscaler", strings.Fields(request)...)).To(Equal(answer+"\n"), request)
 		}

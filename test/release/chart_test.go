@@ -91,6 +91,12 @@ func TestChartRefusesValuesThatItWouldMisread(t *testing.T) {
 	}
 }
 
+func TestChartRefusesAKubernetesThatIsTooOld(t *testing.T) {
+	renderChart(t, chartDir(), "--kube-version=v1.33.0-eks-1a2b3c")
+	NewWithT(t).Expect(helm(t).run(t.Context(), "template", chartDir(), "--kube-version=v1.32.9")).Error().
+		To(MatchError(ContainSubstring("requires kubeVersion")))
+}
+
 func TestPackagedChartRunsTheImageOfItsRelease(t *testing.T) {
 	g := NewWithT(t)
 	out := t.TempDir()

@@ -17,7 +17,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
-// autoscaler is a Deployment of cluster-autoscaler, with its flags as 1.34 reads them.
+// autoscaler is a Deployment of cluster-autoscaler, with its flags as its version reads them.
 type autoscaler struct {
 	*appsv1.Deployment
 	// version is nil if the image's tag is none.
@@ -45,7 +45,7 @@ func findAutoscalers(deployments []appsv1.Deployment) []*autoscaler {
 			image, tag, _ := strings.Cut(path.Base(image), ":")
 			if image == program || (len(container.Command) > 0 && path.Base(container.Command[0]) == program) {
 				a := &autoscaler{Deployment: &deployments[i]}
-				a.version, _ = version.ParseSemantic(tag)
+				a.version, _ = version.ParseGeneric(tag)
 				a.flagsErr = a.readFlags(container)
 				found = append(found, a)
 			}
@@ -65,7 +65,7 @@ func (a *autoscaler) readFlags(container corev1.Container) error {
 	flags.BoolVar(&a.leaderElect, "leader-elect", true, "")
 	flags.StringVar(&a.lease, "leader-elect-resource-name", "cluster-autoscaler", "")
 	flags.BoolVar(&a.scalesDown, "scale-down-enabled", true, "")
-	flags.BoolVar(&a.dynamicResources, "enable-dynamic-resource-allocation", false, "")
+	flags.BoolVar(&a.dynamicResources, "enable-dynamic-resource-allocation", a.atLeast(35), "")
 	flags.Float64Var(&a.qps, "kube-client-qps", 5, "")
 	flags.DurationVar(&a.provisionTime, "max-node-provision-time", 15*time.Minute, "")
 	return deployed.ParseFlags(flags, container)
@@ -77,9 +77,12 @@ func (a *autoscaler) serviceAccount() string {
 	return cmp.Or(a.Spec.Template.Spec.ServiceAccountName, "default")
 }
 
-func (a *autoscaler) outdated() bool {
-	return a.version != nil && !a.version.AtLeast(version.MajorMinor(1, 34))
+// atLeast takes an unknown version for the newest.
+func (a *autoscaler) atLeast(minor uint) bool {
+	return a.version == nil || a.version.AtLeast(version.MajorMinor(1, minor))
 }
+
+func (a *autoscaler) outdated() bool { return !a.atLeast(34) }
 
 // filter is one value of --node-group-auto-discovery.
 type filter struct {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
@@ -12,6 +14,9 @@ const (
 	provisionTimeAnnotation = "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime"
 	capacityAnnotation      = "capacity.cluster-autoscaler.kubernetes.io/"
 )
+
+// firstWithDRA is the Kubernetes that first serves resource.k8s.io/v1.
+var firstWithDRA = version.MajorMinor(1, 34)
 
 func (s *snapshot) placeOf(pool *survey.Pool) place {
 	if c := s.cluster(pool.GetNamespace(), pool.ClusterName); c != nil {
@@ -94,6 +99,10 @@ func (s *snapshot) flagsFor(a *autoscaler, pool *survey.Pool) []finding {
 	if a.outdated() {
 		add(o.warning("Version %s is older than 1.34. Version 1.33.0, for one, cannot read a pool's template, and so does not scale it from zero.", a.version).
 			fix("Use 1.34.3 or later."))
+	}
+	if c := s.cluster(pool.GetNamespace(), pool.ClusterName); c != nil && a.version != nil && a.dynamicResources && c.version.err == nil && c.version.value.LessThan(firstWithDRA) {
+		add(o.fault("Version %s waits for ever at its start for resource.k8s.io/v1, which Kubernetes %s of Cluster %s does not serve.", a.version, c.version.value, c.Name).
+			fix("Use 1.34.3 without --enable-dynamic-resource-allocation, or upgrade Kubernetes to %s.", firstWithDRA))
 	}
 	var slowest time.Duration
 	for _, host := range pool.Hosts {

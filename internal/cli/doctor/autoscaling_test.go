@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,15 @@ func TestAutoscaler(t *testing.T) {
 	}
 	remote := func(args ...string) func(*world) { return func(w *world) { w.goRemote(); w.flags(args...) } }
 	container := func(w *world) *corev1.Container { return &w.autoscaler.Spec.Template.Spec.Containers[0] }
+	withoutDRARights := func(image string, args ...string) func(*world) {
+		return func(w *world) {
+			container(w).Image = cmp.Or(image, container(w).Image)
+			w.flags(args...)
+			for _, resource := range []string{"deviceclasses", "resourceclaims", "resourceslices"} {
+				w.revoke(resource)
+			}
+		}
+	}
 	misdirected := with(results{"autoscaler-flags": failed}, needAutoscaler...)
 	unreadable := with(results{"autoscaler": unchecked}, needAutoscaler...)
 	run(t, []scenario{
@@ -54,7 +64,14 @@ func TestAutoscaler(t *testing.T) {
 		{"or scale", func(w *world) { w.revoke("machinedeployments/scale") }, results{"autoscaler-rights": failed}, "get, patch machinedeployments"},
 		{"its lease is elsewhere", func(w *world) { w.dropFlag("--namespace") }, results{"autoscaler-rights": failed}, "in kube-system"},
 		{"unless it takes none", func(w *world) { w.dropFlag("--namespace"); w.flags("--leader-elect=false") }, nil, ""},
-		{"a flag needs more rights", flags("--enable-dynamic-resource-allocation"), results{"autoscaler-rights": failed}, "resourceslices"},
+		{"the shipped version may not read devices", withoutDRARights(""), results{"autoscaler-rights": failed},
+			"may not: list, watch deviceclasses.resource.k8s.io; list, watch resourceclaims.resource.k8s.io; list, watch resourceslices.resource.k8s.io."},
+		{"nor may 1.35", withoutDRARights("cluster-autoscaler:v1.35.0-vendor.1"), results{"autoscaler-rights": failed}, "resourceslices"},
+		{"nor one of no known version", withoutDRARights("cluster-autoscaler@sha256:00"), results{"autoscaler-rights": failed}, "resourceslices"},
+		{"1.34 does not need to", withoutDRARights("cluster-autoscaler:v1.34.3"), nil, ""},
+		{"but for a flag", withoutDRARights("cluster-autoscaler:v1.34.3", "--enable-dynamic-resource-allocation"), results{"autoscaler-rights": failed}, "resourceslices"},
+		{"its cluster has no devices to read", func(w *world) { w.version = "v1.33.4" }, results{"autoscaler-flags": failed}, "Kubernetes 1.33.4 of Cluster home does not serve"},
+		{"which 1.34 does not mind", func(w *world) { w.version, container(w).Image = "v1.33.4", "cluster-autoscaler:v1.34.3" }, nil, ""},
 		{"it runs as another account", func(w *world) { w.autoscaler.Spec.Template.Spec.ServiceAccountName = "" }, results{"autoscaler-rights": failed}, "ServiceAccount default"},
 	})
 }

@@ -13,6 +13,7 @@ type check struct {
 var (
 	// installationChecks work in any cluster.
 	installationChecks = []check{
+		{"kubernetes", checkKubernetes},
 		{"cluster-api", checkClusterAPI},
 		{"contract", checkContract},
 		{"manager", checkManager},
@@ -21,6 +22,7 @@ var (
 	// siteChecks need the hosts, pools and clusters.
 	siteChecks = []check{
 		{"cluster", checkClusters},
+		{"cluster-version", checkWorkloadKubernetes},
 		{"kubeconfig", checkKubeconfigs},
 		{"kubeconfig-rights", checkKubeconfigRights},
 		{"manager-network", checkManagerNetwork},

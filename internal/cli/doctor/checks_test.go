@@ -115,7 +115,7 @@ Warning    power-pool: PowerPool lab/home-workers
   Remedy   Follow that message. The Events say what led to it.
   Run      kubectl -n lab describe powerpool home-workers
 
-24 of 26 checks passed in namespace lab.
+26 of 28 checks passed in namespace lab.
 Error      credentials
 Warning    power-pool
 `))

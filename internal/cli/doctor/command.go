@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -70,9 +71,15 @@ func look(ctx context.Context, env *plugin.Env, allNamespaces bool) (*snapshot, 
 		return nil, err
 	}
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	g := gatherer{config: config, connect: func(config *rest.Config) (client.Client, error) {
-		return client.New(config, client.Options{Scheme: plugin.Scheme})
-	}}
+	g := gatherer{
+		config: config,
+		connect: func(config *rest.Config) (client.Client, error) {
+			return client.New(config, client.Options{Scheme: plugin.Scheme})
+		},
+		discover: func(config *rest.Config) (discovery.ServerVersionInterface, error) {
+			return discovery.NewDiscoveryClientForConfig(config)
+		},
+	}
 	if g.client, err = g.connect(config); err != nil {
 		return nil, err
 	}

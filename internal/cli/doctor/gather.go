@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	kubeadmv1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -30,6 +32,8 @@ type gatherer struct {
 	client  client.Client
 	config  *rest.Config
 	connect func(*rest.Config) (client.Client, error)
+	// discover returns what tells the version of an API server.
+	discover func(*rest.Config) (discovery.ServerVersionInterface, error)
 }
 
 // installation begins a snapshot. It fails only if the API server does not answer.
@@ -44,6 +48,7 @@ func (g gatherer) installation(ctx context.Context, now time.Time) (*snapshot, e
 			s.served[kind] = append(s.served[kind], mapping.GroupVersionKind.Version)
 		}
 	}
+	s.version = g.version(g.config)
 	crds := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinitionList"}}
 	s.crds.err = g.client.List(ctx, &crds)
 	var deployments appsv1.DeploymentList
@@ -97,6 +102,20 @@ func (g gatherer) site(ctx context.Context, s *snapshot) {
 	for _, a := range s.autoscalers {
 		a.denied = denied(ctx, s.rightsOf(a), askAbout(g.client, a.Namespace, a.serviceAccount()))
 	}
+}
+
+func (g gatherer) version(config *rest.Config) reading[*version.Version] {
+	server, err := g.discover(config)
+	if err != nil {
+		return reading[*version.Version]{err: err}
+	}
+	info, err := server.ServerVersion()
+	if err != nil {
+		return reading[*version.Version]{err: err}
+	}
+	// This drops a distribution's suffix, which as a semantic version would be a pre-release.
+	parsed, err := version.ParseGeneric(info.GitVersion)
+	return reading[*version.Version]{parsed, err}
 }
 
 func (g gatherer) secret(ctx context.Context, key types.NamespacedName) reading[*corev1.Secret] {

@@ -35,18 +35,18 @@ func (g gatherer) workloads(ctx context.Context, s *snapshot) {
 	for _, c := range s.clusters {
 		all.Go(func() {
 			c.kubeconfig = g.secret(ctx, client.ObjectKey{Namespace: c.Namespace, Name: capisecret.Name(c.Name, capisecret.Kubeconfig)})
-			theirs, uid, err := g.reach(ctx, c)
+			theirs, config, uid, err := g.reach(ctx, c)
 			c.place = placeOf(c, uid, ownUID)
 			if c.denied.err = err; err == nil {
 				c.denied = denied(ctx, s.kubeconfigRights(c), askSelf(theirs))
 			}
 			switch {
 			case c.place == here:
-				c.workload = own()
+				c.workload, c.version = own(), s.version
 			case err == nil:
-				c.workload = readWorkload(ctx, theirs)
+				c.workload, c.version = readWorkload(ctx, theirs), g.version(config)
 			default:
-				c.workload = &workload{}
+				c.workload, c.version.err = &workload{}, err
 				c.workload.nodes.err, c.workload.dns.err, c.workload.volumes.err, c.workload.replicas.err = err, err, err, err
 			}
 		})
@@ -73,16 +73,15 @@ func placeOf(c *cluster, uid, ownUID string) place {
 }
 
 // reach connects with a Cluster's kubeconfig, and returns its cluster's UID if it may read that.
-func (g gatherer) reach(ctx context.Context, c *cluster) (theirs client.Client, uid string, err error) {
+func (g gatherer) reach(ctx context.Context, c *cluster) (theirs client.Client, config *rest.Config, uid string, err error) {
 	if c.kubeconfig.err != nil {
-		return nil, "", c.kubeconfig.err
+		return nil, nil, "", c.kubeconfig.err
 	}
 	if c.kubeconfig.value == nil {
-		return nil, "", errors.New("the cluster has no kubeconfig Secret")
+		return nil, nil, "", errors.New("the cluster has no kubeconfig Secret")
 	}
-	config, err := restConfig(c.kubeconfig.value)
-	if err != nil {
-		return nil, "", fmt.Errorf("the cluster's kubeconfig %w", err)
+	if config, err = restConfig(c.kubeconfig.value); err != nil {
+		return nil, nil, "", fmt.Errorf("the cluster's kubeconfig %w", err)
 	}
 	if c.adoptsLocal() {
 		// Its address may be one that only pods reach.
@@ -92,12 +91,12 @@ func (g gatherer) reach(ctx context.Context, c *cluster) (theirs client.Client, 
 	}
 	config.QPS, config.Burst, config.Timeout, config.UserAgent = g.config.QPS, g.config.Burst, g.config.Timeout, g.config.UserAgent
 	if theirs, err = g.connect(config); err != nil {
-		return nil, "", errors.New("the server, certificates or key of the cluster's kubeconfig cannot be used")
+		return nil, nil, "", errors.New("the server, certificates or key of the cluster's kubeconfig cannot be used")
 	}
 	if uid, err = clusterUID(ctx, theirs); err != nil && !apierrors.IsForbidden(err) {
-		return nil, "", fmt.Errorf("connecting from this machine with the cluster's kubeconfig: %w", err)
+		return nil, nil, "", fmt.Errorf("connecting from this machine with the cluster's kubeconfig: %w", err)
 	}
-	return theirs, uid, nil
+	return theirs, config, uid, nil
 }
 
 // restConfig reads a kubeconfig Secret. Its error follows "the kubeconfig", and quotes nothing of it.

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"maps"
+	"os"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ var (
 
 func TestInstallation(t *testing.T) {
 	run(t, []scenario{
-		{"the shipped manifests are healthy", func(*world) {}, nil, "26 of 26 checks passed"},
+		{"the shipped manifests are healthy", func(*world) {}, nil, "28 of 28 checks passed"},
 		{"so they are without DNS pods and an autoscaler", func(w *world) { w.manual(); w.remove(w.dns, w.autoscaler) }, nil, ""},
 		{"and under other names", func(w *world) { w.manager.Name, w.manager.Namespace = "mine", "infra" }, nil, ""},
 		{"nothing is installed", func(w *world) { w.served, w.objects = nil, nil },
@@ -59,6 +60,28 @@ func TestInstallation(t *testing.T) {
 	})
 }
 
+func TestOldestKubernetes(t *testing.T) {
+	local := func(version string) func(*world) { return func(w *world) { w.manual(); w.version = version } }
+	remote := func(version string) func(*world) {
+		return func(w *world) { w.manual(); w.goRemote(); w.theirs.version = version }
+	}
+	run(t, []scenario{
+		{"the oldest management cluster", local("v1.33.0"), nil, ""},
+		{"of a distribution", local("v1.33.0-eks-1a2b3c"), nil, ""},
+		{"one that is older", local("v1.32.9+k3s1"), results{"kubernetes": failed}, "Kubernetes 1.32.9, and a management cluster needs 1.33 or later"},
+		{"one that does not say", local("latest"), with(nil, "kubernetes"), ""},
+		{"the oldest remote cluster", remote("v1.31.0"), nil, ""},
+		{"a remote one that is older", remote("v1.30.14"), results{"cluster-version": failed}, "needs 1.31 or later"},
+	})
+}
+
+func TestReadmeAndChartStateTheOldestKubernetes(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(os.ReadFile("../../../README.md")).To(And(
+		ContainSubstring("Kubernetes %s or later", oldestManagement), ContainSubstring("a remote cluster can be %s", oldestWorkload)))
+	g.Expect(os.ReadFile("../../../charts/powerhost/Chart.yaml")).To(ContainSubstring(`kubeVersion: ">=%s.0-0"`, oldestManagement))
+}
+
 func TestWhatIsRefusedIsNeverCalledHealthy(t *testing.T) {
 	refuse := func(kind string) func(*world) { return func(w *world) { w.refused = []string{kind} } }
 	placements := []string{"manager-placement", "autoscaler-placement", "dns-placement"}
@@ -74,9 +97,9 @@ func TestWhatIsRefusedIsNeverCalledHealthy(t *testing.T) {
 		{"health checks", refuse("MachineHealthCheck"), with(nil, "health-check"), ""},
 		{"reviews", refuse("SubjectAccessReview"), with(nil, "autoscaler-rights"), ""},
 		{"a cluster that does not answer here", func(w *world) { w.manual(); w.goRemote(); w.unreachable = true },
-			with(nil, "kubeconfig-rights", "storage", "dns-placement"), "no route to host"},
+			with(nil, "cluster-version", "kubeconfig-rights", "storage", "dns-placement"), "no route to host"},
 		{"and may be this one", func(w *world) { w.goRemote(); w.unreachable, w.adopted.Annotations = true, nil },
-			with(with(nil, placements...), "kubeconfig-rights", "storage"), "is not known"},
+			with(with(nil, placements...), "cluster-version", "kubeconfig-rights", "storage"), "is not known"},
 	})
 }
 

@@ -60,6 +60,19 @@ func TestPools(t *testing.T) {
 	})
 }
 
+// kubeadm gives the Cluster a KubeadmControlPlane on its hosts.
+func kubeadm(replicas, surge int64) func(*world) {
+	return func(w *world) {
+		w.cluster.Spec.ControlPlaneRef.Kind = kubeadmKind
+		w.a.Spec.Join, w.b.Spec.Join = &infrav1.Join{}, &infrav1.Join{}
+		w.kubeadm = map[string]any{"metadata": map[string]any{"name": "home"}, "spec": map[string]any{
+			"replicas":        replicas,
+			"rollout":         map[string]any{"strategy": map[string]any{"rollingUpdate": map[string]any{"maxSurge": surge}}},
+			"machineTemplate": map[string]any{"spec": map[string]any{"infrastructureRef": map[string]any{"kind": templateKind, "name": w.template.Name}}},
+		}}
+	}
+}
+
 func TestRollouts(t *testing.T) {
 	rolls := func(replicas int32, surge, unavailable string, edits ...func(*world)) func(*world) {
 		return func(w *world) {
@@ -70,17 +83,6 @@ func TestRollouts(t *testing.T) {
 			for _, edit := range edits {
 				edit(w)
 			}
-		}
-	}
-	kubeadm := func(replicas, surge int64) func(*world) {
-		return func(w *world) {
-			w.cluster.Spec.ControlPlaneRef.Kind = kubeadmKind
-			w.a.Spec.Join, w.b.Spec.Join = &infrav1.Join{}, &infrav1.Join{}
-			w.kubeadm = map[string]any{"metadata": map[string]any{"name": "home"}, "spec": map[string]any{
-				"replicas":        replicas,
-				"rollout":         map[string]any{"strategy": map[string]any{"rollingUpdate": map[string]any{"maxSurge": surge}}},
-				"machineTemplate": map[string]any{"spec": map[string]any{"infrastructureRef": map[string]any{"kind": templateKind, "name": w.template.Name}}},
-			}}
 		}
 	}
 	run(t, []scenario{
@@ -100,8 +102,38 @@ func TestRollouts(t *testing.T) {
 		{"a control plane has a spare host", kubeadm(1, 1), nil, ""},
 		{"or none", kubeadm(2, 1), results{"rollout": warning}, "KubeadmControlPlane"},
 		{"or needs none", kubeadm(2, 0), nil, ""},
-		{"a health check has the default timeout", func(w *world) { w.health.Spec.Checks.NodeStartupTimeoutSeconds = nil }, results{"health-check": warning}, "600 seconds"},
-		{"but is for other Machines", func(w *world) {
+	})
+}
+
+func TestHealthChecks(t *testing.T) {
+	unlimited := func(w *world) { w.health.Spec.Remediation = clusterv1.MachineHealthCheckRemediation{} }
+	atMost := func(unhealthy, replicas int32) func(*world) {
+		return func(w *world) {
+			*w.pool.Spec.Replicas, w.health.Spec.Remediation.TriggerIf.UnhealthyLessThanOrEqualTo = replicas, new(intstr.FromInt32(unhealthy))
+		}
+	}
+	warned := results{"health-check": warning}
+	run(t, []scenario{
+		{"it has the default timeout", func(w *world) { w.health.Spec.Checks.NodeStartupTimeoutSeconds = nil }, warned, "600 seconds"},
+		{"it has no limit", unlimited, warned,
+			`patch machinehealthcheck.cluster.x-k8s.io home-workers --type=merge -p '{"spec":{"remediation":{"triggerIf":{"unhealthyInRange":null,"unhealthyLessThanOrEqualTo":"50%"}}}}'`},
+		{"not even while its pool sleeps", func(w *world) { unlimited(w); *w.pool.Spec.Replicas = 0 }, warned, "replace them all"},
+		{"its limit is the whole pool", atMost(1, 1), warned, "replace them all"},
+		{"or a part", atMost(1, 2), nil, ""},
+		{"or a part of the hosts that sleep", atMost(1, 0), nil, ""},
+		{"its range takes in the whole pool", func(w *world) { w.health.Spec.Remediation.TriggerIf.UnhealthyInRange = "[1-5]" }, warned, ""},
+		{"a topology would undo a patch", func(w *world) {
+			unlimited(w)
+			w.health.Labels = map[string]string{clusterv1.ClusterTopologyOwnedLabel: ""}
+		},
+			warned, "or its ClusterClass.\n\n"},
+		{"that of a control plane has no limit", func(w *world) {
+			unlimited(w)
+			kubeadm(1, 1)(w)
+			w.health.Spec.Selector.MatchLabels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
+		}, warned, "replace them all"},
+		{"it is for other Machines", func(w *world) {
+			unlimited(w)
 			w.health.Spec.Checks.NodeStartupTimeoutSeconds, w.health.Spec.Selector.MatchLabels = nil, map[string]string{"cloud": "true"}
 		}, nil, ""},
 	})

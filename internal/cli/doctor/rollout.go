@@ -4,11 +4,9 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/labels/format"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -108,40 +106,4 @@ func (s *snapshot) controlPlaneSurge(c *cluster) []finding {
 	}
 	return []finding{named(kubeadmKind, controlPlane).warning("A rollout starts a new Machine before it deletes an old one, and the control plane has no spare host.").
 		fix("Add a host with join before the next upgrade, or set maxSurge to 0, which needs three replicas.")}
-}
-
-func checkHealthChecks(s *snapshot) []finding {
-	if s.healthChecks.err != nil {
-		return []finding{object{Kind: "MachineHealthCheck"}.unread("The MachineHealthChecks", s.healthChecks.err)}
-	}
-	var findings []finding
-	for i := range s.healthChecks.value {
-		health := &s.healthChecks.value[i]
-		timeout := ptr.Deref(health.Spec.Checks.NodeStartupTimeoutSeconds, clusterv1.DefaultNodeStartupTimeoutSeconds)
-		selector, err := metav1.LabelSelectorAsSelector(&health.Spec.Selector)
-		if timeout == 0 || err != nil || !slices.ContainsFunc(s.Pools, func(pool *survey.Pool) bool {
-			return pool.GetNamespace() == health.Namespace && pool.ClusterName == health.Spec.ClusterName && selector.Matches(machineLabels(pool))
-		}) {
-			continue
-		}
-		o := named("MachineHealthCheck", health)
-		findings = append(findings, unlessTopology(health,
-			o.warning("It replaces a Machine that has no Node after %d seconds, and so one that waits for a free host or is moving on from a dead one.", timeout).
-				fix("Set nodeStartupTimeoutSeconds to 0.").run(o.patch(`{"spec":{"checks":{"nodeStartupTimeoutSeconds":0}}}`))))
-	}
-	return findings
-}
-
-// machineLabels returns the labels that a pool's Machines have, or will.
-func machineLabels(pool *survey.Pool) labels.Set {
-	own := labels.Set{clusterv1.ClusterNameLabel: pool.ClusterName}
-	switch target := pool.Object.(type) {
-	case *clusterv1.MachineDeployment:
-		own[clusterv1.MachineDeploymentNameLabel] = format.MustFormatValue(target.Name)
-		return labels.Merge(target.Spec.Template.Labels, own)
-	case *clusterv1.MachineSet:
-		own[clusterv1.MachineSetNameLabel] = format.MustFormatValue(target.Name)
-		return labels.Merge(target.Spec.Template.Labels, own)
-	}
-	return own
 }

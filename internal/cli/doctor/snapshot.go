@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	kubeadmv1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -26,6 +27,8 @@ type reading[T any] struct {
 // snapshot is all that the checks look at.
 type snapshot struct {
 	now time.Time
+	// version is that of the API server.
+	version reading[*version.Version]
 	// served holds the versions of each kind that the API server has.
 	served      map[schema.GroupKind][]string
 	crds        reading[[]metav1.PartialObjectMetadata]
@@ -62,8 +65,9 @@ type cluster struct {
 	kubeadm    reading[*kubeadmv1.KubeadmControlPlane]
 	kubeconfig reading[*corev1.Secret]
 	// denied are the rights that the kubeconfig lacks.
-	denied reading[[]right]
-	place  place
+	denied  reading[[]right]
+	place   place
+	version reading[*version.Version]
 	// Clusters that are here share one workload.
 	workload *workload
 }

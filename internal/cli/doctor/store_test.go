@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/component-helpers/auth/rbac/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,6 +30,7 @@ import (
 type store struct {
 	client.Client
 	objects []client.Object
+	version string
 	served  map[schema.GroupKind]string
 	// refused are the kinds that may not be read.
 	refused []string
@@ -46,6 +49,10 @@ func (s *store) RESTMapper() meta.RESTMapper {
 		mapper.Add(kind.WithVersion(version), meta.RESTScopeNamespace)
 	}
 	return mapper
+}
+
+func (s *store) ServerVersion() (*version.Info, error) {
+	return &version.Info{GitVersion: cmp.Or(s.version, "v1.34.3")}, nil
 }
 
 func (s *store) admit(o runtime.Object) error {

@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -197,6 +198,12 @@ func (w *world) examine(ctx context.Context) report {
 		}
 		return &w.theirs, nil
 	}}
+	g.discover = func(config *rest.Config) (discovery.ServerVersionInterface, error) {
+		if config.Host == theirServer {
+			return &w.theirs, nil
+		}
+		return &w.store, nil
+	}
 	s, err := g.installation(ctx, now)
 	w.Expect(err).NotTo(HaveOccurred())
 	s.namespace = namespace
