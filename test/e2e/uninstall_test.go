@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -14,11 +16,11 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
 )
 
-func TestUninstallSwitchesNothingOffAndLeavesNoMark(t *testing.T) {
+func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 	onSite(t, func(s *site) {
-		hosts := s.addHosts("host", 3, rack.HostOptions{})
-		busy, kept, deleted := hosts[0], hosts[1], hosts[2]
-		s.home.Workstation.Run("kubectl label nodes host-1 host-2 host-3 example.com/disk=ssd")
+		hosts := s.addHosts("host", 4, rack.HostOptions{})
+		busy, kept, deleted, left := hosts[0], hosts[1], hosts[2], hosts[3]
+		s.home.Workstation.Run("kubectl label nodes host-1 host-2 host-3 host-4 example.com/disk=ssd")
 		s.Eventually(func(g Gomega) {
 			for _, host := range hosts {
 				g.Expect(s.node(g, host).Spec.Taints).To(BeEmpty())
@@ -29,7 +31,7 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMark(t *testing.T) {
 		pool := s.adopt(workers, hosts)
 		s.patchHost(busy, `{"failureDomain":"rack-a"}`)
 		s.patchHost(kept, `{"nodePolicy":"Keep"}`)
-		for _, host := range []*rack.Host{kept, deleted} {
+		for _, host := range hosts[1:] {
 			s.kubectl("annotate machine/%s cluster.x-k8s.io/delete-machine=yes", s.powerHost(s, host).Status.MachineName)
 		}
 		pool.scale(1)
@@ -49,24 +51,42 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMark(t *testing.T) {
 			})
 		})
 
-		s.step("the uninstall of docs/install.md", func() {
-			s.shell().Run(`kubectl config set-context --current --namespace="$NAMESPACE"`)
-			for _, block := range shellBlocks(section(s.page("install.md"), "Uninstall")) {
-				if !strings.Contains(block, "helm ") {
-					s.t.Log(s.shell().Run(block))
-				}
-			}
-			s.Expect(s.shell().Run("kubectl get crds,clusterroles,clusterrolebindings,validatingadmissionpolicies --output=name")).
-				NotTo(MatchRegexp("power|adopted"))
+		s.shell().Run(`kubectl apply -f "$RELEASE/node-pods.yaml" -f "$RELEASE/kubeadm-join-rbac.yaml"`)
+		// Either end would undo the page's override: one is over, and the other comes while the steps run.
+		s.kubectl("annotate powerhost/%s %s=%s", kept.Name, infrav1.OverrideUntilAnnotation, time.Now().Add(-time.Hour).Format(time.RFC3339))
+		s.kubectl("annotate powerhost/%s %s=AlwaysOff %s=%s", deleted.Name, infrav1.OverrideAnnotation,
+			infrav1.OverrideUntilAnnotation, time.Now().Add(time.Minute).Format(time.RFC3339))
+
+		page := &reader{site: s, shell: s.home.Workstation.With("NODE=" + left.Name), blocks: slices.DeleteFunc(
+			shellBlocks(section(s.page("install.md"), "Uninstall")), func(block string) bool { return strings.Contains(block, "helm ") })}
+		page.run(page.next("override=AlwaysOn"))
+		for _, host := range hosts {
+			s.Expect(s.powerHost(s, host).Annotations).NotTo(HaveKey(infrav1.OverrideUntilAnnotation), host.Name)
+		}
+		s.step("one host is left asleep", func() {
+			s.kubectl("annotate powerhost/%s --overwrite %s=AlwaysOff", left.Name, infrav1.OverrideAnnotation)
+			s.kubectl("wait node/%s --for=delete --timeout=3m", left.Name)
 		})
+		for len(page.blocks) > 1 {
+			page.run(page.next("delete"))
+		}
+		s.Expect(s.shell().Run("kubectl get crds,namespaces,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts," +
+			"validatingadmissionpolicies,validatingadmissionpolicybindings --all-namespaces --output=name")).NotTo(MatchRegexp("power|adopted"))
+		s.Expect(strings.Fields(s.shell().Run("kubectl get secrets --all-namespaces --output=name"))).To(ConsistOf("secret/capi-webhook-service-cert"))
+
+		s.Expect(left.IsOn()).To(BeFalse())
+		s.Expect(s.node(s, left).Labels).To(HaveKeyWithValue("example.com/disk", "ssd"))
+		left.SwitchOn()
+		page.run(page.next("kubectl taint"))
 
 		s.Consistently(pool.asleep, quietPeriod).Should(BeEmpty())
 		s.Expect(busy.History()).To(HaveExactElements(rack.SwitchedOn))
 		for _, host := range []*rack.Host{kept, deleted} {
 			s.Expect(host.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken), host.Name)
 		}
-		s.Expect(s.markings(s)).To(ConsistOf(pristine))
-		s.Expect(s.home.Workstation.Run("kubectl -n default get pods --output=name")).To(Equal(pods))
+		s.Expect(left.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken, rack.ShutDown, rack.SwitchedOn))
+		s.Eventually(s.markings).Should(ConsistOf(pristine))
+		s.Expect(s.home.Workstation.Run("kubectl get pods --output=name")).To(Equal(pods))
 	})
 }
 
