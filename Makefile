@@ -39,7 +39,7 @@ unexport RUN
 # make lint runs go vet.
 GO_TEST = go test -vet=off -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
-GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/lint hack/tools/metrics-server
+GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/flannel hack/tools/lint hack/tools/local-path-provisioner hack/tools/metrics-server
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
 GOVULNCHECK_VERSION := v1.10.0
 HELM_VERSION := 4.2.0

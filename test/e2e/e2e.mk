@@ -23,7 +23,10 @@ e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-mana
 	@$(call lab-image,workload,/workload,bin/e2e/idle)
 	@$(call lab-image,csi,/csi,bin/e2e/csi)
 	@$(call lab-image,cluster-api,/manager,bin/cluster-api-manager)
-	@$(MAKE) -s -j2 -o bin/image $(KUBEADM_ARTIFACTS) bin/e2e/metrics-server.tar bin/e2e/metrics-server-config
+	@bin/image -user 0:0 -tag docker.io/library/busybox:latest -path /bin/sh -output bin/e2e/busybox.tar /bin/busybox || \
+		{ echo "This needs a static /bin/busybox (Debian: busybox-static)." >&2; exit 1; }
+	@$(MAKE) -s -j2 -o bin/image $(KUBEADM_ARTIFACTS) bin/e2e/metrics-server.tar bin/e2e/metrics-server-config \
+		bin/flanneld bin/e2e/local-path-provisioner.tar bin/e2e/local-path-storage.yaml
 	@[ -z "$$CLUSTER_AUTOSCALER_BIN" ] || $(call lab-image,cluster-autoscaler,/cluster-autoscaler,"$$CLUSTER_AUTOSCALER_BIN")
 
 lab-image = bin/image -tag localhost/$(1):e2e -path $(2) -output bin/e2e/$(1).tar $(3)
@@ -38,6 +41,20 @@ bin/e2e/metrics-server-config: bin/metrics-server
 	@rm -rf $@
 	@cp -R "$$(go -C hack/tools/metrics-server list -m -f '{{.Dir}}' sigs.k8s.io/metrics-server)/manifests/base" $@
 	@chmod -R u+w $@
+
+# Its UDP backend is written in C. The hosts have this machine's libraries.
+bin/flanneld: export CGO_ENABLED := 1
+bin/flanneld: hack/tools/flannel/go.mod hack/tools/flannel/go.sum | need-go
+	$(call build-tool,github.com/flannel-io/flannel)
+
+bin/local-path-provisioner: hack/tools/local-path-provisioner/go.mod hack/tools/local-path-provisioner/go.sum | need-go
+	$(call build-tool,github.com/rancher/local-path-provisioner)
+
+bin/e2e/local-path-provisioner.tar: bin/local-path-provisioner | bin/image
+	@$(call lab-image,local-path-provisioner,/usr/bin/local-path-provisioner,$<)
+
+bin/e2e/local-path-storage.yaml: bin/local-path-provisioner
+	@cat "$$(go -C hack/tools/local-path-provisioner list -m -f '{{.Dir}}' github.com/rancher/local-path-provisioner)/deploy/$(@F)" >$@
 
 KUBEADM_ARTIFACTS := $(foreach provider,bootstrap controlplane,bin/e2e/kubeadm-$(provider).tar bin/e2e/kubeadm-$(provider)-config) \
 	$(patsubst %,bin/e2e/k8s-%.tar,kube-apiserver kube-controller-manager kube-scheduler etcd pause)

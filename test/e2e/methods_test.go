@@ -110,7 +110,7 @@ func (s *site) adoptCases(cases []*methodCase) {
 		host := s.hosts[i]
 		c.pool = s.adopt(c.name, []*rack.Host{host})
 		s.patchHost(host, c.spec(host))
-		podOptions := []func(*corev1.PodSpec){func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{corev1.LabelHostname: host.Name} }}
+		podOptions := []func(*corev1.PodSpec){on(host)}
 		if c.suspends() {
 			s.runCSIPlugin(host)
 			podOptions = append(podOptions, withCSIVolume)

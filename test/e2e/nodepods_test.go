@@ -3,15 +3,12 @@
 package e2e
 
 import (
-	"context"
 	"sync"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/agent"
@@ -34,17 +31,10 @@ func (s *site) allowNodePods() *nodePods {
 	s.t.Helper()
 	s.shell().Run(`kubectl apply -f "$RELEASE/node-pods.yaml"`)
 
-	list := &corev1.PodList{}
-	s.Expect(s.home.Client.List(s.t.Context(), list, client.InNamespace(nodePodNamespace))).To(Succeed())
-	watcher, err := watchtools.NewRetryWatcherWithContext(s.t.Context(), list.ResourceVersion, &toolscache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return s.home.Client.Watch(ctx, &corev1.PodList{}, &client.ListOptions{Namespace: nodePodNamespace, Raw: &options})
-		},
-	})
-	s.Expect(err).NotTo(HaveOccurred())
+	events := s.listAndWatch(&corev1.PodList{}, nodePodNamespace)
 	p := &nodePods{site: s, last: map[string]*corev1.Pod{}}
 	go func() {
-		for event := range watcher.ResultChan() {
+		for event := range events {
 			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type == watch.Added {
 				p.mu.Lock()
 				p.last[pod.Spec.NodeName] = pod

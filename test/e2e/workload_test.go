@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -40,6 +41,11 @@ func (s *site) deploy(name string, replicas int32, options ...func(*corev1.PodSp
 	return workload{site: s, name: name}
 }
 
+// on leaves the pod to the scheduler, so that it waits while the host takes none.
+func on(host *rack.Host) func(*corev1.PodSpec) {
+	return func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{corev1.LabelHostname: host.Name} }
+}
+
 // onePerHost asks for more than half of the processors, which are the real machine's on every host.
 func (s *site) onePerHost() func(*corev1.PodSpec) {
 	node := &corev1.Node{}
@@ -55,16 +61,26 @@ func (w workload) scale(replicas int) {
 	w.site.home.Workstation.Run(fmt.Sprintf("kubectl scale deployment/%s --replicas=%d", w.name, replicas))
 }
 
-// nodes has the Node of each running pod.
-func (w workload) nodes(g Gomega) []string {
+func (w workload) running(g Gomega) []corev1.Pod {
 	pods := &corev1.PodList{}
 	g.Expect(w.site.home.Client.List(w.site.t.Context(), pods,
 		client.InNamespace(metav1.NamespaceDefault), client.MatchingLabels{"app": w.name})).To(Succeed())
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Status.Phase != corev1.PodRunning || pod.DeletionTimestamp != nil
+	})
+}
+
+func (w workload) onlyPod(g Gomega) corev1.Pod {
+	pods := w.running(g)
+	g.Expect(pods).To(HaveLen(1), "the running pods of %s", w.name)
+	return pods[0]
+}
+
+// nodes has the Node of each running pod.
+func (w workload) nodes(g Gomega) []string {
 	var nodes []string
-	for _, pod := range pods.Items {
-		if pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil {
-			nodes = append(nodes, pod.Spec.NodeName)
-		}
+	for _, pod := range w.running(g) {
+		nodes = append(nodes, pod.Spec.NodeName)
 	}
 	return nodes
 }

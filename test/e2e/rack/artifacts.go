@@ -22,6 +22,8 @@ const (
 	AutoscalerImage    Image = "bin/e2e/cluster-autoscaler.tar"
 	CSIImage           Image = "bin/e2e/csi.tar"
 	MetricsServerImage Image = "bin/e2e/metrics-server.tar"
+	LocalPathImage     Image = "bin/e2e/local-path-provisioner.tar"
+	BusyboxImage       Image = "bin/e2e/busybox.tar"
 	pauseImage         Image = "bin/e2e/pause.tar"
 	workloadImage      Image = "bin/e2e/workload.tar"
 
@@ -38,6 +40,9 @@ var ControlPlaneImages = []Image{
 // WorkloadImageName is an image on every host. A host notices when it is shut down under a container of it.
 const WorkloadImageName = "localhost/workload:e2e"
 
+// BusyboxImageName is the name inside BusyboxImage, which local-path-provisioner asks for. It runs sh, which has every applet.
+const BusyboxImageName = "docker.io/library/busybox:latest"
+
 // Artifacts says where the things that `make e2e` built and fetched are.
 type Artifacts struct {
 	// Checkout is the root of the repository.
@@ -51,10 +56,12 @@ type Artifacts struct {
 func findArtifacts(g *WithT) Artifacts {
 	g.THelper()
 	for _, program := range []string{
-		"containerd", "ctr", "runc", "ip", "ssh-keygen", "/usr/sbin/sshd", "/usr/lib/cni/ptp", "/usr/lib/cni/host-local",
+		"containerd", "ctr", "runc", "ip", "ssh-keygen", "/usr/sbin/sshd", "/usr/sbin/nft", "/usr/sbin/xtables-nft-multi",
+		"/usr/lib/cni/bridge", "/usr/lib/cni/ptp", "/usr/lib/cni/host-local",
 	} {
 		g.Expect(exec.LookPath(program)).Error().NotTo(HaveOccurred(), "Install the packages that docs/testing.md lists.")
 	}
+	g.Expect("/proc/sys/net/bridge").To(BeADirectory(), "flannel does not start without br_netfilter. Run `modprobe br_netfilter`.")
 
 	const advice = "Run the tests with `make e2e`."
 	// go test runs in the package's directory.

@@ -22,20 +22,21 @@ import (
 const commandLog = "var/log/power.log"
 
 // Every host's disk gets the tree "node", a control plane's the tree "controlplane" too, and one with
-// kubeadm the tree "kubeadm".
+// kubeadm the tree "kubeadm". Its pod network is the tree "flannel" or "ptp".
 //
-//go:embed node controlplane kubeadm
+//go:embed node controlplane kubeadm flannel ptp
 var trees embed.FS
 
 // treeValues fill the templates in the trees.
 type treeValues struct {
-	Name, Address, PodCIDR, Router string
-	MAC                            net.HardwareAddr
-	Taint                          *corev1.Taint
-	Cluster                        *Cluster
-	BusyStatus                     int
-	ReservedMemory                 uint64
-	Far, Unjoined                  bool
+	Name, Address, Router     string
+	PodNetwork, FixedPodRange string
+	MAC                       net.HardwareAddr
+	Taint                     *corev1.Taint
+	Cluster                   *Cluster
+	BusyStatus                int
+	ReservedMemory            uint64
+	Far, Unjoined             bool
 }
 
 // installNode makes the host a member of its cluster, or gives it kubeadm if it is to be unjoined.
@@ -50,8 +51,10 @@ func (h *Host) installNode(images []Image) {
 	r.generateSSHKey(h.path("etc/ssh/host_key"))
 	if h.unjoined {
 		r.g.Expect(os.RemoveAll(h.path("etc/kubernetes"))).To(Succeed())
+		h.installFixedPodRange()
 	} else {
 		h.cluster.writeKubeconfig(h.path("etc/kubernetes/kubelet.kubeconfig"), nodeUser(h.Name))
+		h.installFlannel()
 	}
 
 	h.attach(r.Artifacts.kubernetes[kubebin.Kubelet], "opt/bin/kubelet")
@@ -72,7 +75,7 @@ func (h *Host) installNode(images []Image) {
 
 func (h *Host) installTree(name string) {
 	values := treeValues{
-		Name: h.Name, Address: h.Address, PodCIDR: h.podCIDR, Router: h.lan.Router(), Far: h.lan == FarLAN,
+		Name: h.Name, Address: h.Address, Router: h.lan.Router(), Far: h.lan == FarLAN, PodNetwork: podNetwork, FixedPodRange: h.fixedPodRange(),
 		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus, Unjoined: h.unjoined, ReservedMemory: h.reservedMemory(),
 	}
 	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {

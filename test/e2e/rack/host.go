@@ -65,13 +65,14 @@ type Host struct {
 	// BMCAddress is empty without a BMC.
 	BMCAddress string
 
-	rack                *Rack
-	cluster             *Cluster
-	taint               *corev1.Taint
-	lan                 LAN
-	unjoined            bool
-	memory              uint64
-	disk, port, podCIDR string
+	rack       *Rack
+	cluster    *Cluster
+	taint      *corev1.Taint
+	lan        LAN
+	unjoined   bool
+	memory     uint64
+	number     int
+	disk, port string
 
 	mu           sync.Mutex
 	boot         *boot
@@ -93,11 +94,10 @@ func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
 		lan:      opts.LAN,
 		unjoined: opts.Unjoined,
 		memory:   opts.Memory,
+		number:   number,
 		disk:     filepath.Join(r.sandbox.Dir, "disks", opts.Name),
 		port:     fmt.Sprintf("p%d", number),
-		podCIDR:  fmt.Sprintf("10.244.%d.0/24", number),
 	}
-	r.run("ip", "route", "add", h.podCIDR, "via", h.Address)
 	if h.lan == FarLAN {
 		r.run("ip", "route", "replace", cluster.ServiceAddress, "via", cluster.Address)
 	}

@@ -2,8 +2,7 @@
 
 package rack
 
-// metricsServerOverlay runs it on the control plane's own network, since hosts have no route
-// back to a pod, and as often as it allows.
+// metricsServerOverlay runs it on the control plane, and as often as it allows.
 const metricsServerOverlay = `resources: [base]
 patches:
 - patch: |
@@ -13,7 +12,6 @@ patches:
     spec:
       template:
         spec:
-          hostNetwork: true
           nodeSelector: {` + controlPlaneRole + `: ""}
           tolerations: [{key: ` + controlPlaneRole + `, operator: Exists}]
           containers:
