@@ -80,11 +80,16 @@ type Host struct {
 	closed   bool
 	pending  *time.Timer
 	hostKeys []ssh.Signer
+	// address is the one that the system uses, which is the card's until it is lost.
+	address string
+	// sshdRuns is set from the end of a boot until a sleep. listener is nil too while nothing can connect.
+	sshdRuns bool
 	listener net.Listener
 	conns    map[net.Conn]struct{}
 	kubelet  *kubelet
-	// oneOffs belong to the current boot.
-	oneOffs *oneOffs
+	// oneOffs and containers belong to the current boot.
+	oneOffs    *oneOffs
+	containers *containers
 	// thawed is set while the system is frozen, and closed when that ends.
 	thawed chan struct{}
 	// registered is set while the frozen kubelet has its registration behind it.
@@ -113,6 +118,8 @@ func New(options Options) (*Host, error) {
 	}
 	h := &Host{
 		nic:        card,
+		address:    card.address,
+		containers: newContainers(),
 		sshPort:    cmp.Or(options.SSHPort, sshPort),
 		options:    options,
 		state:      Off,
@@ -129,7 +136,7 @@ func New(options Options) (*Host, error) {
 // Name returns the name of the host's Node.
 func (h *Host) Name() string { return h.options.Name }
 
-// Address returns the host's own loopback IP address.
+// Address returns the loopback IP address that the host began with. Its card listens there for good.
 func (h *Host) Address() string { return h.nic.address }
 
 // MAC returns the address that magic packets must name.
@@ -171,7 +178,7 @@ func (h *Host) Stats() Stats {
 	return stats
 }
 
-// KubeletRunning reports whether the kubelet runs.
+// KubeletRunning reports whether the kubelet runs, even if it is behind a cut cable.
 func (h *Host) KubeletRunning() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -184,6 +191,7 @@ func (h *Host) SetFaults(faults Faults) {
 	defer h.mu.Unlock()
 	h.faults = faults
 	h.syncKubelet()
+	h.followNetwork()
 }
 
 // SetBootTime applies from the next boot.

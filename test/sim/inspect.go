@@ -31,8 +31,8 @@ func (h *Host) describeNetwork(command string, root bool) (result, bool) {
 	const settings = "Settings for eth0:\n\tSpeed: 1000Mb/s\n%s\tLink detected: yes\n"
 	holders := listHolders.FindStringSubmatch(command)
 	switch {
-	case len(holders) > 1 && holders[1] == h.nic.address:
-		return result{stdout: fmt.Sprintf("5: br0.10    inet %s/8 scope global br0.10\\       valid_lft forever preferred_lft forever\n", h.nic.address)}, true
+	case len(holders) > 1 && holders[1] == h.address:
+		return result{stdout: fmt.Sprintf("5: br0.10    inet %s/8 scope global br0.10\\       valid_lft forever preferred_lft forever\n", h.address)}, true
 	case holders != nil:
 		return result{}, true
 	case command == listLinks:
@@ -62,7 +62,7 @@ func (h *Host) wakeOn() string {
 func (h *Host) inspectByAgent(flags map[string]string, security *corev1.SecurityContext) agentResult {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if flags["--address"] != h.nic.address {
+	if flags["--address"] != h.address {
 		return agentFailure("NotSupported", "no Ethernet interface has its address")
 	}
 	card := &agentCard{Name: "eth0", MAC: h.nic.mac.String(), WakeOn: "Unread"}

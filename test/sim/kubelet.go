@@ -22,17 +22,19 @@ const (
 // kubelet is one run of the kubelet process. It never takes the host's lock,
 // so the host can wait for it while holding that.
 type kubelet struct {
-	options Options
-	address string
-	bootID  string
-	oneOffs *oneOffs
+	options    Options
+	address    string
+	bootID     string
+	oneOffs    *oneOffs
+	containers *containers
 
 	registered atomic.Bool
 	mute       atomic.Bool
 	notReady   atomic.Bool
 	skew       atomic.Int64
 	changed    chan struct{}
-	cancel     context.CancelFunc
+	// disconnect is nil while the kubelet has no way to the API server.
+	disconnect context.CancelFunc
 	workers    sync.WaitGroup
 
 	// Only the heartbeat goroutine uses these.
@@ -42,31 +44,41 @@ type kubelet struct {
 
 // startKubelet needs h.mu to be held.
 func (h *Host) startKubelet() *kubelet {
-	ctx, cancel := context.WithCancel(context.Background())
 	k := &kubelet{
-		options: h.options, address: h.nic.address, bootID: h.bootID, oneOffs: h.oneOffs,
-		changed: make(chan struct{}, 1), cancel: cancel,
+		options: h.options, address: h.address, bootID: h.bootID, oneOffs: h.oneOffs, containers: h.containers,
+		changed: make(chan struct{}, 1),
 	}
 	k.notReady.Store(h.faults.NodeNotReady)
 	k.mute.Store(h.faults.NoPodStatus)
 	k.skew.Store(int64(h.faults.ClockSkew))
 	k.registered.Store(h.registered)
-	k.workers.Go(func() {
-		for !k.registered.Load() && k.register(ctx) != nil {
-			if !pause(ctx) {
-				return
-			}
-		}
-		k.registered.Store(true)
-		k.workers.Go(func() { k.runPods(ctx) })
-		k.heartbeat(ctx)
-	})
+	k.setConnected(!h.faults.CableCut)
 	return k
 }
 
-func (k *kubelet) stop() {
-	k.cancel()
-	k.workers.Wait()
+// setConnected starts or ends all talk with the API server. A kubelet that has registered does not do so again.
+func (k *kubelet) setConnected(connected bool) {
+	switch {
+	case connected && k.disconnect == nil:
+		ctx, cancel := context.WithCancel(context.Background())
+		k.disconnect = cancel
+		k.workers.Go(func() { k.run(ctx) })
+	case !connected && k.disconnect != nil:
+		k.disconnect()
+		k.disconnect = nil
+		k.workers.Wait()
+	}
+}
+
+func (k *kubelet) run(ctx context.Context) {
+	for !k.registered.Load() && k.register(ctx) != nil {
+		if !pause(ctx) {
+			return
+		}
+	}
+	k.registered.Store(true)
+	k.workers.Go(func() { k.runPods(ctx) })
+	k.heartbeat(ctx)
 }
 
 func (k *kubelet) now() time.Time { return time.Now().Add(time.Duration(k.skew.Load())) }

@@ -67,8 +67,9 @@ type Options struct {
 	OnShutdown func()
 	// OnMagicPacket is called for each valid packet that is not lost, before it has any effect.
 	OnMagicPacket func()
-	// OnChange is called whenever the state may have changed, or whether the kubelet runs. It must not use the host.
-	OnChange func(state State, kubeletRuns bool)
+	// OnChange is called whenever the state may have changed, or whether a kubelet runs that
+	// has a way to the API server. It must not use the host.
+	OnChange func(state State, kubeletReports bool)
 	// OnReset is called when a reset command begins, before the kubelet stops. The reset waits for it.
 	OnReset func()
 	// RunPod plays the containers of a pod whose restartPolicy is Never. It is
@@ -105,6 +106,11 @@ type Faults struct {
 	IgnoreWake bool
 	// LoseMagicPackets is a network that drops them all.
 	LoseMagicPackets bool
+	// CableCut leaves the host and its pods running. Its kubelet reaches no API server, its
+	// address is silent, and no magic packet arrives. A BMC or a plug has a cable of its own.
+	CableCut bool
+	// Firewalled makes the address silent to new connections, and hinders nothing else.
+	Firewalled bool
 	// ClockSkew is added to the times that the kubelet writes in its Lease and its Node.
 	ClockSkew time.Duration
 	// IgnoreShutdown lets the shutdown command or soft-off succeed while nothing

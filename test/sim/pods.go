@@ -40,6 +40,7 @@ func (k *kubelet) followPods(ctx context.Context) (news bool) {
 	}
 	defer watcher.Stop()
 
+	k.containers.keepOnly(list.Items)
 	for i := range list.Items {
 		if !settled(k.syncPod(ctx, &list.Items[i])) {
 			return false
@@ -53,7 +54,10 @@ func (k *kubelet) followPods(ctx context.Context) (news bool) {
 			return true
 		case event := <-watcher.ResultChan():
 			pod, ok := event.Object.(*corev1.Pod)
-			if !ok || event.Type != watch.Deleted && !settled(k.syncPod(ctx, pod.DeepCopy())) {
+			switch {
+			case ok && event.Type == watch.Deleted:
+				k.containers.set(pod, false)
+			case !ok || !settled(k.syncPod(ctx, pod.DeepCopy())):
 				return false
 			}
 		}
@@ -67,16 +71,19 @@ func settled(err error) bool {
 
 func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	pods := k.options.Client.CoreV1().Pods(pod.Namespace)
-	switch {
-	case pod.Spec.NodeName != k.options.Name:
-		// A fake clientset ignores field selectors.
+	// A fake clientset ignores field selectors.
+	if pod.Spec.NodeName != k.options.Name {
 		return nil
+	}
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	k.containers.set(pod, pod.DeletionTimestamp == nil && !ended)
+	switch {
 	case pod.DeletionTimestamp != nil:
 		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: ptr.To[int64](0),
 			Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
 		})
-	case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
+	case ended:
 		return nil
 	case k.mute.Load():
 		k.oneOffs.start(pod)

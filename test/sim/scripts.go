@@ -56,7 +56,7 @@ func (h *Host) imitate(script string, root bool) result {
 		}
 		reply = r.reply
 	}
-	reply.BootID, reply.Address = h.bootID, h.nic.address
+	reply.BootID, reply.Address = h.bootID, h.address
 	return result{stdout: reply.String()}
 }
 

@@ -35,7 +35,17 @@ func listenTCP(address string, port int) (net.Listener, error) {
 
 // startSSHD needs h.mu to be held.
 func (h *Host) startSSHD() error {
-	listener, err := listenTCP(h.nic.address, h.sshPort)
+	err := h.listen()
+	h.sshdRuns = err == nil
+	return err
+}
+
+// listen needs h.mu to be held.
+func (h *Host) listen() error {
+	if h.listener != nil || h.silent() {
+		return nil
+	}
+	listener, err := listenTCP(h.address, h.sshPort)
 	if err != nil {
 		return err
 	}
@@ -54,6 +64,12 @@ func (h *Host) startSSHD() error {
 
 // stopSSHD needs h.mu to be held. Open connections live on.
 func (h *Host) stopSSHD() {
+	h.sshdRuns = false
+	h.stopListening()
+}
+
+// stopListening needs h.mu to be held.
+func (h *Host) stopListening() {
 	if h.listener != nil {
 		_ = h.listener.Close()
 		h.listener = nil

@@ -55,7 +55,7 @@ func (h *Host) finishBoot() {
 
 // beginSleep leads to Off, Suspended or Hibernated.
 func (h *Host) beginSleep(state State) {
-	if h.faults.IgnoreShutdown || h.listener == nil {
+	if h.faults.IgnoreShutdown || !h.sshdRuns {
 		return
 	}
 	if state != Off && !h.faults.HangOnShutdown {
@@ -92,9 +92,8 @@ func (h *Host) powerOff() {
 	h.state = Off
 	h.syncKubelet()
 	h.stopSSHD()
-	for conn := range h.conns {
-		_ = conn.Close()
-	}
+	h.dropConnections()
+	h.containers = newContainers()
 	h.thaw()
 }
 
@@ -107,8 +106,9 @@ func (h *Host) syncKubelet() {
 		h.kubelet.setNotReady(h.faults.NodeNotReady)
 		h.kubelet.mute.Store(h.faults.NoPodStatus)
 		h.kubelet.skew.Store(int64(h.faults.ClockSkew))
+		h.kubelet.setConnected(!h.faults.CableCut)
 	case h.kubelet != nil:
-		h.kubelet.stop()
+		h.kubelet.setConnected(false)
 		h.kubelet = nil
 	}
 	h.announceChange()
@@ -116,7 +116,7 @@ func (h *Host) syncKubelet() {
 
 func (h *Host) announceChange() {
 	if h.options.OnChange != nil {
-		h.options.OnChange(h.state, h.kubelet != nil)
+		h.options.OnChange(h.state, h.kubelet != nil && !h.faults.CableCut)
 	}
 }
 
