@@ -61,6 +61,8 @@ func TestPromisesHoldThroughEveryFault(t *testing.T) {
 	// Each host may have been on its way to sleep when the API server went.
 	s.Expect(counts.Unjudged).To(BeNumerically("<=", len(s.hosts)*s.tally()[apiServerRestarts]), "the checker has missed too much")
 	s.Expect(s.neverStruck()).To(BeEmpty())
+	s.Expect([]int{counts.NodesDeleted, counts.NodesOutOfService, counts.NodesPutBack, counts.Remediations}).
+		To(HaveEach(BeNumerically(">", 0)), "promises 9 and 10 were not put to the test")
 }
 
 // settle scales every pool to all of its hosts or to none, and waits until they have followed.

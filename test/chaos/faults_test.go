@@ -46,6 +46,8 @@ var decks = []deck{
 	{faults: hardwareFaults, gap: 1500 * time.Millisecond},
 	{faults: lastingFaults, gap: 30 * time.Second},
 	{faults: peopleFaults, gap: 1500 * time.Millisecond},
+	{faults: outageFaults, gap: 15 * time.Second},
+	{faults: addOnFaults, gap: 8 * time.Second},
 }
 
 var scaling = &fault{name: "replicas change", strike: func(ctx context.Context, s strike) error {
@@ -132,6 +134,9 @@ var hardwareFaults = []*fault{
 	ailment("a host ignores shutdowns", anyModel, func(a *ailing) { a.IgnoreShutdown = true }),
 	ailment("a host with forceOff ignores shutdowns", func(m model) bool { return m.forceOff }, func(a *ailing) { a.IgnoreShutdown = true }),
 	ailment("a host hangs in its shutdown", anyModel, func(a *ailing) { a.HangOnShutdown = true }),
+	ailment("a cable is cut", anyModel, func(a *ailing) { a.CableCut = true }),
+	ailment("a cable is cut, and the device's too", model.hasDevice, func(a *ailing) { a.CableCut, a.hanging = true, true }),
+	ailment("a kubelet stops behind a firewall", anyModel, func(a *ailing) { a.NoKubelet, a.Firewalled = true, true }),
 	ailment("a kubelet stops", anyModel, func(a *ailing) { a.NoKubelet = true }),
 }
 

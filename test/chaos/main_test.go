@@ -28,6 +28,11 @@ import (
 
 const poll = 200 * time.Millisecond
 
+// controllerManagerArgs give each Node a pod range, and have Kubernetes give one up after two leases.
+var controllerManagerArgs = []string{
+	"--allocate-node-cidrs", "--cluster-cidr=10.240.0.0/12", "--node-monitor-grace-period=8s", "--node-monitor-period=2s",
+}
+
 var (
 	seed     = flag.Uint64("seed", 1, "what the schedule of faults is made from")
 	cycles   = flag.Int("cycles", 0, "how many power cycles to run; with 0, the run ends when each fault has struck once")
@@ -64,7 +69,7 @@ func run(m *testing.M) (err error) {
 	}
 
 	ctx := context.Background()
-	if theLab, err = lab.Start(ctx, lab.Options{}); err != nil {
+	if theLab, err = lab.Start(ctx, lab.Options{ControllerManagerArgs: controllerManagerArgs}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, theLab.Stop()) }()

@@ -58,6 +58,9 @@ func (s *storm) remedy(ctx context.Context, h *host, object *infrav1.PowerHost) 
 	node := &corev1.Node{}
 	err := admin.Get(ctx, client.ObjectKey{Name: h.Name()}, node)
 	switch {
+	case err == nil && h.KubeletRunning() && checker.Announce(node):
+		// This is flannel's part, and no remedy.
+		return "", admin.Update(ctx, node, client.FieldOwner("flanneld"))
 	case err == nil && node.Spec.Unschedulable && h.cordons.Load() == 0:
 		if checker.Uncordon(node); !node.Spec.Unschedulable {
 			return "lifts a cordon", admin.Update(ctx, node, client.FieldOwner("kubectl"))

@@ -48,7 +48,7 @@ var peopleFaults = []*fault{
 	annotation("a host is AlwaysOff", infrav1.OverrideAnnotation, string(infrav1.ModeAlwaysOff)),
 	annotation("a host is Unmanaged", infrav1.OverrideAnnotation, string(infrav1.ModeUnmanaged)),
 	annotation("a host is paused", clusterv1.PausedAnnotation, "true"),
-	{name: "a host's node policy is edited", fits: func(m model) bool { return !m.keepsNode() }, lasts: aMoment, strike: func(ctx context.Context, s strike) error {
+	{name: "a host's node policy is edited", fits: deletesNode, lasts: aMoment, strike: func(ctx context.Context, s strike) error {
 		err := s.target.edit(ctx, func(h *infrav1.PowerHost) { h.Spec.NodePolicy = infrav1.NodePolicyKeep })
 		pause(ctx, s.lasts)
 		return errors.Join(err, s.target.edit(ctx, func(h *infrav1.PowerHost) { h.Spec.NodePolicy = infrav1.NodePolicyDelete }))
@@ -163,22 +163,14 @@ func guardedPod(deletePowerMachine bool) func(context.Context, strike) error {
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: *guarded.ObjectMeta.DeepCopy(), Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: guarded.Labels},
 		}}
-		var record *infrav1.PowerHostRecord
-		place := func(ctx context.Context) error {
-			node := &corev1.Node{}
-			record = &infrav1.PowerHostRecord{}
+		var claim *infrav1.Claim
+		place := func(ctx context.Context) (err error) {
 			if deletePowerMachine {
-				if err := admin.Get(ctx, client.ObjectKeyFromObject(s.target.object), record); err != nil {
+				if claim, err = s.provisionedClaim(ctx); err != nil {
 					return err
 				}
-				if claim := record.Spec.Claim; claim == nil || claim.Stage != infrav1.ClaimProvisioned {
-					return errors.Join(errNotNow, s.scale(ctx, s.model, *poolSize))
-				}
 			}
-			if admin.Get(ctx, client.ObjectKey{Name: s.target.Name()}, node) != nil || node.Spec.Unschedulable || !s.target.KubeletRunning() {
-				return errNotNow
-			}
-			return errors.Join(client.IgnoreAlreadyExists(admin.Create(ctx, budget.DeepCopy())), client.IgnoreAlreadyExists(admin.Create(ctx, guarded.DeepCopy())))
+			return s.place(ctx, budget, guarded)
 		}
 		if deletePowerMachine {
 			s.target.awaited.Add(1)
@@ -186,7 +178,7 @@ func guardedPod(deletePowerMachine bool) func(context.Context, strike) error {
 		}
 		err := s.onOccasion(ctx, func(ctx context.Context) error { return insist(ctx, func() error { return place(ctx) }) })
 		if err == nil && deletePowerMachine {
-			err = remove(ctx, &infrav1.PowerMachine{ObjectMeta: s.meta(record.Spec.Claim.PowerMachineName)})
+			err = remove(ctx, &infrav1.PowerMachine{ObjectMeta: s.meta(claim.PowerMachineName)})
 		}
 		pause(ctx, s.lasts)
 		return errors.Join(err, remove(ctx, budget))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -41,6 +42,8 @@ type misdeed struct {
 	because string
 	// prepare is done before the checker starts, and commit after.
 	prepare, commit func(*rogue, *host)
+	// bare is set for a host without a BMC.
+	bare bool
 }
 
 var misdeeds = []misdeed{
@@ -56,14 +59,11 @@ var misdeeds = []misdeed{
 	}},
 	{host: "dead", want: checker.SeenAlive, because: "no kubelet has run", prepare: (*rogue).stopKubelet,
 		commit: func(r *rogue, h *host) { r.provision("third", h) }},
-	{host: "forgotten", want: checker.MarksSurvive, because: "came back with label 0", commit: func(r *rogue, h *host) {
-		r.shutDown(h)
-		r.replaceNode(h)
-	}},
+	{host: "forgotten", want: checker.MarksSurvive, because: "came back with label 0", commit: sleepAndReturn(stripMarks)},
 	{host: "dropped", want: checker.MarksSurvive, because: "came back with label 0", commit: func(r *rogue, h *host) {
 		h.PullPlug()
 		r.create(&infrav1.PowerHostRecord{ObjectMeta: r.meta(h.Name()), Spec: infrav1.PowerHostRecordSpec{State: infrav1.StateAsleep}})
-		r.replaceNode(h)
+		r.replaceNode(h, stripMarks)
 	}},
 	{host: "opened", want: checker.MarksSurvive, because: "cordon was lifted", commit: func(r *rogue, h *host) {
 		r.editNode(h, func(node *corev1.Node) { node.Spec.Unschedulable = false })
@@ -80,6 +80,49 @@ var misdeeds = []misdeed{
 	}},
 	{host: "misreported", want: checker.NeverSilent, because: "said to be asleep", commit: func(r *rogue, h *host) {
 		r.say(h, metav1.ConditionTrue, infrav1.AsleepReason)
+	}},
+
+	{host: "whole", bare: true, commit: sleepAndReturn(func(*corev1.Node) {})},
+	{host: "displaced", commit: func(r *rogue, h *host) {
+		r.shutDown(h)
+		r.replaceNode(h, func(node *corev1.Node) {
+			r.create(squatter(h.Name()+"-squatter", node.Spec.PodCIDR))
+			stripNetwork(node)
+		})
+	}},
+	{host: "renumbered", want: checker.SameMember, because: "no other Node held", commit: sleepAndReturn(stripNetwork)},
+	{host: "doubled", want: checker.SameMember, because: "which Node doubled-squatter holds", commit: sleepAndReturn(func(*corev1.Node) {}),
+		prepare: func(r *rogue, h *host) {
+			r.editNode(h, func(node *corev1.Node) {
+				r.Expect(client.IgnoreAlreadyExists(admin.Create(r.ctx, squatter(h.Name()+"-squatter", node.Spec.PodCIDR)))).To(Succeed())
+			})
+		}},
+	{host: "unrouted", want: checker.SameMember, because: "flannel's annotations", commit: func(r *rogue, h *host) {
+		r.shutDown(h)
+		r.replaceNode(h, func(node *corev1.Node) {
+			r.create(squatter(h.Name()+"-squatter", node.Spec.PodCIDR))
+			node.Spec.PodCIDR, node.Spec.PodCIDRs = "", nil
+		})
+	}},
+	{host: "stored", want: checker.SameMember, because: "volume stored", commit: (*rogue).shutDownAndDelete,
+		prepare: func(r *rogue, h *host) { r.create(localVolume(h.Name(), h)) }},
+	{host: "finalized", want: checker.SameMember, because: "a finalizer", commit: (*rogue).shutDownAndDelete,
+		prepare: func(r *rogue, h *host) {
+			r.editNode(h, func(node *corev1.Node) { node.Finalizers = []string{finalizer} })
+		}},
+
+	{host: "proven", prepare: func(_ *rogue, h *host) { h.PullPlug() }, commit: func(r *rogue, h *host) {
+		r.editNode(h, putOutOfService)
+		r.deleteNode(h)
+	}},
+	{host: "partitioned", want: checker.SilenceIsNoProof, because: "Node was deleted", prepare: (*rogue).cutCable, commit: (*rogue).deleteNode},
+	{host: "fenced", want: checker.SilenceIsNoProof, because: "out of service", prepare: (*rogue).cutCable,
+		commit: func(r *rogue, h *host) { r.editNode(h, putOutOfService) }},
+	{host: "presumed", bare: true, want: checker.SilenceIsNoProof, because: "no device", prepare: func(_ *rogue, h *host) { h.PullPlug() }, commit: (*rogue).deleteNode},
+	{host: "outlived", want: checker.SilenceIsNoProof, because: "its kubelet reported", commit: func(r *rogue, h *host) {
+		h.SetFaults(sim.Faults{IgnoreShutdown: true})
+		r.shutDown(h)
+		r.deleteNode(h)
 	}},
 }
 
@@ -101,8 +144,8 @@ func TestCheckerCatchesEachBrokenPromise(t *testing.T) {
 	cutOff.checker.CutOff()
 	hosts := connected.prepare(misdeeds)
 	hostsCutOff := cutOff.prepare(misdeedsWhenCutOff)
-	// One kubelet must have been gone for longer than its lease.
-	pause(t.Context(), checker.Lease+1500*time.Millisecond)
+	// One kubelet must have been gone for longer than its lease, and what keeps a Node must be no news.
+	pause(t.Context(), max(checker.Lease, checker.Recall)+2*time.Second)
 
 	leading, resign := context.WithCancel(t.Context())
 	defer resign()
@@ -137,18 +180,19 @@ func newRogue(t *testing.T, namespace string) *rogue {
 func (r *rogue) prepare(all []misdeed) []*host {
 	var hosts []*host
 	for _, m := range all {
-		h := r.newHost(m.host, model{name: "none", redfish: true})
+		h := r.newHost(m.host, model{name: "none", redfish: !m.bare})
 		h.start()
 		hosts = append(hosts, h)
 	}
 	for i, h := range hosts {
 		r.Expect(h.enrol(r.ctx)).To(Succeed())
 		r.say(h, metav1.ConditionTrue, infrav1.AwakeReason)
-		r.editNode(h, func(node *corev1.Node) {
+		r.Expect(h.editNode(r.ctx, func(node *corev1.Node) bool {
 			node.Labels[infrav1.HostLabel] = h.Name()
 			checker.Mark(node)
 			checker.Cordon(node)
-		})
+			return checker.Announce(node)
+		})).To(Succeed())
 		if all[i].prepare != nil {
 			all[i].prepare(r, h)
 		}
@@ -197,13 +241,48 @@ func (r *rogue) editNode(h *host, edit func(*corev1.Node)) {
 	r.Expect(h.editNode(r.ctx, always(edit))).To(Succeed())
 }
 
-// replaceNode puts a Node back without a person's marks.
-func (r *rogue) replaceNode(h *host) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name(), Labels: map[string]string{infrav1.HostLabel: h.Name()}}}
+func (r *rogue) deleteNode(h *host) {
+	r.Expect(admin.Delete(r.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})).To(Succeed())
+}
+
+func (r *rogue) shutDownAndDelete(h *host) {
+	r.shutDown(h)
 	r.Eventually(h.State).Should(Equal(sim.Off))
-	r.Expect(admin.Delete(r.ctx, node)).To(Succeed())
+	r.deleteNode(h)
+}
+
+// replaceNode deletes the Node of a host that is off, and puts it back after edit.
+func (r *rogue) replaceNode(h *host, edit func(*corev1.Node)) {
+	r.Eventually(h.State).Should(Equal(sim.Off))
+	old := &corev1.Node{}
+	r.Expect(admin.Get(r.ctx, client.ObjectKey{Name: h.Name()}, old)).To(Succeed())
+	r.deleteNode(h)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: old.Name, Labels: old.Labels, Annotations: old.Annotations}, Spec: old.Spec}
+	edit(node)
 	r.create(node)
 }
+
+func sleepAndReturn(edit func(*corev1.Node)) func(*rogue, *host) {
+	return func(r *rogue, h *host) {
+		r.shutDown(h)
+		r.replaceNode(h, edit)
+	}
+}
+
+func stripMarks(node *corev1.Node) {
+	node.Labels, node.Annotations, node.Spec.Taints = map[string]string{infrav1.HostLabel: node.Name}, nil, nil
+}
+
+func stripNetwork(node *corev1.Node) {
+	node.Spec.PodCIDR, node.Spec.PodCIDRs = "", nil
+	maps.DeleteFunc(node.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "flannel.") })
+}
+
+func putOutOfService(node *corev1.Node) {
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute})
+}
+
+func (*rogue) cutCable(h *host) { h.SetFaults(sim.Faults{CableCut: true}) }
 
 func (*rogue) stopKubelet(h *host) { h.SetFaults(sim.Faults{NoKubelet: true}) }
 

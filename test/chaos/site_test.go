@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -118,6 +119,7 @@ func (s *site) pool(m model, replicas int32) client.Object {
 	if m == models[0] {
 		return &clusterv1.MachineDeployment{ObjectMeta: s.meta(m.name), Spec: clusterv1.MachineDeploymentSpec{
 			ClusterName: clusterName, Replicas: &replicas, Selector: selector, Template: template,
+			Remediation: clusterv1.MachineDeploymentRemediationSpec{MaxInFlight: new(intstr.FromInt32(1))},
 		}}
 	}
 	return &clusterv1.MachineSet{ObjectMeta: s.meta(m.name), Spec: clusterv1.MachineSetSpec{
@@ -128,7 +130,25 @@ func (s *site) pool(m model, replicas int32) client.Object {
 func (s *site) addPool(m model, replicas int) {
 	template := &infrav1.PowerMachineTemplate{ObjectMeta: s.meta(m.name)}
 	template.Spec.Template.Spec.HostSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"pool": m.name}}
-	s.create(template, s.pool(m, int32(replicas))) //nolint:gosec // It is small.
+	s.create(template, s.pool(m, int32(replicas)), s.healthCheck(m)) //nolint:gosec // It is small.
+}
+
+// healthCheck is the one that adopt prints, with seconds for its minutes.
+func (s *site) healthCheck(m model) *clusterv1.MachineHealthCheck {
+	notReady := func(status corev1.ConditionStatus) clusterv1.UnhealthyNodeCondition {
+		return clusterv1.UnhealthyNodeCondition{Type: corev1.NodeReady, Status: status, TimeoutSeconds: new(int32(3))}
+	}
+	return &clusterv1.MachineHealthCheck{ObjectMeta: s.meta(m.name), Spec: clusterv1.MachineHealthCheckSpec{
+		ClusterName: clusterName,
+		Selector:    metav1.LabelSelector{MatchLabels: map[string]string{"pool": m.name}},
+		Checks: clusterv1.MachineHealthCheckChecks{
+			NodeStartupTimeoutSeconds: new(int32(0)),
+			UnhealthyNodeConditions:   []clusterv1.UnhealthyNodeCondition{notReady(corev1.ConditionUnknown), notReady(corev1.ConditionFalse)},
+		},
+		Remediation: clusterv1.MachineHealthCheckRemediation{
+			TriggerIf: clusterv1.MachineHealthCheckRemediationTriggerIf{UnhealthyLessThanOrEqualTo: new(intstr.FromString("50%"))},
+		},
+	}}
 }
 
 func (s *site) scale(ctx context.Context, m model, replicas int) error {

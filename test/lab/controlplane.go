@@ -12,15 +12,16 @@ import (
 
 // controlPlane starts etcd and the Kubernetes servers.
 type controlPlane struct {
-	lab    *Lab
-	tokens staticTokens
+	lab                   *Lab
+	tokens                staticTokens
+	controllerManagerArgs []string
 
 	etcdPort, etcdPeerPort, apiServerPort, controllerManagerPort, schedulerPort port
 }
 
 // newControlPlane chooses ports and credentials, and points the lab's clients at them.
-func newControlPlane(ctx context.Context, l *Lab) (*controlPlane, error) {
-	c := &controlPlane{lab: l}
+func newControlPlane(ctx context.Context, l *Lab, controllerManagerArgs []string) (*controlPlane, error) {
+	c := &controlPlane{lab: l, controllerManagerArgs: controllerManagerArgs}
 	err := l.reservePorts(ctx, &c.etcdPort, &c.etcdPeerPort, &c.apiServerPort, &c.controllerManagerPort, &c.schedulerPort)
 	if err != nil {
 		return nil, err
@@ -85,6 +86,7 @@ func (c *controlPlane) startControllerManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	args = append(args, c.controllerManagerArgs...)
 	// Pods are refused until this ServiceAccount exists, which also shows that the controllers run.
 	madeServiceAccount := func(ctx context.Context) error {
 		_, err := c.lab.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})

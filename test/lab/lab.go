@@ -27,6 +27,8 @@ type Options struct {
 	Progress io.Writer
 	// WithoutClusterAPI makes a plain workload cluster: no Cluster API, and none of this provider's manifests.
 	WithoutClusterAPI bool
+	// ControllerManagerArgs are more flags for kube-controller-manager.
+	ControllerManagerArgs []string
 }
 
 // Lab is a running cluster without Nodes. Its methods may be called concurrently.
@@ -80,7 +82,7 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	if err := os.Mkdir(l.statePath(), 0o700); err != nil {
 		return err
 	}
-	controlPlane, err := newControlPlane(ctx, l)
+	controlPlane, err := newControlPlane(ctx, l, opts.ControllerManagerArgs)
 	if err != nil {
 		return err
 	}

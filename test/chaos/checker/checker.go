@@ -40,6 +40,8 @@ const (
 	RemovalIsSafe    Promise = "promise 6 (a removal switches nothing off)"
 	CarriesOn        Promise = "promise 7 (the manager can be killed, and carries on)"
 	NeverSilent      Promise = "promise 8 (no failure is final or silent)"
+	SameMember       Promise = "promise 9 (a woken host is the member that it was)"
+	SilenceIsNoProof Promise = "promise 10 (silence alone proves nothing)"
 	NoSleepWhenCut   Promise = "nothing sleeps while the cluster is cut off"
 	WakesEvenWhenCut Promise = "wakes go out while the cluster is cut off"
 )
@@ -70,6 +72,10 @@ type Counts struct {
 	Cycles int
 	// Provisions, Shutdowns and PowerCuts were judged.
 	Provisions, Shutdowns, PowerCuts int
+	// NodesDeleted, NodesOutOfService and NodesPutBack were judged too, and are not the work of a person or a kubelet.
+	NodesDeleted, NodesOutOfService, NodesPutBack int
+	// Remediations are the Machines that a health check had deleted.
+	Remediations int
 	// Unjudged happened too close to a watch that could not go on where it had broken off.
 	Unjudged int
 }

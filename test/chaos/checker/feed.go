@@ -71,7 +71,7 @@ func (c *Checker) sources() []source {
 	sources := []source{
 		{&infrav1.PowerHostList{}, ours}, {&infrav1.PowerHostRecordList{}, ours}, {&infrav1.PowerMachineList{}, ours},
 		{&clusterv1.MachineList{}, ours}, {&clusterv1.ClusterList{}, ours},
-		{&corev1.NodeList{}, all}, {&corev1.PodList{}, all},
+		{&corev1.NodeList{}, all}, {&corev1.PodList{}, all}, {&corev1.PersistentVolumeList{}, all},
 		{&corev1.NamespaceList{}, client.MatchingFields{"metadata.name": c.options.Namespace}},
 		{&coordinationv1.LeaseList{}, client.InNamespace(c.options.LeaderNamespace)},
 	}

@@ -17,10 +17,13 @@ type Host struct {
 	deaf    atomic.Bool
 
 	// The checker's lock guards the rest.
-	state                  sim.State
+	state sim.State
+	// running is when its kubelet ran and had a way to the API server.
 	powered, running, lied spans
 	// signalled and asked are when a wake signal and an act last arrived.
 	signalled, asked time.Time
+	// ordered is each time that a request to sleep reached it, or a device cut its power, even if it had none.
+	ordered []time.Time
 	// started is when the last boot or resume began, and woken is set if the provider caused it.
 	started time.Time
 	woken   bool
@@ -106,20 +109,21 @@ func (h *Host) onAct(isCut bool) {
 	} else {
 		c.note(now, h.name, "hardware: request to sleep")
 	}
+	h.ordered = append(h.ordered, now)
 	if h.powered.isOpen() {
 		h.asked = now
 		h.acts = append(h.acts, act{at: now, isCut: isCut, state: h.state, started: h.started, woken: h.woken})
 	}
 }
 
-func (h *Host) onChange(state sim.State, kubeletRuns bool) {
+func (h *Host) onChange(state sim.State, kubeletReports bool) {
 	c, now := h.checker, time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if state == h.state && kubeletRuns == h.running.isOpen() {
+	if state == h.state && kubeletReports == h.running.isOpen() {
 		return
 	}
-	c.note(now, h.name, "hardware: %s, kubelet runs: %t", state, kubeletRuns)
+	c.note(now, h.name, "hardware: %s, kubelet reports: %t", state, kubeletReports)
 	switch {
 	case state == sim.Booting:
 		h.started, h.woken = now, now.Sub(h.signalled) < transit
@@ -128,7 +132,7 @@ func (h *Host) onChange(state sim.State, kubeletRuns bool) {
 	}
 	h.state = state
 	h.powered.set(state != sim.Off && state != sim.Hibernated, now)
-	h.running.set(kubeletRuns, now)
+	h.running.set(kubeletReports, now)
 }
 
 func sleeps(state sim.State) bool {

@@ -71,6 +71,8 @@ func Doom(node *corev1.Node) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, doomKey, string(node.UID))
 }
 
+func doomed(node *corev1.Node) bool { return node.Annotations[doomKey] == string(node.UID) }
+
 // Tended reports whether the provider has taken a Node up. One that a kubelet has just registered is bare until then.
 func Tended(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, infrav1.HostLabel) }
 
@@ -87,8 +89,7 @@ func (c *Checker) checkMarks(h *Host, node *corev1.Node, now time.Time) {
 	v := &h.view
 	if node == nil {
 		// However the host came to sleep, the provider must have remembered a Node that it deletes.
-		if v.node != nil && v.record.State == infrav1.StateAsleep && v.record.Claim == nil &&
-			v.node.Annotations[doomKey] != string(v.node.UID) && !c.feed.doubts(now, now) {
+		if v.node != nil && v.record.State == infrav1.StateAsleep && v.record.Claim == nil && !doomed(v.node) && !c.feed.doubts(now, now) {
 			c.rememberMarks(h, now)
 		}
 		return

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -25,6 +26,8 @@ type world struct {
 	powerMachines map[string]*infrav1.PowerMachine
 	// claimed is when each PowerMachine's last claim was made.
 	claimed map[string]time.Time
+	// ranges is when each pod range was whose, by the name of the Node.
+	ranges map[string]map[string]spans
 	// leader has held the lease since elected, and last renewed it then.
 	leader           string
 	elected, renewed time.Time
@@ -47,12 +50,19 @@ type view struct {
 	marks marks
 	// markedAt is when those on the Node last changed.
 	markedAt time.Time
+	// podRange is the one that the Node must come back with, if that is known.
+	podRange string
+	// ties are since when each thing that forbids the Node's deletion has been there, by its description.
+	ties map[string]time.Time
+	// awake is when the record said so. sent is each time that it says a request to sleep may have arrived.
+	awake spans
+	sent  []time.Time
 }
 
 func newWorld() world {
 	return world{
 		machines: map[string]*clusterv1.Machine{}, powerMachines: map[string]*infrav1.PowerMachine{},
-		claimed: map[string]time.Time{},
+		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{},
 	}
 }
 
@@ -100,6 +110,9 @@ func (c *Checker) replay(ch change) {
 		store(w.powerMachines, object.Name, object, ch)
 		c.review(c.hosts[hostOf(object.Spec.ProviderID)], ch.seen)
 	case *clusterv1.Machine:
+		if ch.deleted && conditions.Has(object, clusterv1.MachineOwnerRemediatedCondition) {
+			c.counts.Remediations++
+		}
 		store(w.machines, object.Name, object, ch)
 		c.review(c.hosts[hostOf(object.Spec.ProviderID)], ch.seen)
 	case *corev1.Pod:
@@ -110,9 +123,16 @@ func (c *Checker) replay(ch change) {
 			store(h.view.pods, object.UID, object, ch)
 			c.review(h, ch.seen)
 		}
+	case *corev1.PersistentVolume:
+		if h := c.hosts[hostOfVolume(object)]; h != nil {
+			c.setTie(h, "volume "+object.Name, !ch.deleted, ch.seen)
+		}
 	default:
 		if h := c.hosts[object.GetName()]; h != nil {
 			c.replayNamesake(h, ch)
+		}
+		if node, isNode := object.(*corev1.Node); isNode {
+			w.followRange(node, ch)
 		}
 	}
 }
@@ -130,6 +150,9 @@ func (c *Checker) replayNamesake(h *Host, ch change) {
 		node := present(object, ch)
 		tell(describeNode(v.node), describeNode(node))
 		c.checkMarks(h, node, ch.seen)
+		c.checkGivingUp(h, object, ch)
+		c.checkRange(h, node, ch.seen)
+		c.setTie(h, "a finalizer", node != nil && len(node.Finalizers) > 0, ch.seen)
 		v.node = node
 	case *infrav1.PowerHost:
 		host := present(object, ch)
@@ -142,8 +165,9 @@ func (c *Checker) replayNamesake(h *Host, ch change) {
 		v.record = record
 		if ch.deleted {
 			// With the record goes the memory of a Node that is absent.
-			v.marks = marks{}
+			v.marks, v.podRange = marks{}, ""
 		}
+		v.followEvidence(ch.seen)
 		c.followAttempts(h, ch.seen)
 		c.checkClaim(h, ch.seen)
 	}
@@ -154,7 +178,8 @@ func describeNode(node *corev1.Node) string {
 	if node == nil {
 		return "Node: absent"
 	}
-	return fmt.Sprintf("Node: UID %.8s, cordoned: %t, %s", node.UID, node.Spec.Unschedulable, marksOf(node))
+	return fmt.Sprintf("Node: UID %.8s, range %q, cordoned: %t, kept: %t, out of service: %t, %s",
+		node.UID, node.Spec.PodCIDR, node.Spec.Unschedulable, metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel), outOfService(node), marksOf(node))
 }
 
 func describeHost(host *infrav1.PowerHost) string {

@@ -15,10 +15,10 @@ import (
 const (
 	// Lease is the lease duration that the hosts' kubelets must have.
 	Lease = 4 * time.Second
-	// recall is how long a request may still arrive after a change that the provider watches has forbidden it.
-	recall = 5 * time.Second
+	// Recall is how long a request may still arrive after a change that the provider watches has forbidden it.
+	Recall = 5 * time.Second
 	// recallWhenCut is the same for a cut. Cluster API probes a connection every 10 seconds, for 5.
-	recallWhenCut = 15*time.Second + recall
+	recallWhenCut = 15*time.Second + Recall
 	// agentNamespace holds the provider's own pods, which no drain waits for.
 	agentNamespace = "powerhost-node-pods"
 )
@@ -201,7 +201,7 @@ func (c *Checker) judge(h *Host, a act) {
 		}
 	}
 	for o, since := range h.view.standingAt(a.at).objections {
-		if o.watched && a.at.Sub(since) > recall && !c.feed.doubts(since, a.at) {
+		if o.watched && a.at.Sub(since) > Recall && !c.feed.doubts(since, a.at) {
 			broke(o.promise, o.text)
 		}
 	}

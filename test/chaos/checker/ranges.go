@@ -1,0 +1,91 @@
+package checker
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	flannelPrefix = "flannel.alpha.coreos.com/"
+	// announcedKey is flannel's annotation in which the simulated one names the range that it has announced.
+	announcedKey = flannelPrefix + "backend-data"
+)
+
+// Announce does to a Node what flannel does when it starts, in the way that the checker follows.
+// It reports whether it has changed the Node, which it cannot before that has a pod range.
+func Announce(node *corev1.Node) bool {
+	if node.Spec.PodCIDR == "" || metav1.HasAnnotation(node.ObjectMeta, announcedKey) {
+		return false
+	}
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, announcedKey, node.Spec.PodCIDR)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, flannelPrefix+"backend-type", "vxlan")
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, flannelPrefix+"kube-subnet-manager", "true")
+	return true
+}
+
+// selfRegistered reports whether a kubelet has made the Node. It then gets whatever range is next.
+func selfRegistered(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "kubelet" })
+}
+
+// The functions below need the lock.
+
+// followRange follows every Node, be it a host's or not.
+func (w *world) followRange(node *corev1.Node, ch change) {
+	podRange := node.Spec.PodCIDR
+	if podRange == "" {
+		return
+	}
+	if w.ranges[podRange] == nil {
+		w.ranges[podRange] = map[string]spans{}
+	}
+	held := w.ranges[podRange][node.Name]
+	held.set(!ch.deleted, ch.seen)
+	w.ranges[podRange][node.Name] = held
+}
+
+// holder names another Node than the host's that had the range at such times, or nothing.
+func (w *world) holder(podRange string, h *Host, when func(spans) bool) string {
+	for name, held := range w.ranges[podRange] {
+		if name != h.name && when(held) {
+			return name
+		}
+	}
+	return ""
+}
+
+func (c *Checker) checkRange(h *Host, node *corev1.Node, now time.Time) {
+	v, w := &h.view, &c.world
+	if node == nil {
+		switch {
+		case v.node == nil, v.node.Spec.PodCIDR == v.podRange:
+		case doomed(v.node) || !Tended(v.node) || c.feed.doubts(now, now):
+			// The provider may never have seen this range.
+			v.podRange = ""
+		default:
+			v.podRange = v.node.Spec.PodCIDR
+		}
+		return
+	}
+	has := node.Spec.PodCIDR
+	if announced := node.Annotations[announcedKey]; announced != "" && announced != has {
+		c.violate(SameMember, h.name, now, "its Node %.8s has flannel's annotations for the range %s, and not that range", node.UID, announced)
+	}
+	if (v.node != nil && v.node.UID == node.UID) || selfRegistered(node) || c.feed.doubts(now, now) {
+		return
+	}
+
+	c.counts.NodesPutBack++
+	// Another Node may come or go between the provider's look and its write.
+	rival := w.holder(has, h, func(held spans) bool { return held.cover(now.Add(-transit), now) })
+	taken := w.holder(v.podRange, h, func(held spans) bool { return held.touch(now.Add(-Recall), now) }) != ""
+	switch {
+	case rival != "":
+		c.violate(SameMember, h.name, now, "its Node came back with the range %s, which Node %s holds", has, rival)
+	case v.podRange != "" && has != v.podRange && !taken:
+		c.violate(SameMember, h.name, now, "its Node came back without the range %s, which no other Node held", v.podRange)
+	}
+}
