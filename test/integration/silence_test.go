@@ -2,7 +2,6 @@ package integration
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,10 +96,8 @@ func (h *host) die() {
 	h.PullPlug()
 }
 
-func (h *host) whyNodeIsKept() string { return describe(h.status().Conditions, "NodeKept") }
-
 func isOutOfService(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeOutOfService })
+	return node != nil && hasTaint(node, corev1.TaintNodeOutOfService)
 }
 
 // holdsOn returns a check that the host's present Node is there and in service, and that this very pod is there and runs.

@@ -67,7 +67,7 @@ func (c *Checker) shortfall(h *Host, goal Goal) string {
 		return fmt.Sprintf("it is %s, and said to be %s", h.state, said)
 	case goal == Sleeping:
 		// A person may have deleted a Node that was to be kept.
-		if spec := v.host.Spec; v.node != nil && spec.NodePolicy != infrav1.NodePolicyKeep && !spec.SleepState.KeepsSystem() && len(v.ties) == 0 {
+		if spec := v.host.Spec; v.node != nil && spec.NodePolicy != infrav1.NodePolicyKeep && !spec.SleepState.KeepsSystem() {
 			return "its Node is still there"
 		}
 		return ""
