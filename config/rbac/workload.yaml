@@ -51,10 +51,10 @@ rules:
 - apiGroups: [longhorn.io]
   resources: [nodes]
   verbs: [list]
-# Learn the devices that a pool offers to ResourceClaims.
+# Learn the devices that a pool offers to ResourceClaims, and show them to the autoscaler while it sleeps.
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
-  verbs: [list]
+  verbs: [list, create, delete]
 # Scale a pool by load: measure it, and tell whether a Node's pods can move.
 - apiGroups: [metrics.k8s.io]
   resources: [nodes]

@@ -15,7 +15,7 @@ import (
 // another host meanwhile.
 const acceleratorLabel = "cluster-api/accelerator"
 
-// accelerators are the resources that cluster-autoscaler 1.34.3 knows as GPUs. It would
+// accelerators are the resources that every cluster-autoscaler from 1.34.3 on knows as GPUs. It would
 // take a Node with the label and none of these for one that never became ready.
 var accelerators = []struct {
 	resource corev1.ResourceName

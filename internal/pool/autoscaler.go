@@ -61,7 +61,9 @@ func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSi
 	if pods, known := Shape(hosts).Capacity[corev1.ResourcePods]; known {
 		all[maxPodsAnnotation] = strconv.FormatInt(pods.Value(), 10)
 	}
-	if devices, found := commonDevices(hosts); found {
+	if common := commonDevices(hosts); len(common) > 0 {
+		// The annotations hold one driver only, whose devices the autoscaler takes for GPUs.
+		devices := common[max(slices.IndexFunc(common, func(d infrav1.DeviceCount) bool { return strings.Contains(d.Driver, "gpu") }), 0)]
 		all[infrav1.DevicesAnnotation], all[draDriverAnnotation], all[gpuCountAnnotation] = "true", devices.Driver, strconv.Itoa(int(devices.Count))
 	}
 	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
@@ -90,6 +92,9 @@ func commonLabels(spec infrav1.PowerPoolSpec, hosts []fleet.Host) labels.Set {
 	}
 	// The autoscaler makes up a name for each Node that it imagines.
 	delete(common, corev1.LabelHostname)
+	if len(commonDevices(hosts)) > 0 {
+		common[infrav1.StandInLabel] = StandInID(hosts[0].Namespace, spec.TargetRef)
+	}
 	for key, value := range spec.NodeLabels {
 		common[key] = string(value)
 	}
@@ -117,9 +122,8 @@ func commonTaints(spec infrav1.PowerPoolSpec, hosts []fleet.Host) []string {
 	return sets.List(common)
 }
 
-// commonDevices returns the devices that any host of the pool would bring. The
-// autoscaler imagines those of one driver only, and takes them for GPUs.
-func commonDevices(hosts []fleet.Host) (infrav1.DeviceCount, bool) {
+// commonDevices returns the devices that any host of the pool would bring.
+func commonDevices(hosts []fleet.Host) []infrav1.DeviceCount {
 	var common []infrav1.DeviceCount
 	for i, host := range seenHosts(hosts) {
 		has := host.Node().Devices
@@ -134,11 +138,7 @@ func commonDevices(hosts []fleet.Host) (infrav1.DeviceCount, bool) {
 			common[j].Count = min(common[j].Count, count)
 		}
 	}
-	common = slices.DeleteFunc(common, func(d infrav1.DeviceCount) bool { return d.Count == 0 })
-	if len(common) == 0 {
-		return infrav1.DeviceCount{}, false
-	}
-	return common[max(slices.IndexFunc(common, func(d infrav1.DeviceCount) bool { return strings.Contains(d.Driver, "gpu") }), 0)], true
+	return slices.DeleteFunc(common, func(d infrav1.DeviceCount) bool { return d.Count == 0 })
 }
 
 func seenHosts(hosts []fleet.Host) []fleet.Host {

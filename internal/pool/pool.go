@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -66,7 +67,9 @@ type Plan struct {
 	Delete []string
 	// Annotations are the autoscaler's, and nil with any other scaling.
 	Annotations map[string]string
-	Counts      infrav1.HostCounts
+	// StandIns are the ResourceSlices that the pool should have in its workload cluster.
+	StandIns []resourcev1.ResourceSlice
+	Counts   infrav1.HostCounts
 	// Again is when to plan again if nothing happens, or zero.
 	Again time.Time
 	// Policy is the decision of load and schedules, which the rest follows unless it is only advice.
@@ -198,6 +201,7 @@ func Next(p Pool, now time.Time) Plan {
 	// Machines beyond the hosts would count as capacity that is on its way. And
 	// the autoscaler refuses any size above max-size, even on the way down.
 	plan.Annotations = autoscalerAnnotations(p.Spec, c.serving, floor, max(min(c.counts.Usable, ceiling), plan.Replicas, floor))
+	plan.StandIns = standIns(p.Spec, c.serving, plan.Replicas)
 	return plan
 }
 

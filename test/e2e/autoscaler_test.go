@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -22,15 +21,11 @@ func TestAutoscalerWakesExactlyTheHostsNeededInTheRightPool(t *testing.T) {
 	onAutoscaledSite(t, func(s *site) {
 		gpuHosts := s.addHosts("gpu", 3, rack.HostOptions{Taint: &gpuTaint})
 		for _, host := range gpuHosts {
-			s.fitGPU(host)
+			s.fitGPU(host, gpu)
 		}
 		plain := s.adopt("plain", s.addHosts("plain", 3, rack.HostOptions{}), autoscaled)
 		gpus := s.adopt("gpu", gpuHosts, autoscaled)
-		s.Eventually(func(g Gomega) {
-			template := &infrav1.PowerMachineTemplate{}
-			g.Expect(s.get(gpus.name, template)).To(Succeed())
-			g.Expect(template.Status.Capacity.Name(gpu, resource.DecimalSI).Value()).To(BeEquivalentTo(1))
-		}).Should(Succeed(), "the GPU is learned")
+		s.awaitCapacity(gpus, gpu)
 
 		// The autoscaler never sees a Node of either pool, so it has only the provider's word for them.
 		s.kubectl("scale machinedeployments --all --replicas=0")
@@ -204,9 +199,10 @@ func onAutoscaledSite(t *testing.T, test func(*site)) {
 }
 
 // startAutoscaler runs it from the released manifest, with its waits cut to seconds.
-func (s *site) startAutoscaler() {
+// The variables, as NAME=value, are the manifest's.
+func (s *site) startAutoscaler(variables ...string) {
 	s.t.Helper()
-	s.shell().With("AUTOSCALER_IMAGE=localhost/cluster-autoscaler:e2e", "AUTOSCALER_UNNEEDED_TIME=10s").Run(`
+	s.shell().With("AUTOSCALER_IMAGE=localhost/cluster-autoscaler:e2e", "AUTOSCALER_UNNEEDED_TIME=10s").With(variables...).Run(`
 		clusterctl generate yaml --from "$RELEASE/cluster-autoscaler.yaml" |
 			sed -E 's/^( *- )--cloud-provider=.*/&\n\1--scan-interval=2s\n\1--scale-down-delay-after-add=10s\n\1--unremovable-node-recheck-timeout=5s\n\1--v=2/' |
 			kubectl apply -f -

@@ -27,6 +27,10 @@ const (
 	PoolAnnotation = "powerhost.cluster.x-k8s.io/pool"
 	// DevicesAnnotation is on a target whose autoscaler annotations for DRA devices are a PowerPool's, and not a person's.
 	DevicesAnnotation = "powerhost.cluster.x-k8s.io/devices"
+	// StandInsAnnotation is on a PowerPool that may have ResourceSlices in its workload cluster.
+	StandInsAnnotation = "powerhost.cluster.x-k8s.io/stand-ins"
+	// StandInLabel is on those slices, and on the Node that the autoscaler imagines for the pool. No real Node has it.
+	StandInLabel = "powerhost.cluster.x-k8s.io/stand-in"
 	// StepAnnotation is on a target that a policy has scaled down. It holds
 	// what is needed to undo the last step, and not to repeat one that was undone.
 	StepAnnotation = "powerhost.cluster.x-k8s.io/policy-step"

@@ -115,10 +115,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return kit.Result(0, kit.IgnoreGone(err))
 	}
 	if kit.Deleting(powerPool) {
-		return kit.Result(0, r.reconcileDelete(ctx, s))
+		err := r.reconcileDelete(ctx, s)
+		return kit.Result(s.again, err)
 	}
 
 	counted, err := r.reconcileNormal(ctx, s)
+	// After any other error, an empty plan does not mean that the pool needs nothing.
+	if _, explained := errors.AsType[*kit.Problem](err); explained || err == nil {
+		err = cmp.Or(r.reconcileStandIns(ctx, s), err)
+	}
 	if kit.LostRace(err) {
 		return kit.Result(0, err)
 	}
@@ -163,6 +168,9 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 				return err
 			}
 		}
+	}
+	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Since(s.pool.DeletionTimestamp.Time) < kit.TeardownPatience {
+		return err
 	}
 	return r.RemoveFinalizer(ctx, s.pool)
 }

@@ -30,3 +30,20 @@ func TestPoolsWithLongNamesHaveTemporaryMachinesOfTheirOwn(t *testing.T) {
 	g.Expect(validation.IsDNS1123Subdomain(nameFor("a"))).To(BeEmpty())
 	g.Expect(validation.IsValidLabelValue(nameFor("a") + "-abcde")).To(BeEmpty())
 }
+
+func TestPersonsAnnotationsForDevicesOutliveThePoolsOwn(t *testing.T) {
+	const driver, count = "capacity.cluster-autoscaler.kubernetes.io/dra-driver", "capacity.cluster-autoscaler.kubernetes.io/gpu-count"
+	learned := map[string]string{infrav1.DevicesAnnotation: "true", driver: "gpu.nvidia.com", count: "2"}
+	g, deployment := NewWithT(t), &clusterv1.MachineDeployment{}
+
+	target{Object: deployment}.setAnnotations("gpus", learned)
+	g.Expect(deployment.Annotations).To(And(HaveKeyWithValue(driver, "gpu.nvidia.com"), HaveKeyWithValue(count, "2")))
+	target{Object: deployment}.setAnnotations("gpus", nil)
+	g.Expect(deployment.Annotations).To(BeEmpty())
+
+	deployment.Annotations = map[string]string{count: "8"}
+	target{Object: deployment}.setAnnotations("gpus", learned)
+	g.Expect(deployment.Annotations).To(Equal(map[string]string{count: "8", infrav1.PoolAnnotation: "gpus"}))
+	target{Object: deployment}.setAnnotations("gpus", nil)
+	g.Expect(deployment.Annotations).To(Equal(map[string]string{count: "8"}))
+}

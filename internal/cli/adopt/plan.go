@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -98,7 +99,8 @@ func (p *plan) twin(c *candidate, candidates []*candidate) string {
 
 func (p *plan) poolValue(c *candidate) string {
 	n := c.node
-	own := shape{n.Status.NodeInfo.Architecture, n.Status.Capacity}.String()
+	installed, offered := p.shapesOf(n)
+	own := installed.String()
 	if p.poolBy != "" {
 		value, found := n.Labels[p.poolBy]
 		if !found {
@@ -110,19 +112,25 @@ func (p *plan) poolValue(c *candidate) string {
 	}
 
 	// Hosts of one kind stay together, whatever their pool is called and wherever rounding would cut.
-	// Of a sleeping host only the allocatable resources are known.
-	offered, pools := shape{n.Status.NodeInfo.Architecture, n.Status.Allocatable}, sets.New[string]()
+	pools, mixed := sets.New[string](), sets.New[string]()
 	for _, host := range p.hosts {
-		if known := host.Node(); known != nil && host.Pool != nil && offered.resembles(shape{known.NodeInfo.Architecture, known.Allocatable}) {
+		if host.Node() == nil || host.Pool == nil {
+			continue
+		}
+		switch known := p.offeredBy(host); {
+		case offered.resembles(known):
 			pools.Insert(host.Labels[poolLabel])
+		// Such a pool would not offer this host's devices from zero.
+		case len(offered.devices) > 0 && !maps.Equal(offered.devices, known.devices):
+			mixed.Insert(host.Labels[poolLabel])
 		}
 	}
 	for _, other := range p.added {
-		if offered.resembles(shape{other.node.Status.NodeInfo.Architecture, other.node.Status.Allocatable}) {
+		if _, theirs := p.shapesOf(other.node); offered.resembles(theirs) {
 			pools.Insert(other.pool)
 		}
 	}
-	if pools.Delete("").Len() == 1 {
+	if pools = pools.Difference(mixed).Delete(""); pools.Len() == 1 {
 		return sets.List(pools)[0]
 	}
 	return own
@@ -136,13 +144,22 @@ func (p *plan) poolFor(host *infrav1.PowerHost) string {
 		}
 	}
 	value := host.Labels[poolLabel]
-	name := p.site.cluster + "-" + strings.Trim(notInName.ReplaceAllString(strings.ToLower(value), "-"), "-")
+	name := p.site.cluster + "-" + inName(value)
 	if len(name) > validation.DNS1123LabelMaxLength || p.taken(name, value) {
-		sum := sha256.Sum256([]byte(p.site.cluster + "/" + value))
-		name = fmt.Sprintf("%s-%x", strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength-7)], "-"), sum[:3])
+		name = withHash(name, p.site.cluster+"/"+value)
 	}
 	p.newPools[name] = value
 	return name
+}
+
+func inName(text string) string {
+	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
+}
+
+// withHash ends a name with a hash of what sets it apart, within the length of a label.
+func withHash(name, of string) string {
+	sum := sha256.Sum256([]byte(of))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength-7)], "-"), sum[:3])
 }
 
 // taken reports whether a name is that of a pool, or part of one, for other hosts.
@@ -193,7 +210,7 @@ func (p *plan) review(host survey.Host) {
 		p.notef("Host %s is in no pool. It gets one when it is awake and has the label %q.", host.Name, poolLabel)
 	}
 	if held := p.storage[host.NodeName()]; len(held) > 0 && host.Spec.NodePolicy != infrav1.NodePolicyKeep {
-		p.notef("Warning: host %s holds %s. Set its nodePolicy to Keep, or its mode to AlwaysOn.", host.Name, some(held))
+		p.notef("Warning: host %s has come to hold %s, out of reach while it sleeps. To keep it awake, set its mode to AlwaysOn.", host.Name, some(held))
 	}
 }
 

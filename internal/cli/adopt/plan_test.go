@@ -105,6 +105,8 @@ func TestNodesThatMustNotSleepAreLeftOutWithTheReason(t *testing.T) {
 		"control plane":       {worker("a", labelled("node-role.kubernetes.io/control-plane", "")), "control plane"},
 		"etcd":                {worker("a", labelled("node-role.kubernetes.io/etcd", "true")), "control plane"},
 		"MicroK8s":            {worker("a", labelled("node.kubernetes.io/microk8s-controlplane", "microk8s-controlplane")), "control plane"},
+		"old MicroK8s":        {worker("a", labelled("microk8s.io/cluster", "true")), "control plane"},
+		"k0s":                 {worker("a", labelled("node.k0sproject.io/role", "control-plane")), "control plane"},
 		"RKE 1":               {worker("a", labelled("node-role.kubernetes.io/controlplane", "true")), "control plane"},
 		"another provider's":  {worker("a", annotated(clusterv1.MachineAnnotation, "md-0-x")), "Machine /md-0-x"},
 		"another Cluster's":   {worker("taken"), "PowerHost lab/taken"},
@@ -163,11 +165,11 @@ func TestShapesAreNamedAsTheHardwareWasSold(t *testing.T) {
 	for memory, want := range map[string]int{
 		"0": 1, "906Mi": 1, "3792Mi": 4, "7810Mi": 8, "8Gi": 8, "8200Mi": 8, "13900Mi": 16, "15890Mi": 16, "23Gi": 24, "64230Mi": 64, "187Gi": 192, "503Gi": 512,
 	} {
-		g.Expect(shape{"amd64", resources("4", memory)}.String()).To(Equal(fmt.Sprintf("4cpu-%dgb", want)), memory)
+		g.Expect(shape{"amd64", resources("4", memory), nil}.String()).To(Equal(fmt.Sprintf("4cpu-%dgb", want)), memory)
 	}
 	gpu := resources("16", "62Gi")
 	gpu["nvidia.com/gpu"], gpu["amd.com/gpu"], gpu["devices.kubevirt.io/kvm"] = resource.MustParse("2"), resource.MustParse("0"), resource.MustParse("1k")
-	g.Expect(shape{"arm64", gpu}.String()).To(Equal("16cpu-64gb-arm64-nvidia-x2"))
+	g.Expect(shape{"arm64", gpu, devicesOf(gpu, nil)}.String()).To(Equal("16cpu-64gb-arm64-nvidia-x2"))
 }
 
 func TestLikeHostsShareAPoolEvenWhereRoundingWouldPartThem(t *testing.T) {

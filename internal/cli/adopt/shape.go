@@ -2,32 +2,49 @@ package adopt
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
 // alike is the share by which hosts may differ in processors and memory, and still be of one kind.
 const alike = 0.05
 
-// Other extended resources, such as KubeVirt's, say nothing of the hardware.
-var accelerators = []struct {
-	resource corev1.ResourceName
-	name     string
-}{
-	{"nvidia.com/gpu", "nvidia"}, {"nvidia.com/gpu.shared", "nvidia-shared"}, {"amd.com/gpu", "amd"},
-	{"gpu.intel.com/i915", "i915"}, {"gpu.intel.com/xe", "xe"}, {"habana.ai/gaudi", "gaudi"},
-}
-
 // shape is a host's hardware.
 type shape struct {
 	architecture string
 	resources    corev1.ResourceList
+	devices      devices
 }
 
-// String returns a name such as 16cpu-64gb-nvidia-x2.
+// shapesOf returns what a Node has, and what it offers to pods. Both count a device that is unhealthy just now.
+func (s *site) shapesOf(n *corev1.Node) (installed, offered shape) {
+	capacity := corev1.ResourceList{}
+	maps.Copy(capacity, n.Status.Allocatable)
+	maps.Copy(capacity, n.Status.Capacity)
+	architecture, devices := n.Status.NodeInfo.Architecture, devicesOf(capacity, s.drivers[n.Name])
+	return shape{architecture, capacity, devices}, shape{architecture, n.Status.Allocatable, devices}
+}
+
+// offeredBy goes by what the provider remembers, which of a sleeping host is only what it offered.
+func (s *site) offeredBy(host survey.Host) shape {
+	known := host.Node()
+	return shape{known.NodeInfo.Architecture, known.Allocatable, devicesOf(known.Allocatable, node.MostDevices(known.Devices, s.drivers[host.NodeName()]))}
+}
+
+// String returns a label value such as 16cpu-64gb-nvidia-x2.
 func (s shape) String() string {
-	return fmt.Sprintf("%dcpu-%dgb%s", s.resources.Cpu().Value(), installedGiB(s.resources.Memory().AsApproximateFloat64()), s.extras())
+	name := fmt.Sprintf("%dcpu-%dgb%s", s.resources.Cpu().Value(), installedGiB(s.resources.Memory().AsApproximateFloat64()), s.extras())
+	if len(name) > validation.DNS1123LabelMaxLength {
+		return withHash(name, name)
+	}
+	return name
 }
 
 func (s shape) extras() string {
@@ -35,10 +52,8 @@ func (s shape) extras() string {
 	if s.architecture != "" && s.architecture != "amd64" {
 		text = "-" + s.architecture
 	}
-	for _, accelerator := range accelerators {
-		if count := s.resources[accelerator.resource]; !count.IsZero() {
-			text += fmt.Sprintf("-%s-x%d", accelerator.name, count.Value())
-		}
+	for _, kind := range slices.Sorted(maps.Keys(s.devices)) {
+		text += fmt.Sprintf("-%s-x%d", kind, s.devices[kind])
 	}
 	return text
 }

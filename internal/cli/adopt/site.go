@@ -35,6 +35,8 @@ type site struct {
 	nodes []corev1.Node
 	// storage names what each Node holds.
 	storage map[string][]string
+	// drivers has the devices that DRA drivers publish for each Node.
+	drivers map[string][]infrav1.DeviceCount
 
 	// hosts and pools are those that are printed again: the members of the Cluster, and the pools that join none.
 	hosts []survey.Host
@@ -48,7 +50,7 @@ type site struct {
 }
 
 // readSite works out the namespace and the Cluster's name where they are empty.
-func readSite(ctx context.Context, reader client.Reader, namespace string, o options) (*site, error) {
+func readSite(ctx context.Context, reader client.Client, namespace string, o options) (*site, error) {
 	if problems := validation.IsDNS1123Label(namespace); namespace != "" && len(problems) > 0 {
 		return nil, fmt.Errorf("--namespace %q is not valid: %s", namespace, strings.Join(problems, "; "))
 	}
@@ -89,6 +91,9 @@ func readSite(ctx context.Context, reader client.Reader, namespace string, o opt
 			"Whoever can read its Secrets could drain and delete Nodes, so choose it or a new one with --namespace", s.namespace)
 	}
 	if s.manager, err = findManager(ctx, reader, s.namespace, o.providerNamespace); err != nil {
+		return nil, err
+	}
+	if s.drivers, err = readDrivers(ctx, reader); err != nil {
 		return nil, err
 	}
 	s.storage, err = readStorage(ctx, reader, s.nodes)

@@ -132,7 +132,7 @@ func (s *snapshot) kubeconfigRights(c *cluster) []right {
 		rights("", "get list", "pods namespaces"),
 		rights("", "create", "pods/eviction"),
 		rights("", "get", "daemonsets.apps"),
-		rights("", "list", "persistentvolumes volumeattachments.storage.k8s.io"),
+		rights("", "list", "persistentvolumes volumeattachments.storage.k8s.io nodes.longhorn.io resourceslices.resource.k8s.io"),
 		withName("powerhost-keep-node", rights("", "create patch",
 			"validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicybindings.admissionregistration.k8s.io")),
 	)
@@ -140,7 +140,13 @@ func (s *snapshot) kubeconfigRights(c *cluster) []right {
 		needed = append(needed, rights(podrun.NodeNamespace, "create list watch delete", "pods")...)
 	}
 	for _, pool := range s.Pools {
-		if s.cluster(pool.GetNamespace(), pool.ClusterName) != c || scaling(pool) != infrav1.ScalingPolicy {
+		if s.cluster(pool.GetNamespace(), pool.ClusterName) != c {
+			continue
+		}
+		if scaling(pool) == infrav1.ScalingAutoscaler {
+			needed = append(needed, rights("", "create delete", "resourceslices.resource.k8s.io")...)
+		}
+		if scaling(pool) != infrav1.ScalingPolicy {
 			continue
 		}
 		needed = append(needed, rights("", "list", "poddisruptionbudgets.policy persistentvolumeclaims")...)

@@ -138,6 +138,7 @@ func TestClusterAndKubeconfig(t *testing.T) {
 		{"or nearly over", func(w *world) { w.certificateUntil(now.AddDate(0, 0, 1)) }, results{"kubeconfig": warning}, "expires on 2030-02-01"},
 		{"or over", func(w *world) { w.certificateUntil(now.Add(-time.Hour)) }, results{"kubeconfig": failed}, "expired on"},
 		{"it may not evict", func(w *world) { w.theirs.revoke("pods/eviction") }, results{"kubeconfig-rights": failed}, "may not: create pods/eviction."},
+		{"or tell the autoscaler of devices", func(w *world) { w.theirs.revoke("resourceslices") }, results{"kubeconfig-rights": failed}, "list, create, delete resourceslices"},
 		{"a policy has all that it needs", func(w *world) {
 			w.powerPool.Spec.Scaling, w.powerPool.Spec.Load = infrav1.ScalingPolicy, &infrav1.Load{Signals: []infrav1.Signal{{Resource: &infrav1.ResourceSignal{}}}}
 		}, nil, ""},

@@ -95,10 +95,18 @@ func (r *Report) remarkOnHost(host survey.Host) {
 		s.note(ready.Reason, ready.Message+drainOf(host))
 	}
 	for _, condition := range host.Status.Conditions {
-		if condition.Type != infrav1.ClaimableCondition {
+		switch condition.Type {
+		case infrav1.ClaimableCondition:
+			if condition.Reason == infrav1.CordonedReason || condition.Reason == infrav1.RestingReason {
+				s.note(condition.Reason, condition.Message)
+			}
+		case infrav1.NodeKeptCondition:
+			// These two say no more than the host's own spec.
+			if condition.Reason != infrav1.NodePolicyReason && condition.Reason != infrav1.SleepStateReason {
+				s.note(condition.Reason, condition.Message)
+			}
+		default:
 			s.condition(condition)
-		} else if condition.Reason == infrav1.CordonedReason || condition.Reason == infrav1.RestingReason {
-			s.note(condition.Reason, condition.Message)
 		}
 	}
 	if text := host.SleepWarning(); text != "" {

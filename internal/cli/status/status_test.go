@@ -87,6 +87,16 @@ func TestColourChangesNoColumn(t *testing.T) {
 	g.Expect(regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(text, "")).To(Equal(plainly.text(report(site()))))
 }
 
+func TestKeptNodeIsANoteUnlessTheSpecAsksForIt(t *testing.T) {
+	v := site()
+	for i, reason := range []string{infrav1.NodePolicyReason, infrav1.LocalVolumeReason, infrav1.SleepStateReason} {
+		v.Hosts[i].Status.Conditions = append(v.Hosts[i].Status.Conditions,
+			metav1.Condition{Type: infrav1.NodeKeptCondition, Status: metav1.ConditionTrue, Reason: reason, Message: "Its Node is kept."})
+	}
+	NewWithT(t).Expect(report(v)).To(And(HaveField("Problems", BeEmpty()), HaveField("Notes", ConsistOf(
+		Remark{Kind: hostKind, Namespace: "power", Name: "b", Reason: infrav1.LocalVolumeReason, Message: "Its Node is kept."}))))
+}
+
 func TestWhatMattersIsSaidInWords(t *testing.T) {
 	override := func(v *fleetView, mode, until string) {
 		v.Hosts[0].Annotations = map[string]string{infrav1.OverrideAnnotation: mode, infrav1.OverrideUntilAnnotation: until}

@@ -345,6 +345,8 @@ rules:
   - resourceslices
   verbs:
   - list
+  - create
+  - delete
 - apiGroups:
   - metrics.k8s.io
   resources:
