@@ -1,5 +1,5 @@
 // Package agent is the part of the manager's program that runs in a one-off pod
-// on a Node: to put that Node to sleep, to send magic packets from it, or to
+// on a Node: to put that Node to sleep or ask whether it may, to send magic packets from it, or to
 // find its network card. It talks to no API server. Its orders are its arguments,
 // and its answer is its termination message.
 package agent
@@ -33,6 +33,7 @@ type Result struct {
 	Reason         string `json:"reason,omitempty"`
 	Message        string `json:"message,omitempty"`
 	MaybeDelivered bool   `json:"maybeDelivered,omitempty"`
+	Veto           bool   `json:"veto,omitempty"`
 	Detail         string `json:"detail,omitempty"`
 	Warning        string `json:"warning,omitempty"`
 	// Card answers an order to inspect.
@@ -58,7 +59,7 @@ func (r Result) Fault() *power.Fault {
 	if r.Reason == "" {
 		return nil
 	}
-	return &power.Fault{Reason: r.Reason, Message: r.Message, MaybeDelivered: r.MaybeDelivered}
+	return &power.Fault{Reason: r.Reason, Message: r.Message, MaybeDelivered: r.MaybeDelivered, Veto: r.Veto}
 }
 
 // Run carries out the arguments that follow Subcommand. secureOn is the value of SecureOnVariable.
@@ -80,7 +81,7 @@ func Run(ctx context.Context, host Host, args []string, secureOn string) Result 
 	if !ok {
 		fault = power.Faultf(infrav1.PodFailedReason, "The agent cannot read its orders: %v. Check that --agent-image is the manager's own version.", err)
 	}
-	return Result{Reason: fault.Reason, Message: fault.Message, MaybeDelivered: fault.MaybeDelivered}
+	return Result{Reason: fault.Reason, Message: fault.Message, MaybeDelivered: fault.MaybeDelivered, Veto: fault.Veto}
 }
 
 func dispatch(ctx context.Context, host Host, args []string, secureOnText string) (power.Report, error) {
@@ -95,6 +96,12 @@ func dispatch(ctx context.Context, host Host, args []string, secureOnText string
 			return power.Report{}, err
 		}
 		return sleep(ctx, host, order, secureOn)
+	case len(args) > 0 && args[0] == "preflight":
+		order, err := parseSleep(args[1:])
+		if err != nil {
+			return power.Report{}, err
+		}
+		return power.Report{}, preflight(ctx, host, order)
 	case len(args) > 0 && args[0] == "wake":
 		packet, err := parseWake(args[1:])
 		if err != nil {
@@ -103,7 +110,7 @@ func dispatch(ctx context.Context, host Host, args []string, secureOnText string
 		packet.SecureOn = secureOn
 		return wake(ctx, wakeonlan.New(packet), packetInterval)
 	}
-	return power.Report{}, errors.New(`expected "sleep", "wake" or "inspect"`)
+	return power.Report{}, errors.New(`expected "sleep", "preflight", "wake" or "inspect"`)
 }
 
 func parseFlags(args []string, declare func(*pflag.FlagSet)) error {

@@ -29,16 +29,9 @@ type guard struct {
 // admit lets an order in once, and only on its own boot.
 func admit(host Host, order SleepOrder) (*guard, error) {
 	g := &guard{host: host, order: order, slept: host.Slept()}
-	bootID, err := host.read(bootIDFile)
-	switch {
-	case err != nil:
-		return nil, power.Faultf(infrav1.WrongHostReason,
-			"Cannot read the host's boot ID (%v), so it was left running. Check that the pod may be privileged and share the host's processes.", err)
-	case bootID == "" || !strings.EqualFold(bootID, order.BootID):
-		return nil, power.Faultf(infrav1.WrongHostReason,
-			"The host has boot ID %q but the drained Node has %q, so it was left running. Unless it has just rebooted, check spec.nodeName.", bootID, order.BootID)
+	if err := checkBoot(host, order); err != nil {
+		return nil, err
 	}
-
 	switch err := g.mark(); {
 	case errors.Is(err, os.ErrExist):
 		fault := stale("has been carried out before")
@@ -51,6 +44,19 @@ func admit(host Host, order SleepOrder) (*guard, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+func checkBoot(host Host, order SleepOrder) error {
+	bootID, err := host.read(bootIDFile)
+	switch {
+	case err != nil:
+		return power.Faultf(infrav1.WrongHostReason,
+			"Cannot read the host's boot ID (%v), so it was left running. Check that the pod may be privileged and share the host's processes.", err)
+	case bootID == "" || !strings.EqualFold(bootID, order.BootID):
+		return power.Faultf(infrav1.WrongHostReason,
+			"The host has boot ID %q but the drained Node has %q, so it was left running. Unless it has just rebooted, check spec.nodeName.", bootID, order.BootID)
+	}
+	return nil
 }
 
 func (g *guard) mark() error {

@@ -28,16 +28,26 @@ type SleepOrder struct {
 	Issued, Expires time.Time
 	// ArmMAC is the card to arm for Wake-on-LAN, or nil.
 	ArmMAC net.HardwareAddr
+	// NeedsCard keeps a host awake that lacks that card.
+	NeedsCard bool
 }
 
 // Args are the arguments that give the agent this order.
-func (o SleepOrder) Args() []string {
+func (o SleepOrder) Args() []string { return o.args("sleep") }
+
+// PreflightArgs have it only ask whether the host may sleep.
+func (o SleepOrder) PreflightArgs() []string { return o.args("preflight") }
+
+func (o SleepOrder) args(verb string) []string {
 	args := []string{
-		Subcommand, "sleep", "--boot-id=" + o.BootID, "--attempt=" + o.Attempt, "--state=" + string(o.State),
+		Subcommand, verb, "--boot-id=" + o.BootID, "--attempt=" + o.Attempt, "--state=" + string(o.State),
 		"--issued=" + o.Issued.UTC().Format(time.RFC3339Nano), "--expires=" + o.Expires.UTC().Format(time.RFC3339Nano),
 	}
 	if o.ArmMAC != nil {
 		args = append(args, "--arm-mac="+o.ArmMAC.String())
+	}
+	if o.NeedsCard {
+		args = append(args, "--needs-card")
 	}
 	return args
 }
@@ -53,6 +63,7 @@ func parseSleep(args []string) (SleepOrder, error) {
 		flags.StringVar((*string)(&o.State), "state", "", "")
 		flags.TimeVar(&o.Issued, "issued", time.Time{}, []string{time.RFC3339Nano}, "")
 		flags.TimeVar(&o.Expires, "expires", time.Time{}, []string{time.RFC3339Nano}, "")
+		flags.BoolVar(&o.NeedsCard, "needs-card", false, "")
 		flags.StringVar(&mac, "arm-mac", "", "")
 	})
 	_, known := hostcmd.Verb(o.State)

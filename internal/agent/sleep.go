@@ -14,9 +14,10 @@ import (
 
 const (
 	armTimeout     = 3 * time.Second
+	askTimeout     = 15 * time.Second
 	commandTimeout = 25 * time.Second
 	// SleepTime is the longest that the agent takes over an order to sleep.
-	SleepTime = armTimeout + commandTimeout + 2*time.Second
+	SleepTime = armTimeout + askTimeout + commandTimeout + 2*time.Second
 )
 
 func sleep(ctx context.Context, host Host, order SleepOrder, secureOn []byte) (power.Report, error) {
@@ -30,6 +31,9 @@ func sleep(ctx context.Context, host Host, order SleepOrder, secureOn []byte) (p
 	if order.ArmMAC != nil {
 		report.Warning = arm(ctx, host, order.ArmMAC, secureOn)
 	}
+	if err := preflight(ctx, host, order); err != nil {
+		return power.Report{}, err
+	}
 	undo, err := guard.commit()
 	if err != nil {
 		return power.Report{}, err
@@ -41,6 +45,36 @@ func sleep(ctx context.Context, host Host, order SleepOrder, secureOn []byte) (p
 		return power.Report{}, fault
 	}
 	return report, nil
+}
+
+// preflight returns why the host must stay awake, if it must.
+func preflight(ctx context.Context, host Host, order SleepOrder) error {
+	if err := checkBoot(host, order); err != nil {
+		return err
+	}
+	if order.NeedsCard && order.ArmMAC != nil {
+		if veto := hostcmd.LacksCard(host.list(hostcmd.InterfaceFiles), order.ArmMAC); veto != nil {
+			return veto
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	exit, err := host.run(ctx, "sh", "-c", hostcmd.AskLogind)
+	if errors.Is(err, errNoProgram) {
+		return nil
+	} else if err != nil {
+		exit.Output = err.Error()
+	}
+	if veto := hostcmd.InUse(exit.Status, exit.Output); veto != nil {
+		return veto
+	}
+	return nil
+}
+
+// cannot reports whether logind says that the host does not offer a verb.
+func cannot(ctx context.Context, host Host, verb string) bool {
+	exit, _ := host.run(ctx, "sh", "-c", hostcmd.AskWhetherItCan(verb))
+	return hostcmd.Cannot(exit.Output)
 }
 
 func arm(ctx context.Context, host Host, mac net.HardwareAddr, secureOn []byte) string {
@@ -74,10 +108,10 @@ func command(ctx context.Context, host Host, state infrav1.SleepState) *power.Fa
 		return power.Faultf(infrav1.NotSupportedReason, "The host has neither systemctl nor poweroff. Put it to sleep with a BMC or a job, in place of nodePod.")
 	case err == nil && exit.Status == 0, hostcmd.Killed(exit.Status) && ctx.Err() == nil:
 		return nil
-	case state.KeepsSystem() && hostcmd.Unsupported(exit.Output):
+	case state.KeepsSystem() && (hostcmd.Unsupported(exit.Output) || cannot(ctx, host, verb)):
 		return power.Faultf(infrav1.NotSupportedReason, "The host cannot %s (%s). %s", verb, describe(exit, err), hostcmd.CannotSleepAdvice)
 	}
-	fault := power.Faultf(infrav1.ShutdownFailedReason, "%q failed on the host (%s). Check its journal and inhibitor locks.", line, describe(exit, err))
+	fault := power.Faultf(infrav1.ShutdownFailedReason, "%q failed on the host (%s). Check its journal.", line, describe(exit, err))
 	fault.MaybeDelivered = ctx.Err() != nil || hostcmd.LostBus(exit.Output)
 	return fault
 }

@@ -49,6 +49,14 @@ func (d *decision) probe() {
 	}
 	if d.inChange() || (d.atWork() && d.in(infrav1.StateWaking)) {
 		interval = probeInChange
+		// A firewall that limits SSH turns the sixth connection in 30 s away, be it a probe or a login.
+		if d.Calls.Answer != power.Silent {
+			interval = max(interval, d.Kubelet.LeaseDuration/5)
+		}
+	}
+	// While the kubelet beats, no silence would confirm a shutdown.
+	if d.in(infrav1.StateStopping) && !stale && d.alive() && !d.quietFor(d.Kubelet.LeaseDuration/4) {
+		return
 	}
 	d.step.Probe = stale || d.reached(last.Finished.Add(interval))
 }

@@ -65,7 +65,7 @@ func (d *decision) followClaim() {
 		switch {
 		case d.claimAt(infrav1.ClaimPending) && d.entersControlPlane():
 		case d.claimAt(infrav1.ClaimPending):
-			if !mayStay || (d.in(infrav1.StateAwake) && d.inUseElsewhere() && !d.mayBeDisplaced()) {
+			if !mayStay || d.underRepair() || (d.in(infrav1.StateAwake) && d.inUseElsewhere() && !d.mayBeDisplaced()) {
 				d.release()
 			}
 		case d.holdsControlPlane() && (d.Scope.Kind != Ending || d.Scope.HostDeleted):
@@ -171,7 +171,7 @@ func (d *decision) returnHost() {
 	if d.resetHoldsMachine() {
 		return
 	}
-	if d.wantAsleep() && !d.down() && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() {
+	if d.wantAsleep() && !d.down() && !d.in(infrav1.StateWaking) && !d.shutdownTimedOut() && d.record.Veto == nil {
 		d.protecting = mustStay && d.keepsNode()
 		return
 	}

@@ -37,10 +37,12 @@ func (d *decision) forceDue() bool {
 	if !d.mayForce() || shutdown.OtherBoot || d.rebooted() || d.record.Vacancy != nil || !d.overdue(latest(since, sent), limit) {
 		return false
 	}
-	asked := !last.Started.Before(since)
-	if asked && last.Fault != nil {
-		// A host that was not asked, or that cannot suspend, is not stuck.
-		return !last.Fault.Untried && (last.Fault.Reason != infrav1.NotSupportedReason || !shutdown.SleepState.KeepsSystem())
+	// A host whose kubelet runs is not stuck unless it took a request to power off, and ignored it.
+	if d.alive() && (shutdown.Method == "" || shutdown.SleepState.KeepsSystem()) {
+		return false
+	}
+	if asked := !last.Started.Before(since); asked && last.Fault != nil {
+		return !last.Fault.Untried && !last.Fault.Veto
 	}
 	// While the kubelet runs, each method has its time.
 	return !sent.IsZero() && (d.hung() || sent.Sub(since) >= time.Duration(d.Methods.Sleepers-1)*limit)

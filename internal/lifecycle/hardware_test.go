@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -137,6 +138,9 @@ func (w *world) command(step Step) {
 	if order := step.Sleep; order != nil {
 		w.call(&w.calls.Sleep, func() *power.Fault { return w.sleep(*order) })
 	}
+	if step.Preflight != nil {
+		w.call(&w.calls.Preflight, func() *power.Fault { return cmp.Or(w.login(), w.veto()) })
+	}
 	if step.CutPlug {
 		w.call(&w.calls.CutPlug, w.cutPlug)
 	}
@@ -200,7 +204,18 @@ func (w *world) cutPlug() *power.Fault {
 	return nil
 }
 
+func (w *world) veto() *power.Fault {
+	if w.inUse && w.login() == nil {
+		return power.Vetof(infrav1.InUseReason, "A backup.")
+	}
+	return nil
+}
+
 func (w *world) sleep(order power.SleepOrder) *power.Fault {
+	if veto := w.veto(); veto != nil {
+		return veto
+	}
+	w.calls.Answered = w.calls.Answered || w.login() == nil
 	if order.Force && !w.deviceDown {
 		w.must(w.forceOff == infrav1.ForceOffAfterTimeout, "promise 5: a host was forced off without leave")
 		w.must(!w.stopping || w.now.Sub(w.stoppedAt) >= time.Minute, "promise 5: a shutdown was cut short")

@@ -17,6 +17,8 @@ func (d *decision) whyKeepNode() Verdict {
 		return yes(infrav1.SleepStateReason, "The Node is kept while the host sleeps, because a kubelet that resumes registers neither it nor its CSI drivers again.")
 	case d.NodePolicy == infrav1.NodePolicyKeep && !d.leftControlPlane():
 		return yes(infrav1.NodePolicyReason, "The Node is kept while the host sleeps, because nodePolicy is Keep.")
+	case d.underRepair():
+		return yes(infrav1.UnderRepairReason, "The Node is kept while the host is under repair, so that it can be uncordoned.")
 	case ties != nil:
 		return yes(ties.Reason, ties.Message)
 	}

@@ -22,8 +22,10 @@ func Next(host Observed, now time.Time) Step {
 
 	d.collectCalls()
 	d.noteDraw()
+	d.followRepair()
 	d.followClaim()
 	d.followEvidence()
+	d.followVeto()
 	d.followHang()
 	d.followTies()
 	if d.inCharge() {
@@ -110,6 +112,9 @@ func (d *decision) enter(state infrav1.HostState) {
 	}
 	d.record.State, d.record.StateSince = state, d.stamp()
 	d.record.PlugCutTime = metav1.MicroTime{}
+	if state != infrav1.StateDraining && state != infrav1.StateStopping {
+		d.record.Veto = nil
+	}
 	switch state {
 	case infrav1.StateWaking:
 		d.outdateShutdown()

@@ -32,6 +32,8 @@ type Observed struct {
 	Join *Join
 	// ResetRequest is the value of the reset annotation.
 	ResetRequest string
+	// WakeRequest is set under the override AlwaysOn, and is another each time that a person sets that.
+	WakeRequest string
 
 	// Record is what was decided before.
 	Record infrav1.PowerHostRecordSpec

@@ -18,13 +18,15 @@ const (
 
 // mayCutPlug reports whether the host sleeps, and can do so without mains.
 func (d *decision) mayCutPlug() bool {
-	return d.Methods.Plug && d.inCharge() && d.managed() && d.in(infrav1.StateAsleep) && !d.maySuspend() && !d.alive()
+	return d.Methods.Plug && d.inCharge() && d.managed() && d.in(infrav1.StateAsleep) && !d.maySuspend() && !d.alive() && !d.underRepair()
 }
 
 // shutDownByUs reports whether the host's silence follows our request, and no wake since.
+// That of a port which never answered says nothing.
 func (d *decision) shutDownByUs() bool {
 	shutdown := d.record.Shutdown
 	return shutdown != nil && !shutdown.SentTime.IsZero() && shutdown.WakeTime.IsZero() &&
+		(shutdown.Answered || shutdown.Method == infrav1.MethodSSH || d.reading(time.Time{}) == power.Off) &&
 		d.now.Sub(d.record.StateSince.Time) < d.Timeouts.Shutdown()+shutdownCountsFor
 }
 

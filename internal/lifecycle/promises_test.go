@@ -29,6 +29,12 @@ func (w *world) checkPromises(host Observed, step Step) {
 		w.must(w.now.Sub(w.trueBeat) <= testLease || mayForce, "promise 1: a host without a kubelet was drained or put to sleep")
 		w.must(truth.mode == infrav1.ModeAlwaysOff || !w.record.ManagedSince.IsZero(), "a host that was only enrolled was drained or put to sleep")
 	}
+	if repair := w.record.Repair; repair != nil && w.personCordon && !w.kubeletRuns() {
+		w.must(step.Wake == 0 && !step.CutPlug, "a host under repair was switched")
+	}
+	if step.Sleep != nil {
+		w.must(w.record.Veto == nil || (w.calls.Preflight.Fault == nil && !w.calls.Preflight.Started.IsZero()), "promise 1: a veto was passed over")
+	}
 	if step.CutPlug {
 		w.must(inCharge && w.sleepState != infrav1.SleepSuspend, "promise 6: a plug was cut that is not ours to cut")
 	}
@@ -98,7 +104,7 @@ func (w *world) run(span time.Duration, each func()) {
 // mend ends every fault.
 func (w *world) mend() {
 	w.deaf, w.stubborn, w.badKey, w.podsStuck, w.runsManager, w.noKubelet = false, false, false, false, false, false
-	w.joinsFail, w.resetsFail = false, false
+	w.joinsFail, w.resetsFail, w.inUse = false, false, false
 	w.deviceDown, w.hangs, w.cutOff, w.lastRelayOf = false, false, false, ""
 	w.intent.mode, w.dirty = infrav1.ModeAuto, true
 	w.setScope(Scope{})

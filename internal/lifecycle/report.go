@@ -66,7 +66,7 @@ func (d *decision) standing() (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// fault returns the most pressing thing that is wrong with the host.
+// fault returns the most pressing thing that is wrong with the host, or that holds it up.
 func (d *decision) fault() (Verdict, bool) {
 	if d.claimAt(infrav1.ClaimReturning) && d.Node.Protection == Unprotectable {
 		return no(infrav1.NodeNotProtectedReason, "The Node must stay, but Cluster API would delete it with its Machine: the cluster does not take or enforce "+
@@ -79,6 +79,10 @@ func (d *decision) fault() (Verdict, bool) {
 	switch {
 	case !d.reachable():
 		return unreachable, true
+	case d.underRepair() && d.inCharge():
+		return d.describeRepair(), true
+	case d.record.Veto != nil:
+		return d.describeVeto(), true
 	case d.shutdownTimedOut():
 		return no(infrav1.ShutdownTimedOutReason, d.describeShutdownTimeout(call)), true
 	case call != nil:
@@ -150,7 +154,7 @@ func (d *decision) describeShutdownTimeout(cause *power.Fault) string {
 	switch {
 	case cause != nil:
 		return message + cause.Message
-	case d.mayForce():
+	case d.mayForce() && (!d.alive() || !d.record.Shutdown.SleepState.KeepsSystem()):
 		return message + "Its power is cut once each way to shut it down has had that long."
 	case d.dead():
 		return message + fmt.Sprintf("Its kubelet has stopped, so it is left alone: it may hang, or be installing updates. "+

@@ -54,19 +54,35 @@ func (d *decision) sleep() {
 		d.manage()
 		d.enter(infrav1.StateDraining)
 	}
-	if (d.in(infrav1.StateDraining) || (d.in(infrav1.StateStopping) && d.dueAgain())) && d.gate() {
+	if d.record.Veto != nil {
+		d.askAgain()
+	} else if (d.in(infrav1.StateDraining) || (d.in(infrav1.StateStopping) && d.dueAgain())) && d.gate() {
 		d.requestSleep()
 	}
+}
+
+// bootID is that of the boot that is to end.
+func (d *decision) bootID() string {
+	if d.vacant() {
+		return d.record.Vacancy.BootID
+	}
+	return d.Node.BootID
+}
+
+func (d *decision) sleepOrder(bootID string) *power.SleepOrder {
+	order := &power.SleepOrder{SleepRequest: power.SleepRequest{BootID: bootID, State: d.SleepState}, NoKubelet: !d.alive(), OnlySSH: d.vacant()}
+	if !d.alive() {
+		// There is no kubelet to resume.
+		order.State = infrav1.SleepPowerOff
+	}
+	return order
 }
 
 func (d *decision) requestSleep() {
 	force := d.in(infrav1.StateStopping) && d.forceDue()
 	d.enter(infrav1.StateStopping)
 	if d.record.Shutdown == nil {
-		d.record.Shutdown = &infrav1.Shutdown{BootID: d.Node.BootID}
-		if d.vacant() {
-			d.record.Shutdown.BootID = d.record.Vacancy.BootID
-		}
+		d.record.Shutdown = &infrav1.Shutdown{BootID: d.bootID()}
 	}
 	shutdown := d.record.Shutdown
 	// Once a request is out, the host may act on it whatever the spec says later.
@@ -74,14 +90,9 @@ func (d *decision) requestSleep() {
 		shutdown.SleepState = d.SleepState
 	}
 	shutdown.AttemptTime = d.stamp()
-	d.step.Sleep = &power.SleepOrder{
-		SleepRequest: power.SleepRequest{BootID: shutdown.BootID, State: d.SleepState},
-		After:        shutdown.Method, Force: force, NoKubelet: !d.alive(), OnlySSH: d.vacant(),
-	}
-	if !d.alive() {
-		// There is no kubelet to resume.
-		d.step.Sleep.State = infrav1.SleepPowerOff
-	}
+	shutdown.Answered = shutdown.Answered || d.Calls.Answered
+	d.step.Sleep = d.sleepOrder(shutdown.BootID)
+	d.step.Sleep.After, d.step.Sleep.Force = shutdown.Method, force
 }
 
 // gate is the one check that every shutdown passes, whatever its cause. Its
@@ -143,7 +154,10 @@ func (d *decision) collectCalls() {
 		return
 	}
 	known := !last.Started.Before(shutdown.AttemptTime.Time)
+	shutdown.Answered = shutdown.Answered || d.Calls.Answered
 	switch {
+	case known && last.Fault != nil && last.Fault.Veto:
+		d.record.Veto = &infrav1.Veto{Reason: last.Fault.Reason, Message: last.Fault.Message, Time: d.stamp()}
 	case known && last.Fault == nil:
 		shutdown.SentTime, shutdown.Method = d.stamp(), last.Report.Method
 		shutdown.Warning, shutdown.Forced = last.Report.Warning, last.Report.Forced

@@ -34,10 +34,12 @@ type Step struct {
 	// Check tries the methods, and with CheckAgain only those that failed.
 	Check, CheckAgain bool
 	// Wake is by how many methods to signal.
-	Wake    int
-	Sleep   *power.SleepOrder
-	CutPlug bool
-	Inspect bool
+	Wake  int
+	Sleep *power.SleepOrder
+	// Preflight only asks the host whether it may sleep.
+	Preflight *power.SleepOrder
+	CutPlug   bool
+	Inspect   bool
 	// Run has only its kind and ID.
 	Run *join.Run
 

@@ -28,7 +28,7 @@ const (
 // wantAwake reports whether the host should be running.
 func (d *decision) wantAwake() bool {
 	switch {
-	case !d.inCharge() || d.Mode == infrav1.ModeAlwaysOff:
+	case !d.inCharge() || d.Mode == infrav1.ModeAlwaysOff || d.underRepair():
 		return false
 	case d.wanted():
 		return true
@@ -120,6 +120,15 @@ func (d *decision) wakeStart() time.Time {
 	return start
 }
 
+// deafUntil is how long a host that has only fallen silent may still be shutting down, and so hear no signal.
+func (d *decision) deafUntil() time.Time {
+	shutdown, told := d.record.Shutdown, d.Methods.Observes && d.Calls.Reading.State != power.Untold
+	if shutdown == nil || shutdown.SentTime.IsZero() || shutdown.Forced || shutdown.SleepState == infrav1.SleepSuspend || told {
+		return time.Time{}
+	}
+	return shutdown.SentTime.Add(d.Timeouts.Shutdown())
+}
+
 // wakeFailure says why the wait for the kubelet has failed, if it has.
 func (d *decision) wakeFailure() (reason, message string) {
 	if fault := d.plugFault(); fault != nil && d.claimAt(infrav1.ClaimPending) && d.overdue(d.wakeStart(), unsendableFor) {
@@ -134,7 +143,7 @@ func (d *decision) wakeFailure() (reason, message string) {
 		(d.off() || d.dark()) && d.overdue(d.wakeStart(), unsendableFor) {
 		return signal.Fault.Reason, signal.Fault.Message
 	}
-	if !d.overdue(d.wakeStart(), d.wakeLimit()) {
+	if !d.overdue(latest(d.wakeStart(), d.deafUntil()), d.wakeLimit()) {
 		return "", ""
 	}
 	return d.timeoutReason(), d.describeTimeout()

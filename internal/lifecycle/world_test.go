@@ -80,6 +80,8 @@ type world struct {
 	offWhenReturned                    bool
 	// cutOff is a broken cable, and tied a volume on the Node.
 	cutOff, tied, tiedWhenReturned bool
+	// inUse is an inhibitor lock.
+	inUse bool
 
 	// The provider's process.
 	startedAt, watchedSince, lastBeat, again time.Time
@@ -141,7 +143,7 @@ func (w *world) disturb() {
 		w.scaleUp, w.scaleUp, w.scaleUp, w.scaleUp, scaleDown, scaleDown, scaleDown, w.pressButton, w.restart, w.mend, w.disturbMembership, w.disturbMembership,
 		flip("deaf", &w.deaf), flip("stubborn", &w.stubborn), flip("badKey", &w.badKey), flip("podsStuck", &w.podsStuck), flip("runsManager", &w.runsManager),
 		func() { flip("noKubelet", &w.noKubelet)(); w.registered = w.registered && !w.noKubelet },
-		flip("cutOff", &w.cutOff), flip("tied", &w.tied),
+		flip("cutOff", &w.cutOff), flip("tied", &w.tied), flip("inUse", &w.inUse),
 		flip("deviceDown", &w.deviceDown), flip("hangs", &w.hangs),
 		func() { w.lastRelayOf, w.wakeTurn = pick(w, "", "", "b"), w.now.Add(pick(w, 0, time.Minute)) },
 		func() { w.losePower("power cut") },

@@ -35,6 +35,8 @@ type fake struct {
 	// act is the outcome of a command, and unreadable that of Observe.
 	act        func(context.Context) error
 	unreadable error
+	// asked is the last request to sleep.
+	asked SleepRequest
 }
 
 func (b *bench) add(name infrav1.PowerMethod, act func(context.Context) error) *fake {
@@ -55,12 +57,21 @@ func (f *fake) do(ctx context.Context, what string) (Report, error) {
 	return Report{}, f.act(ctx)
 }
 
-func (f *fake) Wake(ctx context.Context) (Report, error)                  { return f.do(ctx, "wake") }
-func (f *fake) Sleep(ctx context.Context, _ SleepRequest) (Report, error) { return f.do(ctx, "sleep") }
-func (f *fake) Cut(ctx context.Context) (Report, error)                   { return f.do(ctx, "cut") }
-func (f *fake) Check(ctx context.Context) (Report, error)                 { return f.do(ctx, "check") }
-func (f *fake) Observe(context.Context) (State, error)                    { return f.state, f.unreadable }
-func (f *fake) Probe(context.Context) (Answer, error)                     { return Open, nil }
+func (f *fake) Wake(ctx context.Context) (Report, error)  { return f.do(ctx, "wake") }
+func (f *fake) Cut(ctx context.Context) (Report, error)   { return f.do(ctx, "cut") }
+func (f *fake) Check(ctx context.Context) (Report, error) { return f.do(ctx, "check") }
+func (f *fake) Observe(context.Context) (State, error)    { return f.state, f.unreadable }
+func (f *fake) Probe(context.Context) (Answer, error)     { return Open, nil }
+
+func (f *fake) Sleep(ctx context.Context, request SleepRequest) (Report, error) {
+	f.asked = request
+	return f.do(ctx, "sleep")
+}
+
+func (f *fake) Preflight(ctx context.Context, _ SleepRequest) error {
+	_, err := f.do(ctx, "preflight")
+	return err
+}
 
 func rolesOf[T any](fakes []*fake, as func(*fake) T) (roles []Role[T]) {
 	for _, f := range fakes {

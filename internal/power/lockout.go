@@ -67,6 +67,15 @@ type Lockout struct {
 	refusal   Fault
 }
 
+// Login is for a call that succeeds only if the credentials were accepted.
+func (l *Lockout) Login(ctx context.Context, login func() error) error {
+	err := l.try(ctx, login)
+	if err == nil {
+		l.accepted()
+	}
+	return err
+}
+
 // try makes a call, unless the device is being left alone.
 func (l *Lockout) try(ctx context.Context, call func() error) error {
 	if !l.parallel() {

@@ -33,6 +33,8 @@ type Methods struct {
 	Meters    []Role[Meter]
 	Checkers  []Role[Checker]
 	Prober    Prober
+	// Preflighters are those of the Sleepers that can ask the host first.
+	Preflighters []Role[Preflighter]
 	// CannotResume are the Wakers, and the Plug, that are of no use in the host's sleep state.
 	CannotResume []*Line
 	// Unwakeable is set if no way to wake can work as it is declared.
@@ -173,7 +175,8 @@ func (m Methods) Check(ctx context.Context, again bool) (Report, error) {
 	}
 	for _, observer := range m.Observers {
 		if !again || observer.Line.suspect.Load() {
-			note(observer.Line, seesRunning(ctx, observer))
+			_, fault := seesRunning(ctx, observer)
+			note(observer.Line, fault)
 		}
 	}
 	for line, suspect := range suspects {
@@ -187,12 +190,12 @@ func (m Methods) Check(ctx context.Context, again bool) (Report, error) {
 }
 
 // seesRunning checks that a device can be read, and is not that of another machine.
-func seesRunning(ctx context.Context, observer Role[Observer]) *Fault {
+func seesRunning(ctx context.Context, observer Role[Observer]) (State, *Fault) {
 	state, fault := observe(ctx, observer)
 	if fault != nil || state != Off {
-		return fault
+		return state, fault
 	}
-	return &Fault{Reason: infrav1.WrongHostReason, Method: observer.Line.name, Message: "The device in spec.power." + string(observer.Line.name) +
+	return "", &Fault{Reason: infrav1.WrongHostReason, Method: observer.Line.name, Message: "The device in spec.power." + string(observer.Line.name) +
 		" says that the host is off, while its kubelet runs. Unless the host has just lost power, that is the device of another machine: correct it."}
 }
 

@@ -22,6 +22,12 @@ type Sleeper interface {
 	Sleep(ctx context.Context, request SleepRequest) (Report, error)
 }
 
+// Preflighter is a Sleeper that can ask the host whether it may sleep. Its Sleep asks too.
+type Preflighter interface {
+	// Preflight changes nothing on the host. If that objects, the Fault is a veto.
+	Preflight(ctx context.Context, request SleepRequest) error
+}
+
 // Revoker is a Sleeper whose request can outlive its call, and the manager.
 type Revoker interface {
 	// Revoke withdraws every such request of this host, whoever made it.
@@ -61,6 +67,8 @@ type SleepRequest struct {
 	BootID string
 	// State is how to sleep. Empty means PowerOff, which is all that a BMC is asked for.
 	State infrav1.SleepState
+	// NeedsCard is set when nothing but a magic packet could wake the host.
+	NeedsCard bool
 }
 
 // State is what a device says of its host's power.
@@ -125,6 +133,8 @@ type Fault struct {
 	MaybeDelivered bool
 	// Untried is set when a host was not asked to sleep, for its own good.
 	Untried bool
+	// Veto is set when the host itself has a reason to stay awake, which no method may overrule.
+	Veto bool
 	// Method is the method that failed. Methods fills it in.
 	Method infrav1.PowerMethod
 }
@@ -132,6 +142,11 @@ type Fault struct {
 // Faultf returns a Fault with a formatted message.
 func Faultf(reason, format string, args ...any) *Fault {
 	return &Fault{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Vetof returns a veto with a formatted message.
+func Vetof(reason, format string, args ...any) *Fault {
+	return &Fault{Reason: reason, Message: fmt.Sprintf(format, args...), Veto: true}
 }
 
 func (f *Fault) Error() string { return f.Message }

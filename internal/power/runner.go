@@ -9,7 +9,7 @@ import (
 
 // Calls is what a Runner knows of a host.
 type Calls struct {
-	Wake, Sleep, Revoke, CutPlug, Check, Probe, Observe, Meter Call
+	Wake, Sleep, Preflight, Revoke, CutPlug, Check, Probe, Observe, Meter Call
 	// Answer, Reading and Watts are the results of the last Probe, Observe and
 	// Meter, and empty if that failed.
 	Answer  Answer
@@ -49,7 +49,7 @@ func (r *Runner) ForgetFaults() {
 	r.Lock()
 	defer r.Unlock()
 	c := &r.calls
-	for _, call := range []*Call{&c.Check, &c.Observe, &c.Meter} {
+	for _, call := range []*Call{&c.Preflight, &c.Check, &c.Observe, &c.Meter} {
 		*call = Call{Running: call.Running}
 	}
 	for _, call := range []*Call{&c.Wake, &c.Sleep, &c.Revoke, &c.CutPlug, &c.Probe} {
@@ -68,6 +68,11 @@ func (r *Runner) Wake(ctx context.Context, methods Methods, breadth int) {
 // Sleep sends the request to sleep.
 func (r *Runner) Sleep(ctx context.Context, methods Methods, order SleepOrder) {
 	r.report(ctx, &r.calls.Sleep, func(ctx context.Context) (Report, error) { return methods.Sleep(ctx, order) })
+}
+
+// Preflight asks the host whether it may sleep.
+func (r *Runner) Preflight(ctx context.Context, methods Methods, order SleepOrder) {
+	r.report(ctx, &r.calls.Preflight, func(ctx context.Context) (Report, error) { return Report{}, methods.Preflight(ctx, order) })
 }
 
 // Revoke withdraws earlier requests to sleep.

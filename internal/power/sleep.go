@@ -36,14 +36,39 @@ func (d AddressDoubt) forbids(method infrav1.PowerMethod) bool {
 	return (d.Why != "" && method == infrav1.MethodJob) || (d.Certain && method == infrav1.MethodSSH)
 }
 
+// allows reports whether a method is of use for the order.
+func (o SleepOrder) allows(method infrav1.PowerMethod) bool {
+	return method == infrav1.MethodSSH || (!o.OnlySSH && (!o.NoKubelet || method != infrav1.MethodNodePod))
+}
+
+// stopsAt reports whether a fault rules every other method out. Only some can ask
+// the host, or tell one boot or machine from another, so none overrules them.
+func (o SleepOrder) stopsAt(fault *Fault) bool {
+	// With no kubelet to vouch for the host, another key is another system.
+	if o.NoKubelet && fault.Reason == infrav1.HostKeyMismatchReason {
+		fault.Reason = infrav1.WrongHostReason
+	}
+	return fault.Veto || fault.Reason == infrav1.WrongHostReason
+}
+
 // Sleep hands the request to the first method that takes it, or may have.
 func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
-	unfit, fault := m.vet(ctx)
+	vetted, fault := m.vet(ctx)
 	if fault != nil {
 		untried := *fault
 		untried.MaybeDelivered, untried.Untried = false, true
 		return Report{}, &untried
 	}
+	order.NeedsCard = vetted.onlyByCard
+	if ways := m.waysToSleep(order); len(ways) > 0 && !m.asksHost(ways[0].line) {
+		fault := m.askHost(ctx, order)
+		if fault != nil && order.stopsAt(fault) {
+			return Report{}, fault
+		}
+		// A lock may be the very reason why a running host has ignored its button.
+		order.Force = order.Force && (fault == nil || order.NoKubelet)
+	}
+
 	var first *Fault
 	for _, way := range m.waysToSleep(order) {
 		if order.Address.forbids(way.line.name) {
@@ -51,25 +76,24 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 				Message: order.Address.Why + ", so nothing was shut down there. Correct spec.address, and reserve it in DHCP."})
 			continue
 		}
-		report, fault := Report{}, unfit[way.line]
+		report, fault := Report{}, vetted.unfit[way.line]
 		if fault == nil {
 			report, fault = reporting(ctx, way.line, way.operation, way.call)
 		}
 		switch {
 		case fault == nil:
-			report.Forced, report.PassedOver = way.operation == OperationCut, first
+			report.Forced, report.PassedOver, report.Answered = way.operation == OperationCut, first, vetted.answered
 			return report, nil
-		// Only some methods can tell one boot or machine from another, so none overrules them.
-		case fault.MaybeDelivered, fault.Reason == infrav1.WrongHostReason:
-			return Report{}, fault
-		// With no kubelet to vouch for the host, another key is another system.
-		case order.NoKubelet && fault.Reason == infrav1.HostKeyMismatchReason:
-			fault.Reason = infrav1.WrongHostReason
+		case fault.MaybeDelivered, order.stopsAt(fault):
 			return Report{}, fault
 		}
 		first = cmp.Or(first, fault)
 	}
 	return Report{}, cmp.Or(first, Faultf(infrav1.NotSupportedReason, "No method can put a host without a kubelet to sleep."))
+}
+
+func (m Methods) asksHost(line *Line) bool {
+	return slices.ContainsFunc(m.Preflighters, func(asker Role[Preflighter]) bool { return asker.Line == line })
 }
 
 type wayToSleep struct {
@@ -87,57 +111,13 @@ func (m Methods) waysToSleep(order SleepOrder) []wayToSleep {
 	}
 	next := slices.IndexFunc(m.Sleepers, func(sleeper Role[Sleeper]) bool { return sleeper.Line.name == order.After }) + 1
 	for _, sleeper := range slices.Concat(m.Sleepers[next:], m.Sleepers[:next]) {
-		if name := sleeper.Line.name; name == infrav1.MethodSSH || (!order.OnlySSH && (!order.NoKubelet || name != infrav1.MethodNodePod)) {
+		if order.allows(sleeper.Line.name) {
 			ways = append(ways, wayToSleep{line: sleeper.Line, operation: OperationSleep, call: func(ctx context.Context) (Report, error) {
 				return sleeper.Method.Sleep(ctx, order.SleepRequest)
 			}})
 		}
 	}
 	return ways
-}
-
-// vet reads each device before a running host is put to sleep. It returns those
-// that cannot be read, and a Fault if the host could not be woken again without
-// them. One of another machine is a Fault too: it would confirm the shutdown.
-func (m Methods) vet(ctx context.Context) (map[*Line]*Fault, *Fault) {
-	if m.Unwakeable != nil {
-		return nil, m.Unwakeable
-	}
-	unfit := map[*Line]*Fault{}
-	for _, observer := range m.Observers {
-		switch fault := seesRunning(ctx, observer); {
-		case fault == nil:
-		case fault.Reason == infrav1.WrongHostReason:
-			fault.Message += " The host stays awake until then."
-			return nil, fault
-		default:
-			fault.MaybeDelivered = false
-			unfit[observer.Line] = fault
-		}
-	}
-	var lines []*Line
-	if m.Plug != nil {
-		lines = append(lines, m.Plug.Line)
-	}
-	for _, waker := range m.Wakers {
-		lines = append(lines, waker.Line)
-	}
-	lines = slices.DeleteFunc(lines, func(line *Line) bool { return slices.Contains(m.CannotResume, line) })
-	// A relay or a job shows by its check whether its pod would be admitted.
-	for _, checker := range m.Checkers {
-		if slices.Contains(lines, checker.Line) && !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }) {
-			if _, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check); fault != nil {
-				fault.MaybeDelivered = false
-				unfit[checker.Line] = fault
-			}
-		}
-	}
-	if slices.ContainsFunc(lines, func(line *Line) bool { return unfit[line] == nil }) {
-		return unfit, nil
-	}
-	fault := *unfit[lines[0]]
-	fault.Message += " The host stays awake, since it could not be woken again."
-	return nil, &fault
 }
 
 // Revoke withdraws the requests that could still put the host to sleep.

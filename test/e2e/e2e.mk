@@ -1,6 +1,7 @@
 ##@ End-to-end tests
 
 CLUSTER_AUTOSCALER_BIN ?=## A static cluster-autoscaler. Without it, make e2e skips the tests that need one.
+DEBIAN_MIRROR ?=## Where the virtual hosts' packages come from. Empty: Debian's own.
 E2E_PARALLEL ?= 4## How many labs make e2e runs at once.
 
 export CLUSTER_AUTOSCALER_BIN
@@ -13,6 +14,7 @@ e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. 
 .PHONY: e2e-artifacts
 e2e-artifacts: need-linux need-root bin/etcd bin/clusterctl bin/cluster-api-manager bin/cluster-api-config bin/image
 	@go run -tags e2e ./test/e2e/fetch-kubelet -micromamba '$(MICROMAMBA)' -url '$(KUBE_DOWNLOAD_URL)' -links bin/e2e/kubernetes
+	@test/e2e/build-disk.sh bin/e2e/debian '$(DEBIAN_MIRROR)'
 	@rm -rf bin/e2e/out/infrastructure-powerhost
 	@$(MAKE) release image OUT=bin/e2e/out PLUGIN_PLATFORMS=linux-$(ARCH) RELEASE_BUILD_FLAGS=
 	@go build -tags e2e -o bin/e2e/idle ./test/e2e/idle

@@ -16,11 +16,11 @@ import (
 // patience allows for a small machine that runs several racks, and a compiler too.
 const patience = 3 * time.Minute
 
-// skipIfShort is for the tests that build a second control plane, which is most of what the suite costs.
+// skipIfShort is for the tests that build a second control plane or cycle a virtual host often, which is most of what the suite costs.
 func skipIfShort(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("It builds a second control plane, and -short is set.")
+		t.Skip("It is slow, and -short is set.")
 	}
 }
 

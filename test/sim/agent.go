@@ -24,6 +24,7 @@ const agentHeadStart = 300 * time.Millisecond
 type agentResult struct {
 	Reason  string     `json:"reason,omitempty"`
 	Message string     `json:"message,omitempty"`
+	Veto    bool       `json:"veto,omitempty"`
 	Detail  string     `json:"detail,omitempty"`
 	Warning string     `json:"warning,omitempty"`
 	Card    *agentCard `json:"card,omitempty"`
@@ -34,7 +35,7 @@ func agentFailure(reason, format string, args ...any) agentResult {
 }
 
 // RunAgent is an Options.RunPod that imitates "manager agent" with the orders
-// sleep, wake and inspect, and handles no other pod. It runs no command, and sends a magic
+// sleep, preflight, wake and inspect, and handles no other pod. It runs no command, and sends a magic
 // packet only to a loopback address.
 func RunAgent(host *Host, pod *corev1.Pod) (handled bool, exitCode int32, message string) {
 	container := pod.Spec.Containers[0]
@@ -59,8 +60,12 @@ func RunAgent(host *Host, pod *corev1.Pod) (handled bool, exitCode int32, messag
 		result = relayPacket(flags, secureOn)
 	case words[2] == "inspect":
 		result = host.inspectByAgent(flags, container.SecurityContext)
+	case words[2] == "preflight" && pod.Spec.HostPID:
+		result = host.vetoByAgent(flags)
 	case words[2] == "sleep" && pod.Spec.HostPID:
-		result = host.sleepByAgent(flags, secureOn)
+		if result = host.vetoByAgent(flags); !result.Veto {
+			result = host.sleepByAgent(flags, secureOn)
+		}
 	default:
 		result = agentFailure("PodFailed", "The agent cannot %s in this pod.", words[2])
 	}
@@ -88,6 +93,20 @@ func (h *Host) secureOnOf(pod *corev1.Pod) ([]byte, error) {
 	return nil, nil
 }
 
+func (h *Host) vetoByAgent(flags map[string]string) agentResult {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch _, needsCard := flags["--needs-card"]; {
+	case needsCard && flags["--arm-mac"] != h.cardAddress():
+		return agentResult{Veto: true, Reason: "WakeNotArmed", Message: "The host's card has the address " + h.cardAddress() + "."}
+	case h.faults.Inhibited:
+		return agentResult{Veto: true, Reason: "InUse", Message: `The host is in use: "backup" holds an inhibitor lock for "Backup is running".`}
+	case h.faults.LoggedIn:
+		return agentResult{Veto: true, Reason: "InUse", Message: "The host is in use: alice is logged in."}
+	}
+	return agentResult{}
+}
+
 func (h *Host) sleepByAgent(flags map[string]string, secureOn []byte) agentResult {
 	bootID, call := flags["--boot-id"], flags["--state"]
 	state := map[string]State{"PowerOff": Off, "Suspend": Suspended, "Hibernate": Hibernated}[call]
@@ -96,7 +115,7 @@ func (h *Host) sleepByAgent(flags map[string]string, secureOn []byte) agentResul
 		atOnce bool
 	)
 	r := h.duringBoot(bootID, func() result {
-		if mac := flags["--arm-mac"]; mac == h.nic.mac.String() && !h.faults.NoEthtool {
+		if mac := flags["--arm-mac"]; mac == h.cardAddress() && !h.faults.NoEthtool {
 			h.ethtool("eth0", net.HardwareAddr(secureOn).String(), true)
 		} else if mac != "" {
 			report.Warning = "Wake-on-LAN was not armed, so the host may not wake."
@@ -110,7 +129,7 @@ func (h *Host) sleepByAgent(flags map[string]string, secureOn []byte) agentResul
 	switch {
 	case r.drop:
 		return agentFailure("WrongHost", "The host has another boot ID than the drained Node, so it was left running.")
-	case strings.Contains(r.stderr, "Sleep verb"):
+	case strings.Contains(r.stderr, "Sleep verb"), strings.Contains(r.stderr, "Access denied"):
 		return agentFailure("NotSupported", "%s", strings.TrimSpace(r.stderr))
 	case r.sleep == "":
 		return agentFailure("ShutdownFailed", "%s", strings.TrimSpace(r.stderr))

@@ -9,7 +9,7 @@ import (
 )
 
 const listLinks = "sh -c 'grep -sH . /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr /sys/class/net/*/device/uevent " +
-	"/sys/class/net/*/operstate /sys/class/net/*/lower_*/ifindex'"
+	"/sys/class/net/*/addr_assign_type /sys/class/net/*/operstate /sys/class/net/*/lower_*/ifindex'"
 
 const links = interfaces + `/sys/class/net/eth0/operstate:up
 /sys/class/net/eth1/operstate:up
@@ -36,7 +36,7 @@ func (h *Host) describeNetwork(command string, root bool) (result, bool) {
 	case holders != nil:
 		return result{}, true
 	case command == listLinks:
-		return result{stdout: fmt.Sprintf(links, h.nic.mac), status: 2}, true
+		return result{stdout: fmt.Sprintf(links, h.cardAddress()), status: 2}, true
 	case command != "ethtool eth0":
 		return result{}, false
 	case !root:
@@ -46,6 +46,14 @@ func (h *Host) describeNetwork(command string, root bool) (result, bool) {
 		"Armed":    "\tSupports Wake-on: pumbg\n\tWake-on: g\n",
 		"Disarmed": "\tSupports Wake-on: pumbg\n\tWake-on: d\n",
 	}[h.wakeOn()])}, true
+}
+
+// cardAddress needs h.mu to be held.
+func (h *Host) cardAddress() string {
+	if h.faults.OtherCard {
+		return NewMAC
+	}
+	return h.nic.mac.String()
 }
 
 // wakeOn needs h.mu to be held.
@@ -65,7 +73,7 @@ func (h *Host) inspectByAgent(flags map[string]string, security *corev1.Security
 	if flags["--address"] != h.address {
 		return agentFailure("NotSupported", "no Ethernet interface has its address")
 	}
-	card := &agentCard{Name: "eth0", MAC: h.nic.mac.String(), WakeOn: "Unread"}
+	card := &agentCard{Name: "eth0", MAC: h.cardAddress(), WakeOn: "Unread"}
 	// A capability takes effect only for root.
 	if security != nil && security.RunAsUser != nil && *security.RunAsUser == 0 &&
 		security.Capabilities != nil && slices.Contains(security.Capabilities.Add, "NET_ADMIN") {

@@ -11,6 +11,9 @@ import (
 
 const rootUser = "root"
 
+// NewMAC is the address of the card of a host with the fault OtherCard.
+const NewMAC = "00:00:5e:00:53:77"
+
 // Options describes a host.
 type Options struct {
 	// Name is the name of the host's Node.
@@ -116,7 +119,15 @@ type Faults struct {
 	// IgnoreShutdown lets the shutdown command or soft-off succeed while nothing
 	// happens. With NoKubelet it is a host that only a power cut ends.
 	IgnoreShutdown bool
-	// RefuseShutdown lets the shutdown command fail, as an inhibitor lock does.
+	// Inhibited is a backup's blocking lock. logind then ignores the button, but root's command goes through.
+	Inhibited bool
+	// LoggedIn is a person at a shell, which stops neither.
+	LoggedIn bool
+	// SleepMasked is a host whose targets for suspension and hibernation are masked.
+	SleepMasked bool
+	// OtherCard is a host whose card has been replaced by one with the address NewMAC.
+	OtherCard bool
+	// RefuseShutdown lets the shutdown command fail.
 	RefuseShutdown bool
 	// HangOnShutdown stops the kubelet, keeps sshd running and never powers off.
 	// Once it is cleared, another shutdown command finishes the job.

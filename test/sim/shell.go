@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const listInterfaces = "sh -c 'grep -sH . /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr /sys/class/net/*/device/uevent'"
+const listInterfaces = "sh -c 'grep -sH . /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr /sys/class/net/*/device/uevent /sys/class/net/*/addr_assign_type'"
 
 // The card is a port of a bridge, which shares its MAC address with a VLAN too.
 const interfaces = `/sys/class/net/br0.10/address:%[1]s
@@ -95,6 +95,9 @@ func (h *Host) interpret(command string, root bool) result {
 	if r, known := h.describeNetwork(command, root); known {
 		return r
 	}
+	if r, known := h.askLogind(command); known {
+		return r
+	}
 	switch command {
 	case "sh":
 		return result{}
@@ -105,7 +108,7 @@ func (h *Host) interpret(command string, root bool) result {
 		return result{stdout: h.bootID + "\n"}
 	case listInterfaces:
 		// With no bond, one pattern matches nothing and grep reports an error.
-		return result{stdout: fmt.Sprintf(interfaces, h.nic.mac), status: 2}
+		return result{stdout: fmt.Sprintf(interfaces, h.cardAddress()), status: 2}
 	case "sh -c 'command -v systemctl'":
 		if h.faults.NoSystemctl {
 			return result{status: 127}
@@ -158,9 +161,11 @@ func (h *Host) acceptSleep(state State, call string, root bool) result {
 	case !root:
 		return failure(1, "Call to %s failed: Interactive authentication required.", call)
 	case h.faults.RefuseShutdown:
-		return failure(1, `Operation inhibited by "backup" (PID 4242 "restic", user root), reason is "Backup is running".`)
+		return failure(1, "Call to %s failed: Transaction is destructive.", call)
 	case state == Off:
 		h.stats.Shutdowns++
+	case h.faults.SleepMasked:
+		return failure(1, "Call to %s failed: Access denied", call)
 	case h.faults.CannotSuspend:
 		return failure(1, "Call to %s failed: Sleep verb '%s' is not configured or configuration is not supported by kernel", call, strings.ToLower(call))
 	default:

@@ -23,7 +23,7 @@ func (h *Host) PowerOn() {
 // a suspended host, and is lost on one that is still booting.
 func (h *Host) SoftOff() {
 	h.mu.Lock()
-	bootID, running := h.bootID, h.sshdRuns
+	bootID, running := h.bootID, h.sshdRuns && !h.faults.Inhibited
 	if running {
 		h.stats.Shutdowns++
 	} else if h.state == Suspended {
@@ -74,7 +74,7 @@ func (h *Host) Reboot() {
 
 func (h *Host) onMagicPacket() {
 	h.mu.Lock()
-	lost := h.faults.LoseMagicPackets || h.faults.CableCut
+	lost := h.faults.LoseMagicPackets || h.faults.CableCut || h.faults.OtherCard
 	h.mu.Unlock()
 	if lost {
 		return

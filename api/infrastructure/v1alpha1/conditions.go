@@ -29,6 +29,8 @@ const (
 	ManagerRunsHereReason = "ManagerRunsHere"
 	// LastRelayReason is a host that stays awake because no other could send a magic packet.
 	LastRelayReason = "LastRelay"
+	// InUseReason is a host that stays awake for an inhibitor lock, or for a person who is logged in.
+	InUseReason = "InUse"
 	// WakeQueuedReason is a host that waits for its turn under wakesPerMinute.
 	WakeQueuedReason = "WakeQueued"
 	// UnmanagedReason is a host that is only observed.
@@ -45,6 +47,10 @@ const (
 	KubeletDidNotReturnReason = "KubeletDidNotReturn"
 	// WentDarkReason is a host that lost power or network without being told to.
 	WentDarkReason = "WentDark"
+	// UnderRepairReason is a host that is not switched, because its kubelet stopped under a person's cordon.
+	UnderRepairReason = "UnderRepair"
+	// WakeNotArmedReason is a host that stays awake, because it lacks the network card that would wake it.
+	WakeNotArmedReason = "WakeNotArmed"
 	// ShutdownTimedOutReason is a host that still ran after shutdownSeconds.
 	ShutdownTimedOutReason = "ShutdownTimedOut"
 	// InUseElsewhereReason is a host that has power and no kubelet, or whose address another machine has taken.

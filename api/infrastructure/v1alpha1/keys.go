@@ -7,6 +7,8 @@ const (
 	OverrideAnnotation = "powerhost.cluster.x-k8s.io/override"
 	// OverrideUntilAnnotation holds the RFC 3339 time at which the override ends.
 	OverrideUntilAnnotation = "powerhost.cluster.x-k8s.io/override-until"
+	// WakeRequestAnnotation tells one override AlwaysOn from the one before. A new value ends a repair.
+	WakeRequestAnnotation = "powerhost.cluster.x-k8s.io/wake-request"
 	// ResetAnnotation has a host that the provider joined drained and reset, once for each new value.
 	ResetAnnotation = "powerhost.cluster.x-k8s.io/reset"
 )

@@ -40,6 +40,14 @@ type PowerHostRecordSpec struct {
 	// +optional
 	Shutdown *Shutdown `json:"shutdown,omitempty"`
 
+	// veto is what the host last said against its sleep. Nothing is switched until it says otherwise.
+	// +optional
+	Veto *Veto `json:"veto,omitempty"`
+
+	// repair is set while the kubelet is gone under a person's cordon.
+	// +optional
+	Repair *Repair `json:"repair,omitempty"`
+
 	// hungSince is since when a host that forceOff applies to has had power and
 	// no kubelet, if that began under a Machine or on its way to sleep.
 	// +optional
@@ -215,6 +223,10 @@ type Shutdown struct {
 	// +optional
 	OtherBoot bool `json:"otherBoot,omitempty"`
 
+	// answered says that the address took connections while the host ran, so that its silence means something.
+	// +optional
+	Answered bool `json:"answered,omitempty"`
+
 	// forced says that the power was cut.
 	// +optional
 	Forced bool `json:"forced,omitempty"`
@@ -236,6 +248,35 @@ type Shutdown struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Warning string `json:"warning,omitempty"`
+}
+
+// Veto is a host's own reason to stay awake.
+type Veto struct {
+	// reason is the reason of the host's Ready condition.
+	// +required
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
+
+	// message is the message of the host's Ready condition.
+	// +required
+	// +kubebuilder:validation:MaxLength=10240
+	Message string `json:"message,omitempty"`
+
+	// time is when the host first turned the request to sleep down.
+	// +required
+	Time metav1.MicroTime `json:"time,omitempty,omitzero"`
+}
+
+// Repair is the time in which a person may be working on a host.
+type Repair struct {
+	// wakeRequest stands for the override AlwaysOn, as last seen. Only a new one ends the repair.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	WakeRequest string `json:"wakeRequest,omitempty"`
+
+	// ended says that a person has since asked for the host to wake.
+	// +optional
+	Ended bool `json:"ended,omitempty"`
 }
 
 // Failure is a run of failures to come up.

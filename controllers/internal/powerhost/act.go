@@ -1,6 +1,7 @@
 package powerhost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -49,12 +50,12 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		}
 	}
 
-	if step.Sleep != nil && v.workload != nil {
+	if order := cmp.Or(step.Sleep, step.Preflight); order != nil && v.workload != nil {
 		nodes, err := r.cachedNodes(ctx, v)
 		if err != nil {
 			return fail(clusterv1.InternalErrorReason, err)
 		}
-		step.Sleep.Address = node.DoubtAddress(v.host, step.Record.Node, nodes)
+		order.Address = node.DoubtAddress(v.host, step.Record.Node, nodes)
 	}
 	r.command(v, step)
 	if v.observed.Scope.Kind == lifecycle.Active {

@@ -37,6 +37,9 @@ func (r *Reconciler) command(v *view, step *lifecycle.Step) {
 	if step.Sleep != nil {
 		runner.Sleep(lifetime, methods, *step.Sleep)
 	}
+	if step.Preflight != nil {
+		runner.Preflight(lifetime, methods, *step.Preflight)
+	}
 	if step.CutPlug {
 		runner.CutPlug(lifetime, methods)
 	}

@@ -121,7 +121,10 @@ func (r *Reconciler) announceMembership(ctx context.Context, v *view, step lifec
 func (r *Reconciler) announcePower(ctx context.Context, v *view, record infrav1.PowerHostRecordSpec) {
 	before, now := ptr.Deref(v.observed.Record.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
 	if now.Warning != "" && now.Warning != before.Warning {
-		r.Warn(ctx, v.host, "WakeNotArmed", now.Warning)
+		r.Warn(ctx, v.host, infrav1.WakeNotArmedReason, now.Warning)
+	}
+	if veto := record.Veto; veto != nil && veto.Reason == infrav1.InUseReason && v.observed.Record.Veto == nil {
+		r.Notice(ctx, v.host, veto.Reason, veto.Message)
 	}
 	if now.Forced && !before.Forced {
 		r.Warn(ctx, v.host, "ForcedOff", fmt.Sprintf("The host did not shut down, so %s cut its power, as forceOff allows.", now.Method))

@@ -96,7 +96,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	v.observed.NodePolicy, v.observed.Timeouts, v.observed.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
 	v.observed.SleepState, v.observed.ForceOff, v.observed.Watts = spec.SleepState, spec.Power.ForceOff, spec.Watts
 	v.observed.Address, v.observed.NodeName = spec.Address, v.host.NodeName()
-	v.observed.ResetRequest = v.host.Annotations[infrav1.ResetAnnotation]
+	v.observed.ResetRequest, v.observed.WakeRequest = v.host.Annotations[infrav1.ResetAnnotation], wakeRequest(v.host)
 	return nil
 }
 

@@ -2,7 +2,9 @@ package powerhost
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,9 +21,19 @@ func (r *Reconciler) removeEndedOverride(ctx context.Context, host *infrav1.Powe
 	err := r.Change(ctx, host, func() {
 		delete(host.Annotations, infrav1.OverrideAnnotation)
 		delete(host.Annotations, infrav1.OverrideUntilAnnotation)
+		delete(host.Annotations, infrav1.WakeRequestAnnotation)
 	})
 	if err == nil && mode != "" {
-		r.Notice(ctx, host, "OverrideEnded", fmt.Sprintf("The override %.64q ended at %.64s, so both its annotations were removed.", mode, end))
+		r.Notice(ctx, host, "OverrideEnded", fmt.Sprintf("The override %.64q ended at %.64s, so its annotations were removed.", mode, end))
 	}
 	return client.IgnoreNotFound(err)
+}
+
+// wakeRequest stands for an override AlwaysOn, and is empty without one.
+func wakeRequest(host *infrav1.PowerHost) string {
+	if !strings.EqualFold(strings.TrimSpace(host.Annotations[infrav1.OverrideAnnotation]), string(infrav1.ModeAlwaysOn)) {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(host.Annotations[infrav1.OverrideUntilAnnotation] + "/" + host.Annotations[infrav1.WakeRequestAnnotation]))
+	return fmt.Sprintf("%x", sum[:8])
 }

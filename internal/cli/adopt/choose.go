@@ -58,7 +58,7 @@ func (p *plan) choose() ([]*candidate, error) {
 	var candidates []*candidate
 	for i := range p.nodes {
 		n := &p.nodes[i]
-		if p.hostOf(n.Name) != nil || !p.selector.Matches(labels.Set(n.Labels)) || (len(p.names) > 0 && !slices.Contains(p.names, n.Name)) {
+		if p.hostOf(n.Name) != nil || !p.asksFor(n) {
 			continue
 		}
 		c := &candidate{node: n, address: addressOf(n)}
@@ -70,6 +70,10 @@ func (p *plan) choose() ([]*candidate, error) {
 		}
 	}
 	return candidates, nil
+}
+
+func (p *plan) asksFor(n *corev1.Node) bool {
+	return p.selector.Matches(labels.Set(n.Labels)) && (len(p.names) == 0 || slices.Contains(p.names, n.Name))
 }
 
 // obstacle says why a Node must not become a host, or nothing.

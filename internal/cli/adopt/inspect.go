@@ -22,10 +22,11 @@ type inspector interface {
 	findCard(ctx context.Context, c *candidate) (hostcmd.Card, error)
 }
 
-// inspectAll gives each candidate a MAC address or a failure. It returns only when its pods are deleted.
+// inspectAll gives each candidate a MAC address or a failure, and looks for new cards in the hosts. It returns only when its pods are deleted.
 func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*candidate) error {
 	unknown := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.mac != nil })
-	if len(unknown) == 0 {
+	enrolled := p.enrolledCards()
+	if len(unknown)+len(enrolled) == 0 {
 		return nil
 	}
 	var (
@@ -40,10 +41,13 @@ func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*ca
 		by, err = newByPod(env, p.manager, p.options)
 		how = "through pods in namespace " + p.manager.namespace
 	}
-	if err != nil {
+	if err != nil && len(unknown) == 0 {
+		p.notef("The hosts' network cards were not checked: %v", err)
+		return nil
+	} else if err != nil {
 		return err
 	}
-	fmt.Fprintf(env.ErrOut, "Inspecting %s %s.\n", plugin.Count(len(unknown), "Node"), how)
+	fmt.Fprintf(env.ErrOut, "Inspecting %s %s.\n", plugin.Count(len(unknown)+len(enrolled), "Node"), how)
 
 	var group errgroup.Group
 	group.SetLimit(atOnce)
@@ -56,8 +60,19 @@ func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*ca
 			return ctx.Err()
 		})
 	}
+	for _, c := range enrolled {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				c.found, _ = by.findCard(ctx, c.candidate)
+			}
+			return ctx.Err()
+		})
+	}
 	if group.Wait() != nil {
 		return errors.New("interrupted, so nothing was printed")
+	}
+	for _, c := range enrolled {
+		p.reviewCard(c)
 	}
 	return nil
 }

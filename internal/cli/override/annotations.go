@@ -12,12 +12,13 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// Override is a host's two annotations, as they are written. The zero value is none.
-type Override struct{ Mode, Until string }
+// Override is a host's annotations, as they are written. The zero value is none.
+type Override struct{ Mode, Until, WakeRequest string }
 
 // Of returns the override that a host has, whether or not it can be read or has run out.
 func Of(host *infrav1.PowerHost) Override {
-	return Override{Mode: host.Annotations[infrav1.OverrideAnnotation], Until: host.Annotations[infrav1.OverrideUntilAnnotation]}
+	a := host.Annotations
+	return Override{Mode: a[infrav1.OverrideAnnotation], Until: a[infrav1.OverrideUntilAnnotation], WakeRequest: a[infrav1.WakeRequestAnnotation]}
 }
 
 // InForce reports whether a host has an override that has not run out.
@@ -29,14 +30,18 @@ func InForce(host *infrav1.PowerHost, now time.Time) bool {
 
 // New returns an override that lasts at least for span, or with 0 until it is removed.
 func New(mode infrav1.HostMode, now time.Time, span time.Duration) Override {
-	if span == 0 {
-		return Override{Mode: string(mode)}
+	o := Override{Mode: string(mode)}
+	if span != 0 {
+		o.Until = now.Add(span).Add(time.Second - 1).UTC().Format(time.RFC3339)
 	}
-	return Override{Mode: string(mode), Until: now.Add(span).Add(time.Second - 1).UTC().Format(time.RFC3339)}
+	if mode == infrav1.ModeAlwaysOn {
+		o.WakeRequest = now.UTC().Format(time.RFC3339Nano)
+	}
+	return o
 }
 
 // Write gives a host the override, and updates host. With a resourceVersion it
-// conflicts with any change since. It always writes both annotations, so that
+// conflicts with any change since. It always writes every annotation, so that
 // no end survives from another override, not even one that host does not show yet.
 func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.PowerHost, resourceVersion string, options ...client.PatchOption) error {
 	var patch struct {
@@ -46,7 +51,9 @@ func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.Powe
 		} `json:"metadata"`
 	}
 	patch.Metadata.ResourceVersion = resourceVersion
-	patch.Metadata.Annotations = map[string]*string{infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until)}
+	patch.Metadata.Annotations = map[string]*string{
+		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
+	}
 	data, err := json.Marshal(patch)
 	if err != nil {
 		return err

@@ -50,7 +50,9 @@ var (
 	neverSwitched = []string{
 		infrav1.DuplicateHostReason, infrav1.ControlPlaneNodeReason, infrav1.ClusterNotFoundReason, infrav1.ReleasingReason, infrav1.ReleasedReason,
 	}
-	staysAwake = []string{infrav1.ManagerRunsHereReason, infrav1.LastRelayReason, infrav1.ShutdownTimedOutReason}
+	staysAwake = []string{
+		infrav1.ManagerRunsHereReason, infrav1.LastRelayReason, infrav1.ShutdownTimedOutReason, infrav1.InUseReason, infrav1.WakeNotArmedReason,
+	}
 	// misconfigured counts only once a request has failed: another method may yet deliver it.
 	misconfigured = []string{
 		infrav1.SecretNotFoundReason, infrav1.SecretInvalidReason, infrav1.AuthenticationFailedReason, infrav1.HostKeyInvalidReason,

@@ -6,14 +6,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // NotArmed starts every warning about a card.
 const NotArmed = "Wake-on-LAN was not armed, so the host may not wake"
 
+// mostCards keeps a condition short on a host with many virtual functions.
+const mostCards = 8
+
 // InterfaceFiles are the patterns of the files that tell a host's cards apart. A
 // listing of them has "path:line" for each of their lines, as grep -H prints it.
-const InterfaceFiles = "/sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr /sys/class/net/*/device/uevent"
+const InterfaceFiles = "/sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr /sys/class/net/*/device/uevent /sys/class/net/*/addr_assign_type"
 
 // The name goes into a command, so it may hold nothing that a shell or ethtool would interpret.
 var interfaceLine = regexp.MustCompile(`(?m)^/sys/class/net/(\w[\w.-]{0,14})/([\w/]+):(.*)$`)
@@ -36,6 +42,29 @@ func Arm(listing string, mac net.HardwareAddr, secureOn []byte, advice string, r
 		}
 	}
 	return warning
+}
+
+// LacksCard returns a veto if the listing shows that no card of the host would hear a packet for the address.
+func LacksCard(listing string, mac net.HardwareAddr) *power.Fault {
+	if len(physicalInterfaces(listing, mac)) > 0 {
+		return nil
+	}
+	all := parseLinks(listing)
+	var cards []string
+	for _, name := range all.cards() {
+		l := all[name]
+		if l.readdressed && l.permanent == "" {
+			// It has its own address again when the host is off, and that may be the one.
+			return nil
+		}
+		cards = append(cards, fmt.Sprintf("%s of %s", l.own(), name))
+	}
+	if len(cards) == 0 {
+		// A container has no card to show.
+		return nil
+	}
+	return power.Vetof(infrav1.WakeNotArmedReason, "The host stays awake, since it could not be woken again: none of its network cards has the address %s. "+
+		"Set spec.power.wakeOnLAN.macAddress to that of the card on the LAN: %s.", mac, strings.Join(cards[:min(len(cards), mostCards)], ", or "))
 }
 
 func wakeSettings(secureOn []byte) []string {

@@ -3,6 +3,7 @@ package hostcmd
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"regexp"
@@ -12,6 +13,12 @@ import (
 
 // LinkFiles are InterfaceFiles, and those that say which interfaces are up and what each is stacked on.
 const LinkFiles = InterfaceFiles + " /sys/class/net/*/operstate /sys/class/net/*/lower_*/ifindex"
+
+// mostOthers keeps a Card within the 4 KiB of a pod's termination message.
+const mostOthers = 128
+
+// openVSwitch is the interface on which the cards of its bridges are stacked.
+const openVSwitch = "ovs-system"
 
 // Only names that are safe in a command, as with interfaceLine.
 var lowerLine = regexp.MustCompile(`(?m)^/sys/class/net/(\w[\w.-]{0,14})/lower_(\w[\w.-]{0,14})/ifindex:`)
@@ -45,13 +52,17 @@ type Card struct {
 	WakeOn WakeOn `json:"wakeOn"`
 	// Why says what kept an Unread setting from being read.
 	Why string `json:"why,omitempty"`
+	// Others are the addresses of the host's other cards.
+	Others []string `json:"others,omitempty"`
 }
 
 type link struct {
 	// address is the one in use. A bond's port has its own, permanent, again when the host is off.
 	address, permanent string
 	physical, up       bool
-	lower              []string
+	// readdressed is set if software has replaced the address.
+	readdressed bool
+	lower       []string
 }
 
 type links map[string]link
@@ -65,6 +76,10 @@ func FindCard(listing string, holders []string, read func(name string) (WakeOn, 
 		return Card{}, errors.New("no Ethernet interface has its address, which may belong to a tunnel or a router")
 	}
 	names := all.cardsUnder(holders)
+	if len(names) == 0 && len(all[openVSwitch].lower) > 0 {
+		// All bridges share one datapath, so its ports do not tell which card is this bridge's.
+		return Card{}, fmt.Errorf("no card was found beneath %s, which may be a bridge of Open vSwitch", holders[0])
+	}
 	if len(names) == 0 {
 		return Card{Name: holders[0], MAC: all[holders[0]].address, WakeOn: Unable}, nil
 	}
@@ -78,7 +93,18 @@ func FindCard(listing string, holders []string, read func(name string) (WakeOn, 
 		cards = append(cards, card)
 	}
 	order := []WakeOn{Armed, Disarmed, Unread, Unable}
-	return slices.MinFunc(cards, func(a, b Card) int { return slices.Index(order, a.WakeOn) - slices.Index(order, b.WakeOn) }), nil
+	best := slices.MinFunc(cards, func(a, b Card) int { return slices.Index(order, a.WakeOn) - slices.Index(order, b.WakeOn) })
+	for _, name := range all.cards() {
+		if name != best.Name && len(best.Others) < mostOthers {
+			best.Others = append(best.Others, all[name].own())
+		}
+	}
+	return best, nil
+}
+
+// cards returns the names of the physical Ethernet interfaces, in order.
+func (all links) cards() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return !all[name].physical || !isEthernet(all[name].own()) })
 }
 
 func parseLinks(listing string) links {
@@ -92,6 +118,8 @@ func parseLinks(listing string) links {
 			l.permanent = value
 		case "device/uevent":
 			l.physical = true
+		case "addr_assign_type":
+			l.readdressed = value == "3"
 		case "operstate":
 			l.up = value == "up"
 		}
@@ -129,10 +157,7 @@ func (all links) cardsUnder(holders []string) []string {
 	}
 
 	// An Open vSwitch bridge names no lower interface, but takes the address of its card.
-	cards := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool {
-		l := all[name]
-		return !l.physical || !isEthernet(l.own()) || (!beneath[name] && !slices.Contains(addresses, l.address))
-	})
+	cards := slices.DeleteFunc(all.cards(), func(name string) bool { return !beneath[name] && !slices.Contains(addresses, all[name].address) })
 	if slices.ContainsFunc(cards, func(name string) bool { return all[name].up }) {
 		cards = slices.DeleteFunc(cards, func(name string) bool { return !all[name].up })
 	}

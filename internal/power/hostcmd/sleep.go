@@ -4,12 +4,16 @@ package hostcmd
 
 import (
 	"regexp"
+	"strings"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
 // CannotSleepAdvice is the next step for a host that does not offer its sleep state.
-const CannotSleepAdvice = "Enable that state in the host's firmware and systemd, or set spec.sleepState to PowerOff."
+const CannotSleepAdvice = "Enable that state in the host's firmware and systemd, where no sleep target may be masked, or set spec.sleepState to PowerOff."
+
+// StatusNotFound is a shell's exit status for a program that is not installed.
+const StatusNotFound = 127
 
 var (
 	// These are logind's refusals, which differ between versions of systemd.
@@ -32,6 +36,17 @@ func Verb(state infrav1.SleepState) (string, bool) {
 
 // Unsupported reports whether systemctl said that the host cannot suspend or hibernate.
 func Unsupported(said string) bool { return unsupported.MatchString(said) }
+
+// AskWhetherItCan returns a script for sh that asks logind about a verb other than poweroff. With
+// the verb's target masked, systemctl says no more than "Access denied".
+func AskWhetherItCan(verb string) string {
+	return "busctl --timeout=10 call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager Can" + strings.ToUpper(verb[:1]) + verb[1:]
+}
+
+// Cannot reports whether that was answered with no.
+func Cannot(said string) bool {
+	return strings.Contains(said, `s "no"`) || strings.Contains(said, `s "na"`)
+}
 
 // LostBus reports whether systemctl failed as it does when the shutdown is quicker than the reply.
 func LostBus(said string) bool { return lostBus.MatchString(said) }

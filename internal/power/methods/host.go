@@ -2,7 +2,9 @@ package methods
 
 import (
 	"context"
+	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -129,11 +131,12 @@ func (s *Set) ssh() *method {
 		credentials, err = ssh.ParseCredentials(spec.CredentialsRef.Name, data)
 	}
 	if m.fault = faultOf(err); m.fault != nil {
-		m.sleeper, s.shell = broken{m.fault}, broken{m.fault}
+		m.sleeper, m.asker, s.shell = broken{m.fault}, broken{m.fault}, broken{m.fault}
 		return m
 	}
-	login := &shell{set: s, credentials: credentials}
-	m.sleeper, m.checker, s.shell = login, login, login
+	endpoint := net.JoinHostPort(s.host.Spec.Address, strconv.Itoa(spec.TCPPort()))
+	login := &shell{set: s, credentials: credentials, lockout: s.lockout(infrav1.MethodSSH, endpoint, spec.CredentialsRef, deviceLogins)}
+	m.sleeper, m.asker, m.checker, s.shell = login, login, login, login
 	return m
 }
 
@@ -141,6 +144,8 @@ func (s *Set) ssh() *method {
 type shell struct {
 	set         *Set
 	credentials ssh.Credentials
+	lockout     *power.Lockout
+	kept        ssh.KeptLogin
 }
 
 func (l *shell) method() *ssh.Method {
@@ -148,7 +153,7 @@ func (l *shell) method() *ssh.Method {
 	return ssh.New(ssh.Config{
 		Address: s.host.Spec.Address, Port: spec.TCPPort(), Credentials: l.credentials,
 		PinnedHostKey: spec.HostKey, LearnedHostKey: s.learned.Load().HostKey,
-		ArmMAC: s.mac, SecureOn: s.secureOn,
+		ArmMAC: s.mac, SecureOn: s.secureOn, Lockout: l.lockout, Kept: &l.kept,
 		OnHostKey: s.around.OnHostKey, MayUseAnySudo: s.host.Spec.Join != nil,
 	})
 }
@@ -163,6 +168,10 @@ func (l *shell) Sleep(ctx context.Context, request power.SleepRequest) (power.Re
 	return l.method().Sleep(ctx, request)
 }
 
+func (l *shell) Preflight(ctx context.Context, request power.SleepRequest) error {
+	return l.method().Preflight(ctx, request)
+}
+
 func (s *Set) nodePod() *method {
 	if s.host.Spec.Power.NodePod == nil {
 		return nil
@@ -173,10 +182,10 @@ func (s *Set) nodePod() *method {
 		ArmMAC: s.mac, SecureOn: s.secureOn,
 	})
 	if m.fault = faultOf(err); m.fault != nil {
-		m.sleeper = broken{m.fault}
+		m.sleeper, m.asker = broken{m.fault}, broken{m.fault}
 		return m
 	}
-	m.sleeper, m.revoker, m.checker = pod, pod, pod
+	m.sleeper, m.asker, m.revoker, m.checker = pod, pod, pod, pod
 	return m
 }
 

@@ -20,6 +20,7 @@ type method struct {
 	meter    power.Meter
 	revoker  power.Revoker
 	checker  power.Checker
+	asker    power.Preflighter
 }
 
 // device is all that a BMC or a declared device can do.
@@ -34,11 +35,12 @@ type device interface {
 // broken stands in for a method that cannot work, and says why.
 type broken struct{ fault *power.Fault }
 
-func (b broken) Wake(context.Context) (power.Report, error)        { return power.Report{}, b.fault }
-func (b broken) Cut(context.Context) (power.Report, error)         { return power.Report{}, b.fault }
-func (b broken) Observe(context.Context) (power.State, error)      { return "", b.fault }
-func (b broken) Watts(context.Context) (*float64, error)           { return nil, b.fault }
-func (b broken) RunAsRoot(context.Context, []byte) (string, error) { return "", b.fault }
+func (b broken) Wake(context.Context) (power.Report, error)          { return power.Report{}, b.fault }
+func (b broken) Cut(context.Context) (power.Report, error)           { return power.Report{}, b.fault }
+func (b broken) Observe(context.Context) (power.State, error)        { return "", b.fault }
+func (b broken) Watts(context.Context) (*float64, error)             { return nil, b.fault }
+func (b broken) RunAsRoot(context.Context, []byte) (string, error)   { return "", b.fault }
+func (b broken) Preflight(context.Context, power.SleepRequest) error { return b.fault }
 func (b broken) Sleep(context.Context, power.SleepRequest) (power.Report, error) {
 	return power.Report{}, b.fault
 }

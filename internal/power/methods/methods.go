@@ -109,6 +109,7 @@ func New(host *infrav1.PowerHost, secrets Secrets, around Surroundings) *Set {
 	m := &s.methods
 	m.Wakers = roles(wakers, func(m *method) power.Waker { return m.waker })
 	m.Sleepers = roles(sleepers, func(m *method) power.Sleeper { return m.sleeper })
+	m.Preflighters = roles(sleepers, func(m *method) power.Preflighter { return m.asker })
 	m.Forcers = roles(devices, func(m *method) power.Cutter { return m.cutter })
 	m.Meters = roles(devices, func(m *method) power.Meter { return m.meter })
 	m.Revokers = roles(all, func(m *method) power.Revoker { return m.revoker })

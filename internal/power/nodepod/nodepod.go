@@ -47,9 +47,10 @@ type Method struct {
 }
 
 var (
-	_ power.Sleeper = (*Method)(nil)
-	_ power.Revoker = (*Method)(nil)
-	_ power.Checker = (*Method)(nil)
+	_ power.Sleeper     = (*Method)(nil)
+	_ power.Preflighter = (*Method)(nil)
+	_ power.Revoker     = (*Method)(nil)
+	_ power.Checker     = (*Method)(nil)
 )
 
 // New returns a Method. It does no I/O.
@@ -61,26 +62,16 @@ func New(config Config) (*Method, error) {
 		// The scheduler would choose a Node.
 		return nil, power.Faultf(infrav1.MethodInvalidReason, "spec.power.nodePod needs the name of the host's Node. Set spec.nodeName.")
 	}
-	return &Method{config: config, turn: podrun.NewTurn(), silence: 20 * time.Second, linger: 6 * time.Second}, nil
+	return &Method{config: config, turn: podrun.NewTurn(), silence: 20 * time.Second, linger: agent.SleepTime}, nil
 }
 
 // Sleep runs the agent on the Node. The host may go down before its kubelet has
 // reported the pod's end, so one that has started and not failed counts as taken.
 func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
-	if request.BootID == "" {
-		return power.Report{}, power.Faultf(infrav1.WrongHostReason,
-			"Node %s reports no boot ID, so a pod could not tell this boot from a later one. Check its kubelet.", m.config.NodeName)
-	}
-	if err := m.turn.Take(ctx); err != nil {
-		return power.Report{}, err
-	}
-	defer m.turn.Release()
-	runner, err := m.runner(ctx)
+	outcome, err := m.run(ctx, request, agent.SleepOrder.Args)
 	if err != nil {
 		return power.Report{}, err
 	}
-	outcome := runner.Run(ctx, m.task(runner, request, m.hostTime(ctx, runner)))
-
 	result, said := agent.ParseResult(outcome.Message)
 	switch {
 	case said && result.Fault() != nil:
@@ -90,6 +81,38 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	}
 	outcome.Fault.MaybeDelivered = outcome.Progress != podrun.NotRun
 	return power.Report{}, outcome.Fault
+}
+
+// Preflight runs the agent too, which only asks. Nothing but its word counts as an answer.
+func (m *Method) Preflight(ctx context.Context, request power.SleepRequest) error {
+	outcome, err := m.run(ctx, request, agent.SleepOrder.PreflightArgs)
+	if err != nil {
+		return err
+	}
+	result, said := agent.ParseResult(outcome.Message)
+	switch {
+	case !said:
+		return cmp.Or(outcome.Fault, power.Faultf(infrav1.PodFailedReason, "The pod on Node %s ended without an answer. Check --agent-image.", m.config.NodeName))
+	case result.Fault() != nil:
+		return result.Fault()
+	}
+	return nil
+}
+
+func (m *Method) run(ctx context.Context, request power.SleepRequest, args func(agent.SleepOrder) []string) (podrun.Outcome, error) {
+	if request.BootID == "" {
+		return podrun.Outcome{}, power.Faultf(infrav1.WrongHostReason,
+			"Node %s reports no boot ID, so a pod could not tell this boot from a later one. Check its kubelet.", m.config.NodeName)
+	}
+	if err := m.turn.Take(ctx); err != nil {
+		return podrun.Outcome{}, err
+	}
+	defer m.turn.Release()
+	runner, err := m.runner(ctx)
+	if err != nil {
+		return podrun.Outcome{}, err
+	}
+	return runner.Run(ctx, m.task(runner, args(m.order(request, m.hostTime(ctx, runner))))), nil
 }
 
 // Revoke deletes the host's pods. An agent that is already running may still act.
@@ -108,7 +131,7 @@ func (m *Method) Check(ctx context.Context) (power.Report, error) {
 		return power.Report{}, err
 	}
 	// Without a boot ID, the pod would do nothing even if it ran.
-	return power.Report{}, runner.Check(ctx, m.task(runner, power.SleepRequest{}, time.Now()))
+	return power.Report{}, runner.Check(ctx, m.task(runner, m.order(power.SleepRequest{}, time.Now()).Args()))
 }
 
 func (m *Method) runner(ctx context.Context) (podrun.Runner, error) {
@@ -125,12 +148,15 @@ func (m *Method) hostTime(ctx context.Context, runner podrun.Runner) time.Time {
 	return lease.Spec.RenewTime.Time
 }
 
-func (m *Method) task(runner podrun.Runner, request power.SleepRequest, issued time.Time) podrun.Task {
-	order := agent.SleepOrder{
+func (m *Method) order(request power.SleepRequest, issued time.Time) agent.SleepOrder {
+	return agent.SleepOrder{
 		BootID: request.BootID, Attempt: string(uuid.NewUUID()), State: cmp.Or(request.State, infrav1.SleepPowerOff),
-		Issued: issued, Expires: issued.Add(leaseAge + timeout), ArmMAC: m.config.ArmMAC,
+		Issued: issued, Expires: issued.Add(leaseAge + timeout), ArmMAC: m.config.ArmMAC, NeedsCard: request.NeedsCard,
 	}
-	task := runner.AgentTask(m.config.Workload.Image, m.config.NodeName, order.Args(), m.config.SecureOn)
+}
+
+func (m *Method) task(runner podrun.Runner, args []string) podrun.Task {
+	task := runner.AgentTask(m.config.Workload.Image, m.config.NodeName, args, m.config.SecureOn)
 	task.Timeout, task.Silence, task.Linger = timeout, m.silence, m.linger
 	spec := &task.Pod.Spec
 	spec.HostPID = true

@@ -1,10 +1,12 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,18 +16,46 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
-// connection is a login to a host. It ends with the context that it was made with.
+// connection is a login to a host.
 type connection struct {
 	config  Config
 	socket  net.Conn
 	client  *ssh.Client
 	hostKey string
-	close   func()
+	// unbind keeps the connection from ending with its context. It reports whether that came in time.
+	unbind func() bool
+	// maybeForced is set once the key may have run a forced command.
+	maybeForced bool
 }
+
+// noLogins is what pam_nologin says while systemd starts or stops the system. sshd then refuses good credentials.
+var noLogins = regexp.MustCompile(`System is (booting up|going down)`)
 
 func (c Config) target() string { return net.JoinHostPort(c.Address, strconv.Itoa(c.Port)) }
 
-func connect(ctx context.Context, config Config) (*connection, error) {
+// bind ends the connection with a context. The library has no timeout beyond the TCP connect; closing the socket ends every wait.
+func (c *connection) bind(ctx context.Context) {
+	c.unbind = context.AfterFunc(ctx, func() { _ = c.socket.Close() })
+}
+
+func (c *connection) close() {
+	c.unbind()
+	_ = c.socket.Close()
+}
+
+// connect returns a connection that ends with the context.
+func connect(ctx context.Context, config Config) (c *connection, err error) {
+	if config.Lockout == nil {
+		return logIn(ctx, config)
+	}
+	err = config.Lockout.Login(ctx, func() (err error) {
+		c, err = logIn(ctx, config)
+		return err
+	})
+	return c, err
+}
+
+func logIn(ctx context.Context, config Config) (*connection, error) {
 	if config.Address == "" {
 		// The dialer would take it for this machine.
 		return nil, power.Faultf(infrav1.HostUnreachableReason, "The host has no address to log in to. Set spec.address.")
@@ -38,19 +68,19 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 	if err != nil {
 		return nil, config.unreachable(err)
 	}
-	// The library has no timeout beyond the TCP connect; closing the socket ends every wait.
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	c := &connection{config: config, socket: socket, close: func() {
-		stop()
-		_ = socket.Close()
-	}}
+	c := &connection{config: config, socket: socket}
+	c.bind(ctx)
 
 	// The callback runs on another goroutine, and again at each later key exchange.
 	accepted := make(chan ssh.PublicKey, 1)
 	attempt := login{credentials: config.Credentials}
 	conn, channels, requests, err := ssh.NewClientConn(socket, config.target(), &ssh.ClientConfig{
-		User:              config.Credentials.username,
-		AuthCallback:      attempt.next,
+		User:         config.Credentials.username,
+		AuthCallback: attempt.next,
+		BannerCallback: func(banner string) error {
+			attempt.closedBecause = cmp.Or(attempt.closedBecause, noLogins.FindString(banner))
+			return nil
+		},
 		HostKeyAlgorithms: known.algorithms(),
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			select {
@@ -81,6 +111,9 @@ func (c Config) explainHandshake(ctx context.Context, err error, attempt login) 
 	}
 	if ctx.Err() != nil {
 		return c.unreachable(ctx.Err())
+	}
+	if attempt.closedBecause != "" {
+		return power.Faultf(infrav1.HostUnreachableReason, "%s takes no logins just now (%s). If that lasts, look at its console.", c.target(), attempt.closedBecause)
 	}
 	_, broken := errors.AsType[*net.OpError](err)
 	if !attempt.began || broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

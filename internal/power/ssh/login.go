@@ -15,6 +15,8 @@ type login struct {
 	credentials Credentials
 	// allowed are the methods that the host offers.
 	allowed []string
+	// closedBecause is set if the host said that it lets nobody in.
+	closedBecause string
 
 	began, triedKey, triedPassword, answered bool
 }

@@ -15,14 +15,20 @@ const certificateWait = 3 * time.Second
 // RunAsRoot feeds script to sh, and returns what it printed. The script is in no
 // command line, but the output of one that fails is quoted in the fault.
 func (m *Method) RunAsRoot(ctx context.Context, script []byte) (string, error) {
-	c, err := connect(ctx, m.config)
-	if err != nil {
-		return "", err
+	c := m.config.Kept.take(ctx)
+	if c == nil {
+		var err error
+		if c, err = connect(ctx, m.config); err != nil {
+			return "", err
+		}
 	}
-	defer c.close()
-
 	command, target := c.privileged("sh"), m.config.target()
 	o := c.feed(ctx, command, script)
+	if o.progress == exited {
+		m.config.Kept.keep(c)
+	} else {
+		c.close()
+	}
 	// What a script prints is for its caller to redact.
 	stdout := o.stdout
 	o.stdout = ""

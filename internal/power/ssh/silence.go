@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	keepAlive         = "keepalive@openssh.com"
 	keepAliveInterval = 500 * time.Millisecond
 	silenceLimit      = 4 * time.Second
 )
@@ -33,7 +34,7 @@ func (c *connection) watchForSilence(ctx context.Context, hangUp context.CancelC
 		}
 		limit := time.AfterFunc(silenceLimit, func() { hangUp(errFellSilent) })
 		// A refusal is an answer too.
-		_, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
+		_, _, err := c.client.SendRequest(keepAlive, true, nil)
 		limit.Stop()
 		if err != nil {
 			return

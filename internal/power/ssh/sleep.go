@@ -11,10 +11,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
 
-const (
-	findSystemctl  = "sh -c 'command -v systemctl'"
-	statusNotFound = 127
-)
+const findSystemctl = "sh -c 'command -v systemctl'"
 
 var (
 	// sudo prints these and carries on.
@@ -30,7 +27,8 @@ func (c *connection) suspend(ctx context.Context, verb string) error {
 	case taken(o), o.started && errors.Is(o.err, errFellSilent):
 		return nil
 	case o.progress != exited:
-	case hostcmd.Unsupported(sudoWarning.ReplaceAllString(o.stderr, "")):
+	case hostcmd.Unsupported(sudoWarning.ReplaceAllString(o.stderr, "")),
+		!c.sudoFailed(o) && hostcmd.Cannot(c.run(ctx, hostcmd.AskWhetherItCan(verb)).stdout):
 		return power.Faultf(infrav1.NotSupportedReason, "%s cannot %s (%s). %s", c.config.target(), verb, c.describe(o), hostcmd.CannotSleepAdvice)
 	case c.lacksSystemctl(ctx):
 		return power.Faultf(infrav1.NotSupportedReason, "%s cannot %s: it has no systemctl. Set spec.sleepState to PowerOff.", c.config.target(), verb)
@@ -63,7 +61,7 @@ func (c *connection) lacksSystemctl(ctx context.Context) bool {
 }
 
 func (c *connection) sudoFailed(o outcome) bool {
-	return !c.isRoot() && (o.status == statusNotFound || sudoRefusal.MatchString(sudoWarning.ReplaceAllString(o.stderr, "")))
+	return !c.isRoot() && (o.status == hostcmd.StatusNotFound || sudoRefusal.MatchString(sudoWarning.ReplaceAllString(o.stderr, "")))
 }
 
 func (c *connection) explainFailure(command string, o outcome) *power.Fault {
@@ -82,7 +80,7 @@ func (c *connection) explainFailure(command string, o outcome) *power.Fault {
 			command, target, c.describe(o), c.config.Credentials.secretName)
 	}
 	fault := power.Faultf(infrav1.ShutdownFailedReason,
-		"%q failed on %s (%s). Check the host's journal and inhibitor locks, and that the user may run commands.", command, target, c.describe(o))
+		"%q failed on %s (%s). Check the host's journal, and that the user may run commands.", command, target, c.describe(o))
 	fault.MaybeDelivered = hostcmd.LostBus(o.stderr)
 	return fault
 }

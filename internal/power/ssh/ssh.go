@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"regexp"
-	"strings"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -42,6 +41,10 @@ type Config struct {
 	// MayUseAnySudo lets Sleep read the kubelet's certificate through sudo. A
 	// sudoers that allows only the shutdown would log that as an incident.
 	MayUseAnySudo bool
+	// Lockout, if set, keeps wrong credentials from getting the manager banned.
+	Lockout *power.Lockout
+	// Kept, if set, lets one login serve several scripts.
+	Kept *KeptLogin
 	// OnHostKey, if set, is given the accepted host key at each login, on the caller's goroutine.
 	OnHostKey func(key string)
 }
@@ -52,8 +55,9 @@ type Method struct {
 }
 
 var (
-	_ power.Sleeper = (*Method)(nil)
-	_ power.Checker = (*Method)(nil)
+	_ power.Sleeper     = (*Method)(nil)
+	_ power.Preflighter = (*Method)(nil)
+	_ power.Checker     = (*Method)(nil)
 )
 
 // New returns a Method. It does no I/O.
@@ -75,7 +79,18 @@ func (m *Method) Check(ctx context.Context) (power.Report, error) {
 	return c.report(), nil
 }
 
-// Sleep checks the boot ID, reads the kubelet's certificate, arms Wake-on-LAN and asks the host to sleep.
+// Preflight checks the boot ID and the card, and asks logind. Call it only where a forced command may run.
+func (m *Method) Preflight(ctx context.Context, request power.SleepRequest) error {
+	c, err := m.connectAlone(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	_, err = c.prepare(ctx, request, false)
+	return err
+}
+
+// Sleep does the same, reads the kubelet's certificate, arms Wake-on-LAN and asks the host to sleep.
 func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
 	verb, known := hostcmd.Verb(request.State)
 	if !known {
@@ -83,7 +98,7 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	}
 	ctx, hangUp := context.WithCancelCause(ctx)
 	defer hangUp(nil)
-	c, err := connect(ctx, m.config)
+	c, err := m.connectAlone(ctx)
 	if err != nil {
 		return power.Report{}, err
 	}
@@ -93,35 +108,23 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 		go c.watchForSilence(ctx, hangUp)
 	}
 
-	read := c.run(ctx, readBootID)
-	match := bootIDLine.FindStringSubmatch(read.stdout)
-	if match != nil && request.BootID != "" && !strings.EqualFold(match[1], request.BootID) {
-		return power.Report{}, power.Faultf(infrav1.WrongHostReason,
-			"%s has boot ID %s but the drained Node has %s, so it was not shut down. "+
-				"Unless the host has just rebooted, check that spec.address and spec.nodeName name the same machine.",
-			m.config.target(), match[1], request.BootID)
-	}
-
-	report := c.report()
-	// Without a boot ID this may be a forced command, which each request would run again.
-	if match != nil {
-		report.CertificateExpiry = c.certificateExpiry(ctx)
-	}
-	if m.config.ArmMAC != nil {
-		report.Warning = c.arm(ctx)
-	}
-	if request.State.KeepsSystem() {
+	report, err := c.prepare(ctx, request, true)
+	switch {
+	case err != nil:
+	case request.State.KeepsSystem():
 		err = c.suspend(ctx, verb)
-	} else {
+	default:
 		err = c.powerOff(ctx)
 	}
-	if err != nil {
-		// A forced command runs in place of the first one, and may be a shutdown.
-		maybeForced := match == nil && (read.succeeded() || read.progress == cutOff || errors.Is(read.err, errFellSilent))
-		if fault, ok := errors.AsType[*power.Fault](err); ok && maybeForced {
-			fault.MaybeDelivered = true
-		}
-		return power.Report{}, err
+	if fault, ok := errors.AsType[*power.Fault](err); ok {
+		fault.MaybeDelivered = fault.MaybeDelivered || (c.maybeForced && !fault.Veto)
+		return power.Report{}, fault
 	}
 	return report, nil
+}
+
+// connectAlone ends the login that was kept for scripts, which logind would take for a person's.
+func (m *Method) connectAlone(ctx context.Context) (*connection, error) {
+	m.config.Kept.end()
+	return connect(ctx, m.config)
 }

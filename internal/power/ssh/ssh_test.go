@@ -214,7 +214,7 @@ func TestRefusedShutdownShowsWhatTheHostSaid(t *testing.T) {
 	}{
 		"sudo wants a password": {sim.Faults{SudoNeedsPassword: true}, infrav1.SudoFailedReason, "a password is required.*NOPASSWD"},
 		"no sudo":               {sim.Faults{NoSudo: true}, infrav1.SudoFailedReason, "sudo: not found"},
-		"inhibitor lock":        {sim.Faults{RefuseShutdown: true}, infrav1.ShutdownFailedReason, "Backup is running"},
+		"a refusal":             {sim.Faults{RefuseShutdown: true}, infrav1.ShutdownFailedReason, "Transaction is destructive"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, host, config := runningHost(t, sim.Options{User: "ops"}, tc.faults)

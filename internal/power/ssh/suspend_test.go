@@ -32,7 +32,7 @@ func TestHostThatCannotSuspendSaysSoAndStaysUp(t *testing.T) {
 	}{
 		"not in the kernel":     {sim.Faults{CannotSuspend: true}, infrav1.NotSupportedReason, "Sleep verb 'suspend' is not configured.*sleepState"},
 		"no systemd":            {sim.Faults{NoSystemctl: true}, infrav1.NotSupportedReason, "no systemctl"},
-		"inhibitor lock":        {sim.Faults{RefuseShutdown: true}, infrav1.ShutdownFailedReason, "Backup is running"},
+		"a refusal":             {sim.Faults{RefuseShutdown: true}, infrav1.ShutdownFailedReason, "Transaction is destructive"},
 		"sudo wants a password": {sim.Faults{SudoNeedsPassword: true}, infrav1.SudoFailedReason, "systemctl suspend"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,7 +5,6 @@ package rack
 import (
 	"net"
 	"os/exec"
-	"syscall"
 
 	. "github.com/onsi/gomega"
 
@@ -55,15 +54,13 @@ func (m mainboard) PowerOn() {
 
 // SoftOff is a press of the button, so it starts a host that is off.
 func (m mainboard) SoftOff() {
-	if !m.signal(syscall.SIGTERM) {
+	h := m.host
+	h.mu.Lock()
+	pressed := h.boot != nil && h.board.pressButton() == nil
+	h.mu.Unlock()
+	if !pressed {
 		m.PowerOn()
 	}
 }
 
-func (m mainboard) CutPower() { m.signal(syscall.SIGKILL) }
-
-func (m mainboard) signal(signal syscall.Signal) (hadPower bool) {
-	m.host.mu.Lock()
-	defer m.host.mu.Unlock()
-	return m.host.boot != nil && m.host.boot.init.Signal(signal) == nil
-}
+func (m mainboard) CutPower() { m.host.CutPower() }

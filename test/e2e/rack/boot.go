@@ -18,18 +18,62 @@ const busyStatus = 42
 
 // boot is a host's life from power-on to power-off.
 type boot struct {
-	id    string
-	init  *os.Process
-	ended chan struct{}
-	// frozen has the processes of a host that is suspended.
-	frozen []int
+	init      *os.Process
+	ended     chan struct{}
+	suspended bool
+}
+
+// board is what a host runs on. Its methods need the host's lock.
+type board interface {
+	// start has Host.end called when the boot is over.
+	start() (*boot, error)
+	// These three are for a host that has power.
+	pressButton() error
+	resume() error
+	bootID() string
+	// isArmed reports whether the card would wake the host.
+	isArmed() bool
 }
 
 // start boots the host. The caller holds its lock.
 func (h *Host) start(cause Event) error {
+	running, err := h.board.start()
+	if running != nil {
+		h.boot = running
+		h.record(cause)
+	}
+	return err
+}
+
+func (h *Host) end(running *boot, how Event) {
+	defer close(running.ended)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.boot = nil
+	h.record(how)
+}
+
+// namespaceBoard runs the real machine's programs in namespaces of their own.
+type namespaceBoard struct {
+	host *Host
+	id   string
+	// frozen has the processes of a host that is suspended.
+	frozen []int
+}
+
+func (b *namespaceBoard) bootID() string     { return b.id }
+func (b *namespaceBoard) pressButton() error { return b.host.boot.init.Signal(syscall.SIGTERM) }
+
+func (b *namespaceBoard) isArmed() bool {
+	_, err := os.Stat(b.host.path("var/wake-on-lan"))
+	return err == nil
+}
+
+func (b *namespaceBoard) start() (*boot, error) {
+	h := b.host
 	console, err := os.OpenFile(h.path("var/log/console.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer console.Close()
 
@@ -45,42 +89,36 @@ func (h *Host) start(cause Event) error {
 	}
 	gate, err := cmd.StdinPipe()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return err
+		return nil, err
 	}
-	running := &boot{id: id, init: cmd.Process, ended: make(chan struct{})}
-	h.boot = running
-	h.record(cause)
-	go h.awaitEnd(cmd, running)
+	running := &boot{init: cmd.Process, ended: make(chan struct{})}
+	b.id, b.frozen = id, nil
+	go func() { h.end(running, b.awaitEnd(cmd)) }()
 
 	err = ip("link", "add", h.port, "master", h.lan.bridge(), "up", "type", "veth",
 		"peer", "name", "eth0", "address", h.MAC.String(), "netns", strconv.Itoa(cmd.Process.Pid))
-	return errors.Join(err, gate.Close())
+	return running, errors.Join(err, gate.Close())
 }
 
-func (h *Host) awaitEnd(cmd *exec.Cmd, running *boot) {
-	defer close(running.ended)
+func (b *namespaceBoard) awaitEnd(cmd *exec.Cmd) Event {
+	h := b.host
 	_ = cmd.Wait() // The outcome is in cmd.ProcessState.
 	// The kernel removes the link with its namespace too, but in its own time.
 	_ = ip("link", "delete", h.port)
 
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.boot = nil
 	switch status := cmd.ProcessState.ExitCode(); {
 	case status == 0:
-		h.record(ShutDown)
+		return ShutDown
 	case status == busyStatus:
-		h.record(ShutDownBusy)
+		return ShutDownBusy
 	case cmd.ProcessState.Exited():
 		console, _ := os.ReadFile(h.path("var/log/console.log"))
 		h.rack.t.Errorf("%s crashed with status %d:\n%s", h.Name, status, console)
-		fallthrough
-	default:
-		h.record(LostPower)
 	}
+	return LostPower
 }
 
 func (h *Host) record(event Event) {

@@ -21,10 +21,10 @@ import (
 // commandLog is written by the script that stands in for systemctl.
 const commandLog = "var/log/power.log"
 
-// Every host's disk gets the tree "node", a control plane's the tree "controlplane" too, and one with
+// Every host's disk gets the tree "node", or a virtual one's "debian", a control plane's the tree "controlplane" too, and one with
 // kubeadm the tree "kubeadm". Its pod network is the tree "flannel" or "ptp".
 //
-//go:embed node controlplane kubeadm flannel ptp
+//go:embed node debian controlplane kubeadm flannel ptp
 var trees embed.FS
 
 // treeValues fill the templates in the trees.
@@ -34,7 +34,8 @@ type treeValues struct {
 	MAC                       net.HardwareAddr
 	Taint                     *corev1.Taint
 	Cluster                   *Cluster
-	BusyStatus                int
+	Uplink                    string
+	BusyStatus, VLAN          int
 	ReservedMemory            uint64
 	Far, Unjoined             bool
 }
@@ -45,8 +46,11 @@ func (h *Host) installNode(images []Image) {
 	r.g.Expect(os.MkdirAll(h.disk, 0o750)).To(Succeed())
 	r.g.Expect(unix.Mount("disk", h.disk, "tmpfs", 0, "mode=755")).To(Succeed())
 
-	h.installTree("node")
-	r.write(h.path("etc/machine-id"), strings.ReplaceAll(newUUID(), "-", ""))
+	board, inNamespaces := h.board.(*namespaceBoard)
+	if inNamespaces {
+		h.installTree("node")
+		r.write(h.path("etc/machine-id"), strings.ReplaceAll(newUUID(), "-", ""))
+	}
 	r.write(h.path("etc/ssh/authorized_keys"), r.read(r.SSHKeyFile+".pub"))
 	r.generateSSHKey(h.path("etc/ssh/host_key"))
 	if h.unjoined {
@@ -70,13 +74,20 @@ func (h *Host) installNode(images []Image) {
 	if h.unjoined {
 		h.installKubeadm()
 	}
-	h.awaitSuspendRequests()
+	if inNamespaces {
+		board.awaitSuspendRequests()
+	} else {
+		h.installDebian()
+	}
 }
 
 func (h *Host) installTree(name string) {
 	values := treeValues{
 		Name: h.Name, Address: h.Address, Router: h.lan.Router(), Far: h.lan == FarLAN, PodNetwork: podNetwork, FixedPodRange: h.fixedPodRange(),
 		MAC: h.MAC, Taint: h.taint, Cluster: h.cluster, BusyStatus: busyStatus, Unjoined: h.unjoined, ReservedMemory: h.reservedMemory(),
+	}
+	if values.Uplink = "eth0"; h.stacked {
+		values.Uplink, values.VLAN = "br0", stackedVLAN
 	}
 	h.rack.g.Expect(fs.WalkDir(trees, name, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -5,6 +5,7 @@ package rack
 import (
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ const (
 	SuspendedBusy Event = "suspended under a workload"
 	// Resumed is a magic packet that found the host suspended and the card armed.
 	Resumed Event = "resumed"
+	// Hibernated and Rebooted are only for virtual hosts, which do not tell whether a workload ran.
+	Hibernated Event = "hibernated"
+	Rebooted   Event = "rebooted"
 	// LostPower is any other end.
 	LostPower Event = "lost power"
 )
@@ -53,6 +57,10 @@ type HostOptions struct {
 	BMC bool
 	// Unjoined gives it kubeadm in place of a membership.
 	Unjoined bool
+	// Virtual runs it in QEMU, with a kernel and a system of its own. It has the users powerhost and alice too.
+	Virtual bool
+	// Stacked gives a virtual host its address on a bridge, over a VLAN, over a bond of two cards.
+	Stacked bool
 	// Memory, if set, is the bytes that its Node calls allocatable, in place of all the real machine's.
 	Memory uint64
 }
@@ -73,12 +81,17 @@ type Host struct {
 	memory     uint64
 	number     int
 	disk, port string
+	stacked    bool
+	tap        *os.File
+	board      board
 
 	mu           sync.Mutex
 	boot         *boot
 	history      []Event
 	magicPackets int
 	broken       bool
+	// card is the address of the card that it has now.
+	card net.HardwareAddr
 }
 
 func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
@@ -97,6 +110,10 @@ func (r *Rack) newHost(cluster *Cluster, opts HostOptions) *Host {
 		number:   number,
 		disk:     filepath.Join(r.sandbox.Dir, "disks", opts.Name),
 		port:     fmt.Sprintf("p%d", number),
+	}
+	h.card, h.stacked, h.board = h.MAC, opts.Stacked, &namespaceBoard{host: h}
+	if opts.Virtual {
+		h.board = &virtualBoard{host: h}
 	}
 	if h.lan == FarLAN {
 		r.run("ip", "route", "replace", cluster.ServiceAddress, "via", cluster.Address)
@@ -136,16 +153,20 @@ func (h *Host) Break() {
 }
 
 // IsOn reports whether the host runs. A suspended one does not.
-func (h *Host) IsOn() bool { return h.BootID() != "" }
+func (h *Host) IsOn() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.boot != nil && !h.boot.suspended
+}
 
 // BootID is what the host reads in /proc/sys/kernel/random/boot_id, or empty unless it runs.
 func (h *Host) BootID() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.boot == nil || h.boot.frozen != nil {
+	if h.boot == nil || h.boot.suspended {
 		return ""
 	}
-	return h.boot.id
+	return h.board.bootID()
 }
 
 // History returns every change of power so far, the oldest first.
@@ -167,8 +188,23 @@ func (h *Host) lines(file string) []string {
 // SSH runs a command on the host as root, and returns its output. It must succeed.
 func (h *Host) SSH(command string) string {
 	h.rack.t.Helper()
-	return strings.TrimSpace(h.cluster.Workstation.With("KEY="+h.rack.SSHKeyFile, "ADDRESS="+h.Address, "COMMAND="+command).Run(
-		`ssh -F none -o UserKnownHostsFile=known_hosts -o StrictHostKeyChecking=accept-new -i "$KEY" "root@$ADDRESS" "$COMMAND"`))
+	return strings.TrimSpace(h.asUser("root", command).Run(sshCommand + ` "$COMMAND"`))
+}
+
+// SaveJournal copies that of a virtual host to its logs, if it can.
+func (h *Host) SaveJournal() {
+	_, _ = h.asUser("root", "journalctl").With("FILE=" + h.path("var/log/journal.log")).Try(sshCommand + ` -o ConnectTimeout=20 "$COMMAND" >"$FILE"`)
+}
+
+// LogIn leaves a user at a shell on a terminal of the host, until what it returns is called.
+func (h *Host) LogIn(user string) (logOut func()) {
+	return h.asUser(user, "").Start(`exec ` + sshCommand + ` -tt`)
+}
+
+const sshCommand = `ssh -F none -o UserKnownHostsFile=known_hosts -o StrictHostKeyChecking=accept-new -i "$KEY" "$LOGIN"`
+
+func (h *Host) asUser(user, command string) Workstation {
+	return h.cluster.Workstation.With("KEY="+h.rack.SSHKeyFile, "LOGIN="+user+"@"+h.Address, "COMMAND="+command)
 }
 
 // GomegaString keeps a failed assertion from printing the whole rack.

@@ -13,7 +13,7 @@ import (
 )
 
 // plugInCard gives the host the part of its card that has standby power: a port of the bridge with no
-// network stack behind it. It hears broadcasts, and answers nothing.
+// network stack behind it. It hears broadcasts, and answers nothing. A virtual host has all its traffic there.
 func (h *Host) plugInCard() {
 	r, port := h.rack, h.port+"-standby"
 	fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
@@ -25,6 +25,7 @@ func (h *Host) plugInCard() {
 	r.run("ip", "link", "set", port, "master", h.lan.bridge(), "up")
 
 	tap, done := os.NewFile(uintptr(fd), port), make(chan struct{})
+	h.tap = tap
 	r.t.Cleanup(func() {
 		_ = tap.Close()
 		<-done
@@ -32,37 +33,41 @@ func (h *Host) plugInCard() {
 	})
 	go func() {
 		defer close(done)
-		h.listen(tap)
+		h.listen()
 	}()
 }
 
-func (h *Host) listen(tap *os.File) {
-	broadcast, magic := bytes.Repeat([]byte{0xff}, 6), MagicPacket(h.MAC)
+func (h *Host) listen() {
+	broadcast := bytes.Repeat([]byte{0xff}, 6)
 	buffer := make([]byte, 2048)
 	for {
-		size, err := tap.Read(buffer)
+		size, err := h.tap.Read(buffer)
 		if err != nil {
 			return
 		}
-		if frame := buffer[:size]; bytes.HasPrefix(frame, broadcast) && bytes.Contains(frame[len(broadcast):], magic) {
-			h.hearMagicPacket()
+		h.deliver(buffer[:size])
+		if content, found := bytes.CutPrefix(buffer[:size], broadcast); found {
+			h.hearBroadcast(content)
 		}
 	}
 }
 
-func (h *Host) hearMagicPacket() {
+func (h *Host) hearBroadcast(content []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.magicPackets++
-	if _, err := os.Stat(h.path("var/wake-on-lan")); err != nil || h.broken {
+	if !bytes.Contains(content, MagicPacket(h.card)) {
 		return
 	}
+	h.magicPackets++
 	var err error
 	switch {
+	case h.broken || !h.board.isArmed():
 	case h.boot == nil:
 		err = h.start(Woken)
-	case h.boot.frozen != nil:
-		err = h.resume()
+	case h.boot.suspended:
+		h.boot.suspended = false
+		h.record(Resumed)
+		err = h.board.resume()
 	}
 	if err != nil {
 		h.rack.t.Errorf("%s did not wake: %v", h.Name, err)

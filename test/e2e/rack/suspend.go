@@ -20,7 +20,8 @@ import (
 const suspendDelay = 500 * time.Millisecond
 
 // awaitSuspendRequests listens to the pipe that the host's systemctl writes to.
-func (h *Host) awaitSuspendRequests() {
+func (b *namespaceBoard) awaitSuspendRequests() {
+	h := b.host
 	r, path := h.rack, h.path("var/suspend")
 	r.g.Expect(unix.Mkfifo(path, 0o600)).To(Succeed())
 	// As one of its writers, the reader never meets its end.
@@ -35,7 +36,7 @@ func (h *Host) awaitSuspendRequests() {
 				event = SuspendedBusy
 			}
 			time.Sleep(suspendDelay)
-			if err := h.suspend(event); err != nil {
+			if err := b.suspend(event); err != nil {
 				r.t.Errorf("%s did not suspend: %v", h.Name, err)
 			}
 		}
@@ -48,10 +49,11 @@ func (h *Host) awaitSuspendRequests() {
 
 // suspend uses signals: a process in a frozen cgroup of version 1 cannot be killed, and would outlive a
 // test that crashed. Unlike a real suspension, it leaves the monotonic clock running.
-func (h *Host) suspend(event Event) error {
+func (b *namespaceBoard) suspend(event Event) error {
+	h := b.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.boot == nil || h.boot.frozen != nil {
+	if h.boot == nil || h.boot.suspended {
 		return nil
 	}
 	// A process can fork before its turn comes, so this goes on until a round finds no new one.
@@ -59,24 +61,23 @@ func (h *Host) suspend(event Event) error {
 		for _, pid := range fresh {
 			_ = unix.Kill(pid, unix.SIGSTOP) // It fails only if the process is gone.
 		}
-		h.boot.frozen = append(h.boot.frozen, fresh...)
+		b.frozen = append(b.frozen, fresh...)
 		var err error
-		if fresh, err = otherChildren(h.boot.frozen); err != nil {
+		if fresh, err = otherChildren(b.frozen); err != nil {
 			return err
 		}
 	}
+	h.boot.suspended = true
 	h.record(event)
 	return ip("link", "set", h.port, "down")
 }
 
-// resume needs the caller to hold the host's lock.
-func (h *Host) resume() error {
-	err := ip("link", "set", h.port, "up")
-	for _, pid := range h.boot.frozen {
+func (b *namespaceBoard) resume() error {
+	err := ip("link", "set", b.host.port, "up")
+	for _, pid := range b.frozen {
 		_ = unix.Kill(pid, unix.SIGCONT)
 	}
-	h.boot.frozen = nil
-	h.record(Resumed)
+	b.frozen = nil
 	return err
 }
 

@@ -72,6 +72,19 @@ func (w Workstation) Run(script string) string {
 	return output
 }
 
+// Start leaves a script running, with its input open, until what it returns is called.
+func (w Workstation) Start(script string) (stop func()) {
+	ctx, cancel := context.WithCancel(w.rack.t.Context())
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = w.home, w.env
+	w.rack.g.Expect(cmd.StdinPipe()).Error().NotTo(HaveOccurred())
+	w.rack.g.Expect(cmd.Start()).To(Succeed())
+	return func() {
+		cancel()
+		_ = cmd.Wait() // It was killed.
+	}
+}
+
 // Write puts a file in the home directory.
 func (w Workstation) Write(name, content string) {
 	w.rack.t.Helper()

@@ -6,29 +6,45 @@ import (
 	"flag"
 	"sync"
 	"testing"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // The sandboxes take turns here and not by -parallel, which starts tests in any order.
 var (
-	atOnce = flag.Int("sandboxes", 3, "How many sandboxes run at once.")
-	turns  = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max(*atOnce, 1)) })
-	early  sync.Map
+	atOnce       = flag.Int64("sandboxes", 3, "How many sandboxes run at once.")
+	turns        = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(max(*atOnce, 1)) })
+	early, heavy sync.Map
 )
 
 // StartEarly has a long test start with the first, so that it does not run alone at the end. Call it before Run.
 func StartEarly(t *testing.T) {
 	t.Helper()
-	select {
-	case turns() <- struct{}{}:
+	if turns().TryAcquire(weight(t)) {
 		early.Store(t, true)
-	default:
 	}
+}
+
+// Emulates has a test count as two, since it keeps a processor busy by itself. Call it first.
+func Emulates(t *testing.T) {
+	t.Helper()
+	heavy.Store(t, true)
+}
+
+func weight(t *testing.T) int64 {
+	t.Helper()
+	if _, is := heavy.Load(t); is && *atOnce > 1 {
+		return 2
+	}
+	return 1
 }
 
 func takeTurn(t *testing.T) (giveBack func()) {
 	t.Helper()
 	if _, has := early.Load(t); !has {
-		turns() <- struct{}{}
+		if err := turns().Acquire(t.Context(), weight(t)); err != nil {
+			t.Fatal(err)
+		}
 	}
-	return func() { <-turns() }
+	return func() { turns().Release(weight(t)) }
 }

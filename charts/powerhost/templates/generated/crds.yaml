@@ -1141,6 +1141,20 @@ spec:
                   switched off.
                 format: date-time
                 type: string
+              repair:
+                description: repair is set while the kubelet is gone under a person's
+                  cordon.
+                properties:
+                  ended:
+                    description: ended says that a person has since asked for the
+                      host to wake.
+                    type: boolean
+                  wakeRequest:
+                    description: wakeRequest stands for the override AlwaysOn, as
+                      last seen. Only a new one ends the repair.
+                    maxLength: 64
+                    type: string
+                type: object
               resetRequest:
                 description: resetRequest is the last value of the reset annotation
                   that was carried out.
@@ -1188,6 +1202,10 @@ spec:
                 description: shutdown is the shutdown that is under way, or that put
                   the host to sleep.
                 properties:
+                  answered:
+                    description: answered says that the address took connections while
+                      the host ran, so that its silence means something.
+                    type: boolean
                   attemptTime:
                     description: attemptTime is when an attempt began whose outcome
                       is not known yet.
@@ -1326,6 +1344,28 @@ spec:
                       it is, the host stays awake.
                     maxLength: 256
                     type: string
+                type: object
+              veto:
+                description: veto is what the host last said against its sleep. Nothing
+                  is switched until it says otherwise.
+                properties:
+                  message:
+                    description: message is the message of the host's Ready condition.
+                    maxLength: 10240
+                    type: string
+                  reason:
+                    description: reason is the reason of the host's Ready condition.
+                    maxLength: 256
+                    type: string
+                  time:
+                    description: time is when the host first turned the request to
+                      sleep down.
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - reason
+                - time
                 type: object
             type: object
         type: object

@@ -1,0 +1,114 @@
+package lifecycle
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+)
+
+func justNow(fault *power.Fault) power.Call {
+	return power.Call{Started: ago(time.Second).Time, Finished: noon, Fault: fault}
+}
+
+func TestVetoHoldsUntilTheHostItselfLiftsIt(t *testing.T) {
+	g, host := NewWithT(t), drained()
+	host.ForceOff, host.Record.State, host.Record.StateSince = infrav1.ForceOffAfterTimeout, infrav1.StateStopping, ago(2*time.Second)
+	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", AttemptTime: ago(2 * time.Second)}
+	host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+	host.Node.Marks.Kept, host.Node.Protection = true, Protected
+	host.Calls.Sleep = justNow(power.Vetof(infrav1.InUseReason, "A backup."))
+	step := Next(host, noon)
+	g.Expect(step.Ready).To(Equal(yes(infrav1.InUseReason, "A backup.")))
+	g.Expect(step.Record).To(And(HaveField("State", infrav1.StateDraining), HaveField("Claim.Stage", infrav1.ClaimReturned)))
+
+	host.Record, host.Claim = step.Record, Unclaimed
+	host.Record.Claim, host.Record.Veto.Time, host.Record.StateSince = nil, ago(time.Hour), ago(time.Hour)
+	g.Expect(Next(host, noon)).To(And(HaveField("Preflight.BootID", "1"), HaveField("Sleep", BeNil())), "as after a restart")
+
+	host.Calls.Preflight = justNow(power.Faultf(infrav1.HostUnreachableReason, "No answer."))
+	step = Next(host, noon)
+	g.Expect(step).To(And(HaveField("Preflight", BeNil()), HaveField("Sleep", BeNil()), HaveField("Claimable.Status", metav1.ConditionTrue)))
+	g.Expect(step.Ready).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Message", MatchRegexp("^No answer.*A backup.$"))))
+
+	host.Calls.Preflight = justNow(power.Vetof(infrav1.WakeNotArmedReason, "Another card."))
+	g.Expect(Next(host, noon).Ready).To(Equal(no(infrav1.WakeNotArmedReason, "Another card.")))
+
+	host.Calls.Preflight = justNow(nil)
+	g.Expect(Next(host, noon)).To(And(HaveField("Sleep.Force", false), HaveField("Record.Veto", BeNil()), HaveField("Record.StateSince", ago(0))))
+}
+
+func TestRunningHostIsForcedOnlyIfItIgnoredARequestToPowerOff(t *testing.T) {
+	for name, test := range map[string]struct {
+		shutdown infrav1.Shutdown
+		fault    string
+		forced   bool
+	}{
+		"an ignored shutdown":          {shutdown: infrav1.Shutdown{Method: infrav1.MethodSSH, SentTime: ago(10 * time.Minute)}, forced: true},
+		"an aborted suspension":        {shutdown: infrav1.Shutdown{Method: infrav1.MethodSSH, SentTime: ago(10 * time.Minute), SleepState: infrav1.SleepSuspend}},
+		"a refused suspension":         {shutdown: infrav1.Shutdown{SleepState: infrav1.SleepSuspend}, fault: infrav1.ShutdownFailedReason},
+		"no graceful reset type":       {fault: infrav1.NotSupportedReason},
+		"a wrong sudoers line":         {fault: infrav1.SudoFailedReason},
+		"a dead manager's one attempt": {shutdown: infrav1.Shutdown{SentTime: ago(10 * time.Minute)}, fault: infrav1.NotSupportedReason},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := drained()
+			test.shutdown.BootID, host.SleepState, host.ForceOff, host.Methods.Sleepers = "1", test.shutdown.SleepState, infrav1.ForceOffAfterTimeout, 1
+			host.Record.State, host.Record.StateSince, host.Record.Shutdown = infrav1.StateStopping, ago(11*time.Minute), &test.shutdown
+			host.Calls.Sleep = power.Call{Started: ago(10 * time.Minute).Time, Finished: ago(10 * time.Minute).Time}
+			if test.fault != "" {
+				host.Calls.Sleep.Fault = power.Faultf(test.fault, "No.")
+			}
+			NewWithT(t).Expect(Next(host, noon).Sleep).To(HaveField("Force", test.forced))
+		})
+	}
+}
+
+func TestPlugIsNotCutOnTheSilenceOfAPortThatNeverAnswered(t *testing.T) {
+	for _, answered := range []bool{true, false} {
+		host := silent()
+		host.Methods.Plug, host.Methods.Wakers, host.Calls.Answered = true, 1, false
+		host.Record.StateSince, host.Kubelet.LastBeat = ago(10*time.Minute), ago(11*time.Minute).Time
+		host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", Method: infrav1.MethodNodePod, SentTime: ago(11 * time.Minute), Answered: answered}
+		NewWithT(t).Expect(Next(host, noon).CutPlug).To(Equal(answered))
+	}
+}
+
+func TestWakeRightAfterASleepAllowsForASilentShutdown(t *testing.T) {
+	g, host := NewWithT(t), waking(150*time.Second)
+	host.Record.Timings.WakeSeconds = []int32{30}
+	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(170 * time.Second)}
+	g.Expect(Next(host, noon)).To(And(HaveField("Record.Claim", Not(BeNil())), HaveField("Wake", BeNumerically(">", 0))))
+
+	told := host
+	deviceSays(power.Off)(&told)
+	g.Expect(Next(told, noon).Ready.Reason).To(Equal(infrav1.WakeTimedOutReason), "a device had said that the shutdown was over")
+	host.Record.Shutdown.SentTime = ago(time.Hour)
+	g.Expect(Next(host, noon).Ready.Reason).To(Equal(infrav1.WakeTimedOutReason))
+}
+
+func TestShutdownMakesFewerConnectionsThanAFirewallAllows(t *testing.T) {
+	for name, kubeletRuns := range map[string]bool{"it is ignored": true, "it hangs": false} {
+		host := drained()
+		host.Record.State, host.Record.StateSince, host.Record.Shutdown = infrav1.StateStopping, ago(0), &infrav1.Shutdown{BootID: "1", SentTime: ago(0)}
+		// The check of the methods, and the request itself.
+		connections := []time.Time{noon, noon}
+		for now := noon; now.Before(noon.Add(3 * time.Minute)); now = now.Add(100 * time.Millisecond) {
+			if kubeletRuns && now.Sub(host.Kubelet.LastBeat) > testLease/4+300*time.Millisecond {
+				host.Kubelet.LastBeat = now
+			}
+			if Next(host, now).Probe {
+				connections = append(connections, now)
+				host.Calls.Answer, host.Calls.Probe = power.Open, power.Call{Started: now, Finished: now}
+			}
+		}
+		NewWithT(t).Expect(len(connections)).To(BeNumerically(">", 5), name)
+		for i := 5; i < len(connections); i++ {
+			NewWithT(t).Expect(connections[i].Sub(connections[i-5])).To(BeNumerically(">", 30*time.Second), name)
+		}
+	}
+}
