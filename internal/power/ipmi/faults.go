@@ -70,7 +70,7 @@ func (m *Method) explain(err error) (reason, words string) {
 			fmt.Sprintf("refused %s. Correct the Secret, and check that the user is enabled for IPMI over LAN.", m.login)
 	case errors.Is(err, errWrongRole):
 		return infrav1.AuthenticationFailedReason,
-			fmt.Sprintf("refused %s as an operator. Give the user the Operator privilege on the LAN channel.", m.login)
+			fmt.Sprintf("refused %s as an operator. Enable the user, and give it the Operator privilege on the LAN channel.", m.login)
 	case errors.Is(err, errOnlyV15):
 		return infrav1.NotSupportedReason, "offers only IPMI 1.5, which has no encryption. Update its firmware, or use another method."
 	case errors.Is(err, errNoSuite):

@@ -95,6 +95,28 @@ func TestWrongCredentialsCostOneLoginAndNoSession(t *testing.T) {
 	}
 }
 
+func TestOpenBMCsRefusalWithoutATagIsNotSilence(t *testing.T) {
+	for name, test := range map[string]struct {
+		message       byte
+		status        types.RmcpStatusCode
+		reason, words string
+	}{
+		"unknown user":     {2, types.RmcpStatusCodeUnauthorizedName, infrav1.AuthenticationFailedReason, "Correct the Secret"},
+		"disabled user":    {2, types.RmcpStatusCodeInvalidRole, infrav1.AuthenticationFailedReason, "Enable the user"},
+		"no resources":     {2, types.RmcpStatusCodeNoResToCreateSess, infrav1.DeviceFailedReason, "no session to spare"},
+		"session has gone": {4, types.RmcpStatusCodeInvalidSessionID, infrav1.DeviceFailedReason, "dropped the session"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, bmc, _ := simulated(t, true)
+			m.timing.waits = []time.Duration{5 * time.Second, time.Second}
+			bmc.SetFaults(ipmibmc.Faults{Reply: ipmibmc.RefuseAsOpenBMC(test.message, byte(test.status))})
+			_, err := m.Observe(t.Context())
+			expectFault(t, err, test.reason, test.words)
+			NewWithT(t).Expect(bmc.LoginAttempts()).To(Equal(1))
+		})
+	}
+}
+
 func TestUnreadableStateIsNeverOff(t *testing.T) {
 	damageSigned := func(packet []byte) []byte {
 		if isSigned(packet) {

@@ -176,11 +176,14 @@ func (s *session) step(ctx context.Context, kind types.PayloadType, payload []by
 			return noise
 		}
 		s.noteSetup(got, reply)
-		if got != kind+1 || reply[0] < oldest || reply[0] > s.tag {
+		tag, code := reply[0], types.RmcpStatusCode(reply[1])
+		// OpenBMC leaves the tag out of most refusals in RAKP. That of a suite needs one, since several are proposed.
+		untagged := tag == 0 && code != types.RmcpStatusCodeNoErrors && kind != types.PayloadTypeRmcpOpenSessionRequest
+		if got != kind+1 || !untagged && (tag < oldest || tag > s.tag) {
 			return stale
 		}
 		// An error is not read further: ipmi_sim's has these two bytes only.
-		if status = types.RmcpStatusCode(reply[1]); status == types.RmcpStatusCodeNoErrors && read(reply) != nil {
+		if status = code; status == types.RmcpStatusCodeNoErrors && read(reply) != nil {
 			return noise
 		}
 		return answer

@@ -19,6 +19,19 @@ type Faults struct {
 	Request, Reply func(packet []byte) []byte
 }
 
+// RefuseAsOpenBMC is a Faults.Reply that puts a refusal in place of each RAKP
+// message 2 or 4. As in OpenBMC's, every field but the status is zero, also the tag.
+func RefuseAsOpenBMC(message, status byte) func([]byte) []byte {
+	const formatV20, beforeRAKP, headers = 0x06, 0x11, 16
+	return func(packet []byte) []byte {
+		if len(packet) > headers+1 && packet[4] == formatV20 && packet[5] == beforeRAKP+message {
+			clear(packet[headers:])
+			packet[headers+1] = status
+		}
+		return packet
+	}
+}
+
 // idle is how long the proxy keeps the socket of a client that has gone quiet.
 const idle = 30 * time.Second
 
