@@ -73,7 +73,10 @@ func (m *Method) refusal(r *request, status int) *power.Fault {
 	said := fmt.Sprintf("The device at %s answered %s.%s with %s.", r.host, field, r.name, strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status))))
 	switch {
 	// Some devices say 403 to a wrong login. To one that has worked, it is about rights.
-	case r.authenticated && (status == http.StatusUnauthorized || status == http.StatusForbidden && !m.accepted.Load()):
+	case r.authenticated && status == http.StatusForbidden && !m.accepted.Load():
+		return power.Faultf(infrav1.AuthenticationFailedReason, "%s Correct the credentials in Secret %s, or give them the right to make that request.",
+			said, m.credentials.secretName)
+	case r.authenticated && status == http.StatusUnauthorized:
 		return power.Faultf(infrav1.AuthenticationFailedReason, "The device at %s refused the credentials in Secret %s. Correct them, or %s.authentication.",
 			r.host, m.credentials.secretName, field)
 	case status == http.StatusUnauthorized:

@@ -88,7 +88,7 @@ func TestA403IsARefusedLoginUntilTheLoginHasWorked(t *testing.T) {
 	device.SetFaults(loopback.Faults{Status: http.StatusForbidden})
 	config := bareMachine(device.URL())
 	config.authenticate(infrav1.AuthenticationBasic)
-	NewWithT(t).Expect(build(t, config).Wake(t.Context())).Error().To(failWith(infrav1.AuthenticationFailedReason))
+	NewWithT(t).Expect(build(t, config).Wake(t.Context())).Error().To(And(failWith(infrav1.AuthenticationFailedReason), MatchError(ContainSubstring("the right to"))))
 }
 
 func TestDigestSendsTheBodyAgainAndSignsEachRedirect(t *testing.T) {

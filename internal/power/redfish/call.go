@@ -68,6 +68,8 @@ type failure struct {
 	status int
 	// unsupported is set if the BMC said that it does not offer the action.
 	unsupported bool
+	// unlicensed is set if it would with a licence.
+	unlicensed bool
 }
 
 // endsCall is true if another request would be a second failed login, or as futile.

@@ -21,7 +21,21 @@ var unsupportedMessages = []string{
 	"ActionNotSupported", "ActionParameterNotSupported", "ActionParameterValueNotInList", "PropertyValueNotInList",
 }
 
-var plainWord = regexp.MustCompile(`^[\w.:-]{1,64}$`)
+var (
+	plainWord = regexp.MustCompile(`^[\w.:-]{1,64}$`)
+	// messageName also reads the errors that gofish drops whole for one field of another type.
+	messageName = regexp.MustCompile(`(?i)"(?:MessageId|code)"\s*:\s*"(?:[^"]*\.)?(\w+)"`)
+)
+
+// licenceMessages are how Supermicro, HPE and the License registry ask for a licence.
+var licenceMessages = []string{"OemLicenseNotPassed", "LicenseKeyRequired", "LicenseRequired"}
+
+// says reports whether any message of an error has one of these names.
+func says(refusal *common.Error, names ...string) bool {
+	return slices.ContainsFunc(messageName.FindAllStringSubmatch(refusal.Error(), -1), func(match []string) bool {
+		return slices.Contains(names, match[1])
+	})
+}
 
 // explain describes the error of a request, which what names.
 func (c *call) explain(err error, what string) *failure {
@@ -42,11 +56,16 @@ func (c *call) explain(err error, what string) *failure {
 
 	failed := &failure{
 		status:      status,
-		unsupported: status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented || slices.Contains(unsupportedMessages, name),
+		unsupported: status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented || says(refusal, unsupportedMessages...),
+		unlicensed:  says(refusal, licenceMessages...),
 	}
 	switch {
-	// A 403 that follows a success is about the account's role, not its password.
-	case status == http.StatusUnauthorized, status == http.StatusForbidden && !c.admitted:
+	case failed.unlicensed:
+		failed.Fault = power.Faultf(infrav1.NotSupportedReason, "A licence is needed by %s for %s (%s). Activate one, or use ipmi in place of %s.", c.target, what, answer, field)
+	case status == http.StatusForbidden && says(refusal, "PasswordChangeRequired"):
+		failed.Fault = power.Faultf(infrav1.DeviceFailedReason, "The password in Secret %s must be changed before %s takes requests (%s). Change it in the BMC, and then in the Secret.", c.login.SecretName, c.target, answer)
+	// Some BMCs say 403 to a wrong password, so one counts as that unless something shows otherwise.
+	case status == http.StatusUnauthorized, status == http.StatusForbidden && !c.admitted && !says(refusal, "InsufficientPrivilege"):
 		failed.Fault = power.Faultf(infrav1.AuthenticationFailedReason, "The login in Secret %s was refused by %s (%s). Correct the Secret, or check that the account is unlocked and may use Redfish with Basic authentication.", c.login.SecretName, c.target, answer)
 	case status == http.StatusForbidden:
 		failed.Fault = power.Faultf(infrav1.DeviceFailedReason, "The account in Secret %s is not allowed %s by %s (%s). Check its role, and the BMC's licence.", c.login.SecretName, what, c.target, answer)

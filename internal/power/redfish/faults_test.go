@@ -49,6 +49,38 @@ func TestForbiddenIsAFailedLoginOnlyBeforeAnythingWasAllowed(t *testing.T) {
 	expectFault(r.WithT, r.do("Cut"), infrav1.DeviceFailedReason, "role")
 }
 
+func TestMissingLicenceIsNotSupported(t *testing.T) {
+	r := newRig(t, on, sim.Options{})
+	r.bmc.SetFaults(sim.Faults{Unlicensed: systems})
+	for call := range calls {
+		fault := expectFault(r.WithT, r.do(call), infrav1.NotSupportedReason, "licence", "OemLicenseNotPassed", "ipmi")
+		r.Expect(fault.MaybeDelivered).To(BeFalse())
+	}
+	r.bmc.SetFaults(sim.Faults{Unlicensed: systems + "/1/Actions"})
+	expectFault(r.WithT, r.do("Sleep"), infrav1.NotSupportedReason, "licence")
+}
+
+func TestUnlicensedMeterIsNoReading(t *testing.T) {
+	r := newRig(t, on, sim.Options{})
+	r.bmc.SetWatts(212)
+	r.bmc.SetFaults(sim.Faults{Unlicensed: "/redfish/v1/Chassis"})
+	r.Expect(r.method.Watts(t.Context())).To(BeNil())
+}
+
+func TestForbiddenThatNamesAnotherCauseIsNoFailedLogin(t *testing.T) {
+	for info, want := range map[string]power.Fault{
+		`[{"MessageId":"Base.1.12.InsufficientPrivilege"}]`:                       {Reason: infrav1.DeviceFailedReason, Message: "role"},
+		`[{"MessageId":"Base.1.12.PasswordChangeRequired"}]`:                      {Reason: infrav1.DeviceFailedReason, Message: "must be changed"},
+		`[{"MessageId":"Base.1.0.Other"},{"MessageID":"iLO.LicenseKeyRequired"}]`: {Reason: infrav1.NotSupportedReason, Message: "licence"},
+		`{"MessageId": "Base.1.0.OemLicenseNotPassed", "MessageArgs": "DCMS"}`:    {Reason: infrav1.NotSupportedReason, Message: "licence"},
+		`[{"MessageId":"Base.1.8.AccessDenied","Message":"LicenseRequired"}]`:     {Reason: infrav1.AuthenticationFailedReason, Message: "was refused"},
+	} {
+		r := newRig(t, on, sim.Options{})
+		r.answer(systems, http.StatusForbidden, `{"error":{"@Message.ExtendedInfo":`+info+`}}`)
+		expectFault(r.WithT, r.do("Observe"), want.Reason, want.Message)
+	}
+}
+
 func TestFalse401FailsOneCallOnly(t *testing.T) {
 	r := newRig(t, on, sim.Options{})
 	r.bmc.SetFaults(sim.Faults{FalseUnauthorized: 1})

@@ -88,7 +88,7 @@ func (c *call) chassisWatts(link common.Link, plausible func(*float64) bool) (*f
 	return metrics.PowerWatts.Reading, nil
 }
 
-// readOptional returns an empty resource if the link is absent or dangles.
+// readOptional returns an empty resource if the link is absent, dangles or needs a licence.
 func readOptional[T any](c *call, link common.Link, what string) (*T, error) {
 	if link == "" {
 		return new(T), nil
@@ -97,7 +97,7 @@ func readOptional[T any](c *call, link common.Link, what string) (*T, error) {
 	switch {
 	case failed == nil:
 		return resource, nil
-	case failed.missing():
+	case failed.missing(), failed.unlicensed:
 		return new(T), nil
 	default:
 		return nil, failed.Fault

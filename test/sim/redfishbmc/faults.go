@@ -25,6 +25,8 @@ type Faults struct {
 	LockAfter int
 	// ReadOnly answers resets with 403.
 	ReadOnly bool
+	// Unlicensed answers 403 to every good login under this path, as a Supermicro does.
+	Unlicensed string
 
 	// NoSoftOff neither lists nor takes GracefulShutdown.
 	NoSoftOff bool

@@ -47,6 +47,9 @@ func (b *BMC) answer(header http.Header, r *http.Request, faults Faults) Answer 
 		header.Set("WWW-Authenticate", `Basic realm="BMC"`)
 		return refusal(http.StatusUnauthorized, "NoValidSession")
 	}
+	if faults.Unlicensed != "" && strings.HasPrefix(path, faults.Unlicensed) {
+		return Answer{http.StatusForbidden, `{"error":{"code":"Base.v1_4_0.GeneralError","@Message.ExtendedInfo":[{"MessageId":"SMC.1.0.OemLicenseNotPassed","MessageArgs":["DCMS "]}]}}`}
+	}
 	if answer, found := faults.Answers[path]; found {
 		return answer
 	}
