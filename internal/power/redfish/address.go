@@ -44,6 +44,11 @@ func (a address) endpoint() string {
 	return net.JoinHostPort(strings.TrimSuffix(a.host, "."), a.port)
 }
 
+func (a address) isName() bool {
+	_, err := netip.ParseAddr(a.host)
+	return err != nil
+}
+
 // origin leaves a default port out of the Host header, as a browser does.
 func (a address) origin() string {
 	host := strings.TrimSuffix(net.JoinHostPort(a.host, a.port), ":"+defaultPort(a.scheme))

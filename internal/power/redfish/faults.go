@@ -69,6 +69,9 @@ func (c *call) explain(err error, what string) *failure {
 		failed.Fault = power.Faultf(infrav1.AuthenticationFailedReason, "The login in Secret %s was refused by %s (%s). Correct the Secret, or check that the account is unlocked and may use Redfish with Basic authentication.", c.login.SecretName, c.target, answer)
 	case status == http.StatusForbidden:
 		failed.Fault = power.Faultf(infrav1.DeviceFailedReason, "The account in Secret %s is not allowed %s by %s (%s). Check its role, and the BMC's licence.", c.login.SecretName, what, c.target, answer)
+	// The first request of a call has nothing else that could be bad.
+	case status == http.StatusBadRequest && !c.admitted && c.address.isName():
+		failed.Fault = power.Faultf(infrav1.DeviceFailedReason, "The answer of %s to %s is %s, as from a BMC that does not know this DNS name. Put its IP address in %s.address, or give it the name (on an iDRAC, WebServer.ManualDNSEntry).", c.target, what, answer, field)
 	case status == http.StatusTooManyRequests:
 		failed.Fault = power.Faultf(infrav1.RateLimitedReason, "No more requests are taken by %s for now (%s). If this lasts, check what else polls it.", c.target, answer)
 	case status == http.StatusNotFound:

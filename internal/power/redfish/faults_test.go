@@ -81,6 +81,20 @@ func TestForbiddenThatNamesAnotherCauseIsNoFailedLogin(t *testing.T) {
 	}
 }
 
+func TestNameThatTheBMCDoesNotKnowIsNamedAsTheCause(t *testing.T) {
+	r := newRig(t, on, sim.Options{}, func(c *redfish.Config) { c.Spec.Address = strings.Replace(c.Spec.Address, "127.0.0.1", "localhost", 1) })
+	r.bmc.SetFaults(sim.Faults{KnowsNoName: true})
+	for call := range calls {
+		expectFault(r.WithT, r.do(call), infrav1.DeviceFailedReason, "HTTP 400", "DNS name", "IP address in spec.power.redfish.address")
+	}
+	r.bmc.SetFaults(sim.Faults{RefuseResets: http.StatusBadRequest})
+	r.Expect(r.do("Cut")).To(MatchError(Not(ContainSubstring("DNS"))))
+
+	r = newRig(t, on, sim.Options{})
+	r.answer(systems, http.StatusBadRequest, "")
+	r.Expect(r.do("Observe")).To(MatchError(Not(ContainSubstring("DNS"))))
+}
+
 func TestFalse401FailsOneCallOnly(t *testing.T) {
 	r := newRig(t, on, sim.Options{})
 	r.bmc.SetFaults(sim.Faults{FalseUnauthorized: 1})

@@ -27,6 +27,8 @@ type Faults struct {
 	ReadOnly bool
 	// Unlicensed answers 403 to every good login under this path, as a Supermicro does.
 	Unlicensed string
+	// KnowsNoName answers 400 unless the Host header is its IP address, as an iDRAC 9 does.
+	KnowsNoName bool
 
 	// NoSoftOff neither lists nor takes GracefulShutdown.
 	NoSoftOff bool

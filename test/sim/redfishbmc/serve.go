@@ -40,6 +40,9 @@ func (b *BMC) serve(w http.ResponseWriter, r *http.Request) {
 
 func (b *BMC) answer(header http.Header, r *http.Request, faults Faults) Answer {
 	path := strings.TrimSuffix(r.URL.Path, "/")
+	if faults.KnowsNoName && r.Host != b.address {
+		return refusal(http.StatusBadRequest, "AccessDenied")
+	}
 	if r.Method == http.MethodPost && path == sessionsPath {
 		return b.openSession(header, r)
 	}
