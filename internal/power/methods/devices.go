@@ -2,7 +2,6 @@ package methods
 
 import (
 	"context"
-	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -41,7 +40,7 @@ func (s *Set) redfish() *method {
 		return nil
 	}
 	endpoint, _, _ := redfish.Identity(*spec) // New reports a bad address.
-	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -57,14 +56,7 @@ func (s *Set) ipmi() *method {
 		return nil
 	}
 	endpoint, _ := ipmi.Identity(*spec) // New reports a bad address.
-	account := name
-	// One BMC counts the failed logins of both protocols together.
-	if other := s.host.Spec.Power.Redfish; other != nil {
-		if same, _, _ := redfish.Identity(*other); hostOf(same) == hostOf(endpoint) {
-			account, endpoint = infrav1.MethodRedfish, same
-		}
-	}
-	line := s.deviceLine(name, ipmiSpacing, s.lockout(account, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, ipmiSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -73,9 +65,15 @@ func (s *Set) ipmi() *method {
 	return wholeDevice(line, bmc, err)
 }
 
-func hostOf(endpoint string) string {
-	host, _, _ := net.SplitHostPort(endpoint)
-	return host
+// bmcLogins is the policy of each protocol of a BMC. Neither is locked out for the
+// other's refusals, since an account may be good for only one. But the BMC counts
+// the failures of both together, so each gets fewer.
+func (s *Set) bmcLogins() power.LoginPolicy {
+	spec := s.host.Spec.Power
+	if spec.Redfish == nil || spec.IPMI == nil {
+		return deviceLogins
+	}
+	return power.LoginPolicy{Pauses: []time.Duration{75 * time.Second}}
 }
 
 func (s *Set) hetznerRobot() *method {
