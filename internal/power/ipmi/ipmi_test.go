@@ -176,6 +176,25 @@ func TestLostPacketsAreSentAgain(t *testing.T) {
 	g.Expect(machine.HasPower()).To(BeTrue())
 }
 
+func TestBMCThatTakes12SecondsForEveryRequestSwitchesItsHost(t *testing.T) {
+	const faster = 40
+	g := NewWithT(t)
+	m, bmc, machine := simulated(t, false)
+	m.timing.waits = nil
+	for _, wait := range defaultTiming.waits {
+		m.timing.waits = append(m.timing.waits, wait/faster)
+	}
+	bmc.SetFaults(ipmibmc.Faults{Request: func(packet []byte) []byte {
+		time.Sleep(12 * time.Second / faster)
+		return packet
+	}})
+	g.Expect(m.Wake(t.Context())).Error().NotTo(HaveOccurred())
+	g.Expect(m.Observe(t.Context())).To(Equal(power.On))
+	g.Expect(sleep(m, t.Context())).Error().NotTo(HaveOccurred())
+	g.Expect(machine.Actions()).To(Equal([]chassis.Action{chassis.PowerOn, chassis.SoftOff}))
+	g.Expect(bmc.LoginAttempts()).To(Equal(3))
+}
+
 func TestSlowBMCIsLeftNoSecondSession(t *testing.T) {
 	g := NewWithT(t)
 	m, bmc, _ := simulated(t, true)

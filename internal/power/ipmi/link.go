@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -22,7 +23,7 @@ type timing struct {
 }
 
 var defaultTiming = timing{
-	waits:   []time.Duration{time.Second, 2 * time.Second, 4 * time.Second},
+	waits:   []time.Duration{time.Second, 2 * time.Second, 17 * time.Second},
 	spacing: 100 * time.Millisecond,
 	grace:   300 * time.Millisecond,
 }
@@ -34,6 +35,19 @@ func (t timing) once() []time.Duration {
 		sum += wait
 	}
 	return []time.Duration{sum}
+}
+
+// after returns the timing for a BMC whose first answer took so long. Repeats
+// would only queue up in a slow one, and each in a login voids the answer before.
+func (t timing) after(took time.Duration) timing {
+	if took > t.waits[0] {
+		t.waits = slices.Clone(t.waits)
+		for i := range t.waits {
+			// The repeats of the first request may still be ahead of the next.
+			t.waits[i] += time.Duration(len(t.waits)) * took
+		}
+	}
+	return t
 }
 
 // link is a UDP socket to a BMC.

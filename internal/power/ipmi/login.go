@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/bougou/go-ipmi/pkg/command/app"
 	"github.com/bougou/go-ipmi/pkg/crypto"
@@ -21,9 +22,11 @@ const privilege = types.PrivilegeLevelOperator
 
 // logIn shows the credentials once. The choice of a suite comes before that, and is no login.
 func (s *session) logIn(ctx context.Context, login power.Login, suites []types.CipherSuiteID) error {
+	began := time.Now()
 	if err := s.greet(ctx); err != nil {
 		return err
 	}
+	s.link.timing = s.link.timing.after(time.Since(began))
 	if err := s.negotiate(ctx, suites); err != nil {
 		return err
 	}

@@ -20,6 +20,10 @@ const (
 	deviceSpacing = 200 * time.Millisecond
 )
 
+// bmcTimeout has room for a dozen slow requests. A BMC that hangs does not use
+// it up: both protocols limit each request, and end the call at one that fails so.
+const bmcTimeout = 5 * time.Minute
+
 // wholeDevice returns a method in every role of a device, or one that says why it is broken.
 func wholeDevice(line *power.Line, d device, err error) *method {
 	fault := faultOf(err)
@@ -29,8 +33,8 @@ func wholeDevice(line *power.Line, d device, err error) *method {
 	return &method{line: line, fault: fault, waker: d, sleeper: d, cutter: d, observer: d, meter: d}
 }
 
-func (s *Set) deviceLine(name infrav1.PowerMethod, spacing time.Duration, lockout *power.Lockout) *power.Line {
-	return power.NewLine(name, power.LineOptions{Timeout: deviceTimeout, Spacing: spacing, Lockout: lockout, Tally: s.around.Tally})
+func (s *Set) deviceLine(name infrav1.PowerMethod, timeout, spacing time.Duration, lockout *power.Lockout) *power.Line {
+	return power.NewLine(name, power.LineOptions{Timeout: timeout, Spacing: spacing, Lockout: lockout, Tally: s.around.Tally})
 }
 
 func (s *Set) redfish() *method {
@@ -40,7 +44,7 @@ func (s *Set) redfish() *method {
 		return nil
 	}
 	endpoint, _, _ := redfish.Identity(*spec) // New reports a bad address.
-	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
+	line := s.deviceLine(name, bmcTimeout, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -56,7 +60,7 @@ func (s *Set) ipmi() *method {
 		return nil
 	}
 	endpoint, _ := ipmi.Identity(*spec) // New reports a bad address.
-	line := s.deviceLine(name, ipmiSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
+	line := s.deviceLine(name, bmcTimeout, ipmiSpacing, s.lockout(name, endpoint, spec.CredentialsRef, s.bmcLogins()))
 	login, err := s.login(spec.CredentialsRef, name)
 	if err != nil {
 		return wholeDevice(line, nil, err)
@@ -82,7 +86,7 @@ func (s *Set) hetznerRobot() *method {
 	if spec == nil {
 		return nil
 	}
-	m := &method{line: s.deviceLine(name, deviceSpacing, s.lockout(name, spec.Address, spec.CredentialsRef, robotLogins))}
+	m := &method{line: s.deviceLine(name, deviceTimeout, deviceSpacing, s.lockout(name, spec.Address, spec.CredentialsRef, robotLogins))}
 	var robot *hetzner.Method
 	login, err := s.login(spec.CredentialsRef, name)
 	if err == nil {
@@ -105,7 +109,7 @@ func (s *Set) http() *method {
 	if address, err := url.Parse(spec.PowerOn.URL); err == nil {
 		endpoint = strings.ToLower(address.Host)
 	}
-	line := s.deviceLine(name, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
+	line := s.deviceLine(name, deviceTimeout, deviceSpacing, s.lockout(name, endpoint, spec.CredentialsRef, deviceLogins))
 	requests, err := s.declaredRequests(spec)
 	m := wholeDevice(line, requests, err)
 

@@ -1,8 +1,10 @@
 package methods
 
 import (
+	"context"
 	"net/http"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -97,4 +99,34 @@ func TestWrongPasswordFailsOnlyTwiceAMinuteOverBothProtocols(t *testing.T) {
 		s.Expect(s.methods.Observe(t.Context())).Error().To(HaveField("Reason", infrav1.AuthenticationFailedReason))
 		s.Expect(s.redfish.FailedLogins() + s.ipmi.LoginAttempts()).To(Equal(step.failures))
 	}
+}
+
+// slowObserver stands in for a method whose requests take so long together.
+type slowObserver time.Duration
+
+func (o slowObserver) Observe(ctx context.Context) (power.State, error) {
+	select {
+	case <-time.After(time.Duration(o)):
+		return power.On, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func TestCallToABMCHasTimeForManySlowRequestsAndStillEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var spec infrav1.PowerHostSpec
+		spec.Power.Redfish = &infrav1.Redfish{Address: "127.0.0.1", CredentialsRef: secretRef}
+		spec.Power.IPMI = &infrav1.IPMI{Address: "127.0.0.1", CredentialsRef: secretRef}
+		built, _ := build(g, spec, map[string][]byte{"username": []byte(username), "password": []byte(password)})
+		g.Expect(built.Observers).To(HaveLen(2))
+		for _, bmc := range built.Observers {
+			taking := func(span time.Duration) power.Methods {
+				return power.Methods{Observers: []power.Role[power.Observer]{{Line: bmc.Line, Method: slowObserver(span)}}}
+			}
+			g.Expect(taking(16 * 12 * time.Second).Observe(t.Context())).To(HaveField("State", power.On))
+			g.Expect(taking(time.Hour).Observe(t.Context())).Error().To(HaveOccurred())
+		}
+	})
 }

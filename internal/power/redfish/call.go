@@ -49,6 +49,10 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Path == common.DefaultServiceRoot && request.Header.Get("Authorization") == "" {
 		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("{}")), Request: request}, nil
 	}
+	// Given an HTTP client, gofish has each connection closed, and a handshake takes some BMCs seconds.
+	request = request.Clone(request.Context())
+	request.Close = false
+	request.Header.Set("Connection", "keep-alive")
 	response, err := t.base.RoundTrip(request)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err

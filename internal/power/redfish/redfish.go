@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	schema "github.com/stmcginnis/gofish/redfish"
 
@@ -14,7 +15,11 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/web"
 )
 
-const field = "spec.power.redfish"
+const (
+	field = "spec.power.redfish"
+	// requestTimeout is OpenStack's. An iDRAC 8 takes over 10 s when all is well.
+	requestTimeout = time.Minute
+)
 
 // Config is all that the method needs.
 type Config struct {
@@ -58,7 +63,7 @@ func New(config Config) (*Method, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.Transport = transport{client.Transport}
+	client.Transport, client.Timeout = transport{client.Transport}, requestTimeout
 	return &Method{address: at, login: login, client: client, target: "the BMC at " + at.endpoint()}, nil
 }
 

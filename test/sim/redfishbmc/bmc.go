@@ -80,6 +80,7 @@ type BMC struct {
 	requests     int
 	failedLogins int
 	connections  int
+	accepted     int
 	sessions     map[string]bool
 	resets       []Reset
 }
@@ -105,7 +106,7 @@ func New(options Options) (*BMC, error) {
 		sessions:    map[string]bool{},
 	}
 	b.server = &http.Server{
-		Handler:           http.HandlerFunc(b.serve),
+		Handler:           b,
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0),
 		ConnState:         b.countConnection,
@@ -146,6 +147,7 @@ func (b *BMC) countConnection(_ net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
 		b.connections++
+		b.accepted++
 	case http.StateClosed:
 		b.connections--
 	}
@@ -200,6 +202,13 @@ func (b *BMC) OpenConnections() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.connections
+}
+
+// Connections counts the TCP connections that were ever opened.
+func (b *BMC) Connections() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.accepted
 }
 
 // Resets returns the reset requests, the oldest first.

@@ -24,7 +24,8 @@ func refusal(status int, message string) Answer {
 	return Answer{status, fmt.Sprintf(`{"error":{"code":"Base.1.12.GeneralError","message":"See ExtendedInfo.","@Message.ExtendedInfo":[{"MessageId":"Base.1.12.%s"}]}}`, message)}
 }
 
-func (b *BMC) serve(w http.ResponseWriter, r *http.Request) {
+// ServeHTTP lets a test in virtual time do without the network.
+func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
 	b.requests++
 	faults := b.faults
