@@ -49,7 +49,7 @@ func (s *Set) redfish() *method {
 	if err != nil {
 		return wholeDevice(line, nil, err)
 	}
-	bmc, err := redfish.New(redfish.Config{Spec: *spec, Login: login})
+	bmc, err := redfish.New(redfish.Config{Spec: *spec, Login: login, ShutdownTimeout: s.host.Spec.Timeouts.Shutdown()})
 	return wholeDevice(line, bmc, err)
 }
 

@@ -25,6 +25,8 @@ const (
 type Config struct {
 	Spec  infrav1.Redfish
 	Login power.Login
+	// ShutdownTimeout is the host's shutdownSeconds.
+	ShutdownTimeout time.Duration
 }
 
 // Method is one system of one BMC. It is safe for concurrent use.
@@ -36,6 +38,7 @@ type Method struct {
 	target string
 	// chosen is the result of the last discovery that succeeded.
 	chosen atomic.Pointer[choice]
+	button button
 }
 
 var (
@@ -64,7 +67,10 @@ func New(config Config) (*Method, error) {
 		return nil, err
 	}
 	client.Transport, client.Timeout = transport{client.Transport}, requestTimeout
-	return &Method{address: at, login: login, client: client, target: "the BMC at " + at.endpoint()}, nil
+	return &Method{
+		address: at, login: login, client: client, target: "the BMC at " + at.endpoint(),
+		button: button{hold: max(shortestHold, 2*config.ShutdownTimeout)},
+	}, nil
 }
 
 // Observe implements power.Observer. Once the system is known it is one request.
@@ -97,6 +103,8 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	}
 	return m.apply(ctx, change{
 		reset:        schema.GracefulShutdownResetType,
+		alternative:  schema.PushPowerButtonResetType,
+		bootID:       request.BootID,
 		onlyIfListed: true,
 		done:         []schema.PowerState{schema.OffPowerState, schema.PoweringOffPowerState},
 		tooEarly:     schema.PoweringOnPowerState,

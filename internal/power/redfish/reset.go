@@ -18,6 +18,8 @@ type change struct {
 	reset schema.ResetType
 	// alternative is sent if the BMC lists it and not reset.
 	alternative schema.ResetType
+	// bootID is the boot that a press of the button is to end.
+	bootID string
 	// onlyIfListed keeps a reset from a BMC that leaves it out of its list, and
 	// so might take it for a harsher one. Otherwise the BMC gets to decide.
 	onlyIfListed bool
@@ -70,15 +72,21 @@ func (c *call) reset(s *system, wanted change) error {
 	if err != nil {
 		return err
 	}
-	reset, err := c.resetType(s, wanted)
+	reset, listed, err := c.resetType(s, wanted)
 	if err != nil {
 		return err
 	}
+	send := func(headers map[string]string) *failure {
+		if reset == schema.PushPowerButtonResetType {
+			return c.press(s, path, wanted.bootID, headers)
+		}
+		return c.post(path, resetRequest{reset}, headers)
+	}
 
 	// Some BMCs refuse any If-Match on an action, so it is sent only on demand.
-	failed := c.post(path, resetRequest{reset}, nil)
+	failed := send(nil)
 	if failed != nil && failed.status == http.StatusPreconditionRequired {
-		failed = c.post(path, resetRequest{reset}, map[string]string{"If-Match": cmp.Or(s.ETag, "*")})
+		failed = send(map[string]string{"If-Match": cmp.Or(s.ETag, "*")})
 	}
 	if failed == nil {
 		return nil
@@ -95,7 +103,8 @@ func (c *call) reset(s *system, wanted change) error {
 	case unread != nil && unread.Reason == infrav1.AuthenticationFailedReason:
 		unread.MaybeDelivered = failed.MaybeDelivered
 		return unread.Fault
-	case failed.unsupported:
+	// Not every BMC says why. One that never offered a shutdown must not pass for a host that ignores it.
+	case failed.unsupported, wanted.onlyIfListed && !listed && failed.status == http.StatusBadRequest:
 		fault := c.notOffered(s, reset)
 		fault.MaybeDelivered = failed.MaybeDelivered
 		return fault
@@ -120,9 +129,9 @@ func (c *call) resetPath(s *system) (string, error) {
 	return path, nil
 }
 
-// resetType chooses what to send. A BMC lists its types in the action, in a
-// resource of their own, in both with differences, or nowhere.
-func (c *call) resetType(s *system, wanted change) (schema.ResetType, error) {
+// resetType chooses what to send, and says whether the BMC lists it. A BMC lists its
+// types in the action, in a resource of their own, in both with differences, or nowhere.
+func (c *call) resetType(s *system, wanted change) (schema.ResetType, bool, error) {
 	action := s.Actions.Reset
 	listed := action.Allowed
 	if action.Info != "" && !slices.Contains(listed, wanted.reset) {
@@ -136,24 +145,24 @@ func (c *call) resetType(s *system, wanted change) (schema.ResetType, error) {
 			}
 		// A list that exists, and cannot be read just now, may lack the type.
 		case failed.endsCall(), wanted.onlyIfListed && !failed.missing():
-			return "", failed.Fault
+			return "", false, failed.Fault
 		}
 	}
 	switch {
-	case len(listed) == 0, slices.Contains(listed, wanted.reset):
-		return wanted.reset, nil
+	case slices.Contains(listed, wanted.reset):
+		return wanted.reset, true, nil
 	case wanted.alternative != "" && slices.Contains(listed, wanted.alternative):
-		return wanted.alternative, nil
-	case wanted.onlyIfListed:
-		return "", c.notOffered(s, wanted.reset)
+		return wanted.alternative, true, nil
+	case wanted.onlyIfListed && len(listed) > 0:
+		return "", false, c.notOffered(s, wanted.reset)
 	default:
-		return wanted.reset, nil
+		return wanted.reset, false, nil
 	}
 }
 
 func (c *call) notOffered(s *system, reset schema.ResetType) *power.Fault {
 	next := "Update the BMC's firmware, or add another method to spec.power."
-	if reset == schema.GracefulShutdownResetType {
+	if reset == schema.GracefulShutdownResetType || reset == schema.PushPowerButtonResetType {
 		next = "Add ssh or nodePod to spec.power to shut the host down."
 	}
 	return power.Faultf(infrav1.NotSupportedReason, "System %s of %s does not offer %s. %s", c.name(s.link), c.target, reset, next)

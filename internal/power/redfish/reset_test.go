@@ -111,6 +111,14 @@ func TestSoftOffThatIsNotOfferedIsNotSupported(t *testing.T) {
 	}
 }
 
+func TestUnlistedSoftOffThatIsRefusedWithoutAReasonIsNotSupported(t *testing.T) {
+	for listing, reason := range map[sim.Listing]string{sim.Nowhere: infrav1.NotSupportedReason, sim.Inline: infrav1.DeviceFailedReason} {
+		r := newRig(t, on, sim.Options{Listing: listing})
+		r.answer(systems+"/1/Actions/ComputerSystem.Reset", http.StatusBadRequest, "")
+		r.Expect(expectFault(r.WithT, r.do("Sleep"), reason).MaybeDelivered).To(BeFalse())
+	}
+}
+
 func TestSoftOffThatIsIgnoredIsNotForced(t *testing.T) {
 	r := newRig(t, on, sim.Options{})
 	r.bmc.SetFaults(sim.Faults{IgnoreSoftOff: true})
@@ -125,9 +133,13 @@ func TestSuspendIsNotTurnedIntoAShutdown(t *testing.T) {
 	r.Expect(r.bmc.Requests()).To(BeZero())
 }
 
-func TestNothingThatTogglesIsEverSent(t *testing.T) {
+func TestNothingRestartsAndOnlyAShutdownPressesTheButton(t *testing.T) {
 	for call, before := range map[string]bool{"Wake": off, "Sleep": on, "Cut": on} {
-		r := newRig(t, before, sim.Options{ResetTypes: []string{"PushPowerButton", "PowerCycle", "ForceRestart"}})
+		types := []string{"PowerCycle", "ForceRestart", "GracefulRestart", "PushPowerButton"}
+		if call == "Sleep" {
+			types[3] = "ForceOff"
+		}
+		r := newRig(t, before, sim.Options{ResetTypes: types})
 		expectFault(r.WithT, r.do(call), infrav1.NotSupportedReason)
 		r.Expect(r.machine.Actions()).To(BeEmpty())
 	}

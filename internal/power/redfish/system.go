@@ -62,6 +62,7 @@ func (c *call) state(s *system) (power.State, error) {
 	case schema.OnPowerState, schema.PausedPowerState:
 		return power.On, nil
 	case schema.OffPowerState:
+		c.button.release()
 		return power.Off, nil
 	case schema.PoweringOnPowerState, schema.PoweringOffPowerState:
 		return power.Changing, nil

@@ -30,9 +30,9 @@ type Faults struct {
 	// KnowsNoName answers 400 unless the Host header is its IP address, as an iDRAC 9 does.
 	KnowsNoName bool
 
-	// NoSoftOff neither lists nor takes GracefulShutdown.
+	// NoSoftOff neither lists nor takes GracefulShutdown or PushPowerButton.
 	NoSoftOff bool
-	// IgnoreSoftOff takes GracefulShutdown and does nothing.
+	// IgnoreSoftOff takes either from a running host, and does nothing.
 	IgnoreSoftOff bool
 	// RefuseResets is the status for every reset, as just after the opposite change.
 	RefuseResets int
@@ -42,6 +42,8 @@ type Faults struct {
 	FailAfterReset int
 	// BeforeReset runs when a reset arrives, so that a test can win a race with it.
 	BeforeReset func()
+	// AfterRead runs when a resource has been read, and before it is sent.
+	AfterRead func(path string)
 	// RefuseIfMatch answers a reset that has an If-Match header with 412.
 	RefuseIfMatch bool
 	// RequireIfMatch answers a reset that lacks the system's ETag with 428.

@@ -63,6 +63,9 @@ func (b *BMC) answer(header http.Header, r *http.Request, faults Faults) Answer 
 		return refusal(http.StatusServiceUnavailable, "ServiceTemporarilyUnavailable")
 	case r.Method == http.MethodGet:
 		header.Set("ETag", etag)
+		if faults.AfterRead != nil {
+			defer faults.AfterRead(path)
+		}
 		return b.resource(path, faults)
 	case r.Method == http.MethodPost && path == systemsPath+"/"+system+resetSuffix:
 		return b.reset(system, r, faults)
@@ -122,7 +125,7 @@ func (b *BMC) resetTypes(faults Faults) []string {
 	if types == nil {
 		types = []string{"PushPowerButton", "ForceRestart", "ForceOff", "GracefulShutdown", "On"}
 	}
-	return slices.DeleteFunc(types, func(t string) bool { return faults.NoSoftOff && t == "GracefulShutdown" })
+	return slices.DeleteFunc(types, func(t string) bool { return faults.NoSoftOff && (t == "GracefulShutdown" || t == "PushPowerButton") })
 }
 
 func (b *BMC) reset(system string, r *http.Request, faults Faults) Answer {
@@ -154,7 +157,7 @@ func (b *BMC) reset(system string, r *http.Request, faults Faults) Answer {
 	case redundant && faults.RefuseRedundant != 0:
 		return refusal(faults.RefuseRedundant, "NoOperation")
 	}
-	ignored := kind == "GracefulShutdown" && faults.IgnoreSoftOff
+	ignored := on && (kind == "GracefulShutdown" || kind == "PushPowerButton") && faults.IgnoreSoftOff
 	if system == b.options.SystemID && !redundant && !ignored {
 		b.drive(kind, on)
 	}
