@@ -1,5 +1,6 @@
 # A host that is the virtual machine 101 on the Proxmox VE node pve, at 192.0.2.53.
 # The token needs VM.PowerMgmt and VM.Audit on /vms/101.
+# HA cuts a guest that is slow to shut down, so one that it manages is shut down only with forceOff: AfterTimeout.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -20,6 +20,11 @@ type Config struct {
 	// SecretName and Secret are the name and data of Spec.CredentialsRef, if that is set.
 	SecretName string
 	Secret     map[string][]byte
+	// ForceAfter is how long after a shutdown forceOff allows a cut. Zero is never.
+	ForceAfter time.Duration
+	// SleepState is the host's. SleepsFromWithin is set if its own system is asked first to enter it.
+	SleepState       infrav1.SleepState
+	SleepsFromWithin bool
 }
 
 // Method switches one host. A call whose request is not declared is NotSupported.
@@ -33,6 +38,7 @@ type Method struct {
 	state                       *stateReading
 	watts                       *reading
 	meter                       *meter
+	guest                       *guest
 	// accepted is set once the device has taken the credentials.
 	accepted atomic.Bool
 	// lag is how long a plug's state may trail its relay. The pauses between readings are parts of it.
@@ -45,6 +51,7 @@ var (
 	_ power.Cutter   = (*Method)(nil)
 	_ power.Observer = (*Method)(nil)
 	_ power.Meter    = (*Method)(nil)
+	_ power.Checker  = (*Method)(nil)
 )
 
 // New returns a Method. It does no I/O. Its error is a *power.Fault.
@@ -63,6 +70,10 @@ func New(config Config) (*Method, error) {
 	}
 	if spec.Authentication == infrav1.AuthenticationPlaceholders && len(m.credentials.used) == 0 {
 		return nil, invalidf("authentication", "is Placeholders, and no request has one. Put $(username), $(password) or $(token) in a query or a header.")
+	}
+	// HA takes a suspended guest for a running one, and leaves it alone.
+	if config.SleepState != infrav1.SleepSuspend {
+		m.guest = newGuest(config, m.powerOn, m.shutdown)
 	}
 	if m.client, err = web.NewClient(spec.TLS, field); err != nil {
 		return nil, err

@@ -28,7 +28,11 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	if request.State != "" && request.State != infrav1.SleepPowerOff {
 		return power.Report{}, power.Faultf(infrav1.NotSupportedReason, "%s.shutdown can only power off. Use ssh or nodePod for sleepState %s.", field, request.State)
 	}
-	return m.shutdown.report(m.ask(ctx, m.shutdown, power.Off))
+	shutdown, fault := m.allowedShutdown(ctx)
+	if fault != nil {
+		return power.Report{}, fault
+	}
+	return shutdown.report(m.ask(ctx, shutdown, power.Off))
 }
 
 // Cut sends powerOff.

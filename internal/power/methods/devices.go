@@ -1,7 +1,6 @@
 package methods
 
 import (
-	"context"
 	"net/url"
 	"strings"
 	"time"
@@ -128,15 +127,24 @@ func (s *Set) http() *method {
 	if spec.State == nil && (spec.Watts == nil || spec.Watts.OffBelow == nil) {
 		m.observer = nil
 	}
-	m.checker = meterCheck{m.meter}
 	if spec.Watts == nil {
-		m.meter, m.checker = nil, nil
+		m.meter = nil
+	}
+	if err == nil && requests.HasCheck() {
+		m.checker = requests
 	}
 	return m
 }
 
 func (s *Set) declaredRequests(spec *infrav1.HTTP) (*declared.Method, error) {
-	config := declared.Config{Spec: *spec, SecretName: spec.CredentialsRef.Name}
+	host := s.host.Spec
+	config := declared.Config{
+		Spec: *spec, SecretName: spec.CredentialsRef.Name, SleepState: host.SleepState,
+		SleepsFromWithin: host.Power.SSH != nil || host.Power.NodePod != nil || spec.Shutdown == nil || host.SleepState.KeepsSystem(),
+	}
+	if host.Power.ForceOff == infrav1.ForceOffAfterTimeout {
+		config.ForceAfter = host.Timeouts.Shutdown()
+	}
 	if config.SecretName != "" {
 		var err error
 		if config.Secret, err = s.secret(spec.CredentialsRef, "http.credentialsRef", loginKeys+`, or "token"`); err != nil {
@@ -144,12 +152,4 @@ func (s *Set) declaredRequests(spec *infrav1.HTTP) (*declared.Method, error) {
 		}
 	}
 	return declared.New(config)
-}
-
-// meterCheck shows a mistake in a request for watts, which nothing else depends on.
-type meterCheck struct{ meter power.Meter }
-
-func (c meterCheck) Check(ctx context.Context) (power.Report, error) {
-	_, err := c.meter.Watts(ctx)
-	return power.Report{}, err
 }

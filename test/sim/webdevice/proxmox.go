@@ -3,6 +3,8 @@ package webdevice
 import (
 	"fmt"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/chassis"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/webdevice/loopback"
@@ -13,6 +15,15 @@ import (
 type Proxmox struct {
 	*loopback.Server
 	machine chassis.Chassis
+	// ha is nil unless HA manages the guest.
+	ha *haResource
+}
+
+// haResource is the state in which HA keeps a guest.
+type haResource struct {
+	started bool
+	// grace is what is left of a shutdown's time.
+	grace time.Duration
 }
 
 var _ Device = (*Proxmox)(nil)
@@ -37,12 +48,40 @@ func NewProxmox(machine chassis.Chassis) *Proxmox {
 // Product implements Device.
 func (*Proxmox) Product() Product { return ProductProxmox }
 
+// SetHA hands the guest to HA in the state that it is in, or takes it away.
+func (p *Proxmox) SetHA(managed bool) {
+	p.Between(func() {
+		if p.ha = nil; managed {
+			p.ha = &haResource{started: p.machine.HasPower()}
+		}
+	})
+}
+
+// Pass lets time go by for HA, which has no clock of its own.
+func (p *Proxmox) Pass(span time.Duration) { p.Between(func() { p.enforce(span) }) }
+
+func (p *Proxmox) enforce(passed time.Duration) {
+	switch running := p.machine.HasPower(); {
+	case p.ha == nil:
+	case p.ha.started && !running:
+		p.machine.PowerOn()
+	case !p.ha.started && running:
+		if p.ha.grace -= passed; p.ha.grace <= 0 {
+			p.machine.CutPower()
+		}
+	}
+}
+
 func (p *Proxmox) current(w http.ResponseWriter, _ *http.Request) {
 	status := "stopped"
 	if p.machine.HasPower() {
 		status = "running"
 	}
-	loopback.JSON(w, http.StatusOK, fmt.Sprintf(`{"data":{"vmid":101,"name":"worker-1","status":%q,"qmpstatus":%[1]q,"ha":{"managed":0}}}`, status))
+	managed := 0
+	if p.ha != nil {
+		managed = 1
+	}
+	loopback.JSON(w, http.StatusOK, fmt.Sprintf(`{"data":{"vmid":101,"name":"worker-1","status":%q,"qmpstatus":%[1]q,"ha":{"managed":%d}}}`, status, managed))
 }
 
 func (p *Proxmox) act(w http.ResponseWriter, r *http.Request) {
@@ -51,6 +90,18 @@ func (p *Proxmox) act(w http.ResponseWriter, r *http.Request) {
 	case action != "start" && action != "shutdown" && action != "stop":
 		loopback.JSON(w, http.StatusNotImplemented, `{"data":null}`)
 		return
+	case p.ha != nil:
+		p.ha = &haResource{started: action == "start"}
+		if action == "shutdown" {
+			p.ha.grace = time.Minute
+			if seconds, err := strconv.Atoi(r.FormValue("timeout")); err == nil {
+				p.ha.grace = time.Duration(seconds) * time.Second
+			}
+		}
+		if running && p.ha.grace > 0 {
+			p.machine.SoftOff()
+		}
+		p.enforce(0)
 	case action == "start" && !running:
 		p.machine.PowerOn()
 	case action == "shutdown" && running:
