@@ -15,6 +15,8 @@ spec:
   clusterName: home
   address: 192.0.2.11
   power:
+    # The API's stop also ends a server that has not shut down. ssh would do as well.
+    nodePod: {}
     http:
       device: Machine
       authentication: Bearer
@@ -22,7 +24,8 @@ spec:
       powerOn:
         method: POST
         url: https://api.cloudscale.ch/v1/servers/00000000-0000-0000-0000-000000000000/start
-      shutdown:
+      # Sent only with forceOff: AfterTimeout.
+      powerOff:
         method: POST
         url: https://api.cloudscale.ch/v1/servers/00000000-0000-0000-0000-000000000000/stop
       state:

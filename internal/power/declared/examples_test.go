@@ -76,8 +76,12 @@ func TestEveryExampleSwitchesItsHostOnceHoweverOftenItIsAsked(t *testing.T) {
 			g.Expect(m.Observe(ctx)).To(Equal(power.Untold), "a plug that is on says nothing of its host")
 		} else {
 			g.Expect(m.Observe(ctx)).To(Equal(power.On))
-			for range 2 {
-				g.Expect(m.Sleep(ctx, power.SleepRequest{})).Error().NotTo(HaveOccurred())
+			if m.shutdown == nil {
+				machine.SoftOff()
+			} else {
+				for range 2 {
+					g.Expect(m.Sleep(ctx, power.SleepRequest{})).Error().NotTo(HaveOccurred())
+				}
 			}
 			g.Expect(m.Observe(ctx)).To(Equal(power.Off))
 			machine.Set(m.powerOff != nil)
@@ -163,11 +167,37 @@ type slow struct{ chassis.Bare }
 
 func (*slow) SoftOff() {}
 
+func TestNoExampleCutsAHostThatIsAskedToSleep(t *testing.T) {
+	for product, start := range products {
+		t.Run(string(product), func(t *testing.T) {
+			g, machine := NewWithT(t), &slow{}
+			device := start(machine)
+			m := build(t, exampleFor(t, device))
+			g.Expect(m.Wake(t.Context())).Error().NotTo(HaveOccurred())
+			proxmox, hasHA := device.(*webdevice.Proxmox)
+			if hasHA {
+				proxmox.SetHA(true)
+			}
+			_, err := m.Sleep(t.Context(), power.SleepRequest{})
+			g.Expect(err).To(Or(Succeed(), failWith(infrav1.NotSupportedReason)))
+			if hasHA {
+				proxmox.Pass(time.Hour)
+			}
+			g.Expect(machine.Actions()).To(ConsistOf(chassis.PowerOn))
+		})
+	}
+}
+
+// lingering is a machine whose cloud takes its time to stop it.
+type lingering struct{ chassis.Bare }
+
+func (*lingering) CutPower() {}
+
 func TestCloudscaleIsChangingUntilItsServerHasStopped(t *testing.T) {
-	g, machine := NewWithT(t), &slow{}
+	g, machine := NewWithT(t), &lingering{}
 	machine.Set(true)
 	m := build(t, exampleFor(t, webdevice.NewCloudscale(machine)))
-	g.Expect(m.Sleep(t.Context(), power.SleepRequest{})).Error().NotTo(HaveOccurred())
+	g.Expect(m.Cut(t.Context())).Error().NotTo(HaveOccurred())
 	g.Expect(m.Observe(t.Context())).To(Equal(power.Changing))
 	machine.Set(false)
 	g.Expect(m.Observe(t.Context())).To(Equal(power.Off))

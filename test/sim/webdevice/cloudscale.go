@@ -29,7 +29,8 @@ func NewCloudscale(machine chassis.Chassis) *Cloudscale {
 	})
 	routes.HandleFunc("POST /v1/servers/"+CloudscaleServer+"/start", c.action("stopped", machine.PowerOn))
 	routes.HandleFunc("POST /v1/servers/"+CloudscaleServer+"/stop", c.action("running", func() {
-		machine.SoftOff()
+		// The worst that it may do: the cloud's own tools kill a server with this request.
+		machine.CutPower()
 		c.stopping = machine.HasPower()
 	}))
 	c.Server = loopback.Start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
