@@ -38,7 +38,8 @@ type Method struct {
 	state                       *stateReading
 	watts                       *reading
 	meter                       *meter
-	guest                       *guest
+	// guest is nil unless the device is Proxmox VE.
+	guest *guest
 	// accepted is set once the device has taken the credentials.
 	accepted atomic.Bool
 	// lag is how long a plug's state may trail its relay. The pauses between readings are parts of it.

@@ -17,7 +17,7 @@ import (
 const haLag = 30 * time.Second
 
 // guestAction is known by its URL, so that every manifest is guarded, whatever it declares.
-var guestAction = regexp.MustCompile(`^([^?]*/api2/json/nodes/[^/?]+/(?:qemu|lxc)/\d+/status/)(?:start|shutdown)/?(?:\?|$)`)
+var guestAction = regexp.MustCompile(`^([^?]*/api2/(?:json|extjs)/nodes/[^/?]+/(?:qemu|lxc)/\d+/status/)(?:start|shutdown)/?(?:\?|$)`)
 
 // guest is a guest of Proxmox VE. If HA manages it, status/shutdown ends in a
 // hard stop, which no parameter rules out, and any other shutdown in a restart.

@@ -26,7 +26,7 @@ func TestGuestIsShutDownOnlyIfProxmoxSaysThatHAWillNotCutIt(t *testing.T) {
 		`{"data":{"status":"running"}}`:                        infrav1.DeviceFailedReason,
 		`<html>`:                                               infrav1.DeviceFailedReason,
 	} {
-		for _, guest := range []string{"/api2/json/nodes/pve/qemu/101/status", "/proxy/api2/json/nodes/pve/lxc/7/status"} {
+		for _, guest := range []string{"/api2/json/nodes/pve/qemu/101/status", "/proxy/api2/extjs/nodes/pve/lxc/7/status"} {
 			var shutdowns atomic.Int32
 			device := serve(t, func(w http.ResponseWriter, r *http.Request) {
 				if r.Method == http.MethodGet && r.URL.Path == guest+"/current" {
