@@ -36,7 +36,9 @@ func Advance(ctx context.Context, shell Shell, run Run) (Progress, error) {
 
 	progress := Progress{ID: run.ID, Phase: Phase(reply.State), BootID: reply.BootID, Message: reply.Message}
 	switch progress.Phase {
-	case Running, Succeeded:
+	case Succeeded:
+	case Running:
+		progress.Message = explainWait(run, reply.Booting)
 	case Refused:
 		progress.Message = explainRefusal(run, reply)
 	case Failed:

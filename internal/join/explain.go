@@ -2,11 +2,24 @@ package join
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join/userdata"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join/wire"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
+
+func explainWait(run Run, boot wire.Boot) string {
+	if len(boot.Awaited) == 0 {
+		return ""
+	}
+	list := func(units []string) string { return hostcmd.Quote(strings.Join(units, ", ")) }
+	message := fmt.Sprintf("The join waits up to %d s for the host's boot to reach %s.", run.bootWaitSeconds(), list(boot.Awaited))
+	if len(boot.Starting) > 0 {
+		message += fmt.Sprintf(" systemd is still starting %s.", list(boot.Starting))
+	}
+	return message
+}
 
 func explainRefusal(run Run, reply wire.Reply) string {
 	if reply.Cause == wire.Busy {

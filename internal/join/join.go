@@ -36,6 +36,19 @@ type Run struct {
 	Data *Data
 	// ResetCommand is what a Reset runs. Empty means the default.
 	ResetCommand string
+	// Timeout is when the caller gives up on the run. Zero means never.
+	Timeout time.Duration
+}
+
+// maxBootWait outlasts the two minutes after which systemd gives up on the network.
+const maxBootWait = 3 * time.Minute
+
+// bootWaitSeconds is how long a Bootstrap waits for the host's boot. It leaves most of the time to the join.
+func (r Run) bootWaitSeconds() int {
+	if r.Timeout == 0 {
+		return int(maxBootWait.Seconds())
+	}
+	return int(min(maxBootWait, r.Timeout/3).Seconds())
 }
 
 // Phase is how far a Run has come.
@@ -57,7 +70,7 @@ type Progress struct {
 	// ID is that of the Run.
 	ID    string
 	Phase Phase
-	// Message explains Failed and Refused in whole sentences, without any secret.
+	// Message explains Failed, Refused and a Running that waits, in whole sentences and without any secret.
 	Message string
 	// BootID is the host's present one.
 	BootID string

@@ -25,6 +25,8 @@ var (
 	fileFunctions string
 	//go:embed scripts/runner.sh
 	runnerFunctions string
+	//go:embed scripts/boot.sh
+	bootFunctions string
 	//go:embed scripts/bootstrap.sh
 	bootstrapMain string
 	//go:embed scripts/reset.sh
@@ -97,7 +99,8 @@ func bootstrapScript(run Run, config userdata.Config) []byte {
 		}
 		plan.WriteString(` "$work/script"` + "\n")
 	}
-	return startScript(run, bootstrapMain, append(parts, part{"plan", plan.String()}, part{"spent", strings.Join(spent, "\n") + "\n"}))
+	main := fmt.Sprintf("boot_wait=%d\n", run.bootWaitSeconds()) + bootFunctions + bootstrapMain
+	return startScript(run, main, append(parts, part{"plan", plan.String()}, part{"spent", strings.Join(spent, "\n") + "\n"}))
 }
 
 // startScript sends the parts in here-documents, which are in no command line.

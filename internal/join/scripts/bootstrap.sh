@@ -24,6 +24,8 @@ run_commands() {
 for other in $(others); do
 	if running "$other"; then finish Failed busy; fi
 done
+credentials >/dev/null || await_boot "$boot_wait"
+# The host's own boot may have joined it meanwhile.
 if found=$(credentials); then finish Refused credentials 0 0 "$found"; fi
 
 sentinel=/run/cluster-api/bootstrap-success.complete

@@ -7,6 +7,7 @@
 #   $runs/ID.spent     files to remove when the run is over
 #   $runs/ID.message   the manager's account of a failure
 #   $scratch/ID.*/     the run's data, in memory
+#   $scratch/ID.boot   what the run waits for, while the host boots
 #   $scratch/ID-output the end of a failed step's output, until the manager has read it
 state=/var/lib/powerhost
 runs=$state/runs

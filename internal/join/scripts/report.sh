@@ -15,6 +15,7 @@ report() {
 	if [ ! -L "$runs/$id" ]; then
 		result=Unseen
 	elif alive "$id" && [ ! -s "$runs/$id.result" ]; then
+		echo "powerhost booting $(cat "$scratch/$id.boot" 2>/dev/null)"
 		echo "powerhost state Running"
 		return
 	elif [ -s "$runs/$id.result" ]; then

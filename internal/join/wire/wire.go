@@ -77,6 +77,12 @@ const (
 	CredentialsLeft Cause = "left"
 )
 
+// Boot is the part of a host's boot that is not over, in systemd's units.
+type Boot struct {
+	// Awaited are those that a join comes after, and Starting those that systemd is busy with.
+	Awaited, Starting []string
+}
+
 // Reply is what a script printed.
 type Reply struct {
 	BootID string
@@ -95,13 +101,16 @@ type Reply struct {
 	Output string
 	// Message is what Settle left.
 	Message string
+	// Booting is set while a run waits for the host's boot.
+	Booting Boot
 }
 
 // String returns the reply as a script prints it.
 func (r Reply) String() string {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	return fmt.Sprintf("powerhost boot %s\npowerhost address %s\npowerhost output %s\npowerhost message %s\npowerhost state %s %s %d %d %s\n",
-		r.BootID, r.Address, encode(r.Output), encode(r.Message), r.State, r.Cause, r.Index, r.Status, r.Path)
+	booting := strings.Join(r.Booting.Awaited, " ") + " / " + strings.Join(r.Booting.Starting, " ")
+	return fmt.Sprintf("powerhost boot %s\npowerhost booting %s\npowerhost address %s\npowerhost output %s\npowerhost message %s\npowerhost state %s %s %d %d %s\n",
+		r.BootID, booting, r.Address, encode(r.Output), encode(r.Message), r.State, r.Cause, r.Index, r.Status, r.Path)
 }
 
 // ParseReply skips what a login script printed. The state comes last, so a reply that has one is whole.
@@ -114,6 +123,9 @@ func ParseReply(stdout string) (r Reply, ok bool) {
 		switch key, value, _ := strings.Cut(rest, " "); key {
 		case "boot":
 			r.BootID = value
+		case "booting":
+			awaited, starting, _ := strings.Cut(value, "/")
+			r.Booting = Boot{Awaited: strings.Fields(awaited), Starting: strings.Fields(starting)}
 		case "address":
 			r.Address = value
 		case "output":
