@@ -40,6 +40,19 @@ func TestResetUndoesK3sAndRKE2AndKeepsTheirImages(t *testing.T) {
 	}
 }
 
+func TestResetAfterAFailedJoinKeepsTheNodePassword(t *testing.T) {
+	for _, name := range []string{"k3s", "rke2"} {
+		t.Run(name, func(t *testing.T) {
+			b := newBox(t)
+			b.write("/opt/install.sh", "mkdir -p /etc/rancher/node; echo known to the server >/etc/rancher/node/password; exit 1")
+			b.Expect(b.finish(b.bootstrap("1", fixture(t, name)))).To(have(Failed, "exit status 1"))
+			b.Expect(b.finish(reset("2"))).To(haveSucceeded())
+			b.Expect(b.read("/calls")).To(ContainSubstring("stop " + name + "-agent"))
+			b.Expect(b.read("/etc/rancher/node/password")).To(Equal("known to the server\n"))
+		})
+	}
+}
+
 func TestResetFailsWhileContainersOfK3sRun(t *testing.T) {
 	b := newBox(t)
 	b.write("/opt/install.sh", "")

@@ -47,10 +47,11 @@ reset_rancher() {
 	fi
 	# RKE2's bootstrap data masks the role that the host does not have.
 	if [ "$name" = rke2 ] && has systemctl; then systemctl unmask "$@" 2>/dev/null; fi
+	# /etc/rancher/node/password stays. A join that made no Node leaves it with the server, which then refuses any other.
 	rm -rf "$data"/agent/*.crt "$data"/agent/*.key "$data"/agent/*.kubeconfig "$data/agent/etc" "$data/agent/pod-manifests" \
 		"$data/server/db" "$data/server/tls" "$data/server/cred" "$data/server/token" "$data"/server/*-token \
 		"/etc/rancher/$name/$name.yaml" "/etc/rancher/$name/$name"*.env "/etc/systemd/system/$name"*.service.env \
-		/etc/rancher/node/password /var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state || exit
+		/var/lib/kubelet/cpu_manager_state /var/lib/kubelet/memory_manager_state || exit
 }
 
 if any_exists /var/lib/rancher/k3s /etc/rancher/k3s; then reset_rancher k3s k3s k3s-agent; fi
