@@ -203,6 +203,7 @@ func TestMemberOfAnotherClusterIsLeftAlone(t *testing.T) {
 	for _, path := range []string{
 		"/etc/kubernetes/kubelet.conf", "/etc/kubernetes/bootstrap-kubelet.conf",
 		"/var/lib/rancher/k3s/agent/client-kubelet.key", "/var/lib/rancher/rke2/agent/client-kubelet.key",
+		"/var/lib/k0s/kubelet.conf", "/var/lib/k0s/kubelet-bootstrap.conf", "/var/lib/k0s/pki/admin.conf",
 	} {
 		t.Run(path, func(t *testing.T) {
 			b := newBox(t)

@@ -58,7 +58,7 @@ func refusal(why string) error {
 	return power.Faultf(infrav1.BootstrapDataRefusedReason, "The bootstrap data is refused: %s.", why)
 }
 
-// Fingerprint is a hash of what the data does to a host, apart from its tokens.
+// Fingerprint is a hash of what the data does to a host, apart from its tokens and its Machine's name.
 func (d *Data) Fingerprint() string { return d.fingerprint }
 
 // Format implements fmt.Formatter, for every verb.
@@ -78,7 +78,7 @@ func fingerprint(config userdata.Config) string {
 		add(fmt.Sprintf("file %s %o %t %t", file.Owner, file.Mode, file.Append, file.Defer), file.Path, file.Content)
 	}
 	for _, command := range config.RunCmd {
-		add("runcmd", "", command)
+		add("runcmd", "", userdata.WithoutMachineName(command))
 	}
 	add("script", "", config.Script)
 	return hex.EncodeToString(hash.Sum(nil))

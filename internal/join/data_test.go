@@ -216,7 +216,7 @@ func TestDataDoesNotPrintItself(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, name := range []string{"kubeadm", "k3s", "rke2"} {
+	for _, name := range []string{"kubeadm", "k3s", "rke2", "k0s"} {
 		f.Add(fixture(f, name))
 	}
 	f.Add(jinja + "#!/bin/sh -e\n{{- ds.meta_data['hostname'] -}} {# a #} {{ '{{' }}")

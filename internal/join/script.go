@@ -81,7 +81,8 @@ func bootstrapScript(run Run, config userdata.Config) []byte {
 	for i, file := range config.Files {
 		_, tokens := userdata.WithoutTokens(file.Path, file.Content)
 		// What is under /run would not outlive a boot, so no service can depend on it.
-		if len(tokens) > 0 && !file.Append && strings.HasPrefix(file.Path, "/run/") {
+		// But k0s first reads its token after the command that starts it has returned.
+		if len(tokens) > 0 && !file.Append && strings.HasPrefix(file.Path, "/run/") && !userdata.IsK0sTokenFile(file.Path) {
 			spent = append(spent, file.Path)
 		}
 		secret := len(tokens) > 0 || strings.Contains(file.Content, "PRIVATE KEY-----")

@@ -24,8 +24,14 @@ credentials() {
 		/var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/kubeconfig \
 		/var/lib/rancher/k3s/agent/client-kubelet.key /var/lib/rancher/k3s/agent/client-kubelet.crt \
 		/var/lib/rancher/rke2/agent/client-kubelet.key /var/lib/rancher/rke2/agent/client-kubelet.crt \
-		/var/lib/k0s/kubelet.conf /var/snap/microk8s/current/credentials/kubelet.config; do
+		/var/snap/microk8s/current/credentials/kubelet.config; do
 		[ ! -s "$file" ] || { echo "$file"; return 0; }
+	done
+	for data in /var/lib/k0s $(grep -hos -- "--data-dir=/[^ '\"]*" /etc/systemd/system/k0s*.service /etc/init.d/k0s* | cut -d= -f2-); do
+		# A controller of k0s has no kubelet.
+		for file in "$data/kubelet.conf" "$data/kubelet-bootstrap.conf" "$data/pki/admin.conf"; do
+			[ ! -s "$file" ] || { echo "$file"; return 0; }
+		done
 	done
 	return 1
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const tokenMark = "$token"
+
 // Each pattern has the token as its only group.
 var (
 	// Its neighbours tell a token from a part of a DNS name or a path.
@@ -32,10 +34,10 @@ const literalWord = `("[^"$\x60\n]+"|'[^'\n]+'|[^\s"'$\x60\\;&|]+)`
 // cluster, and those tokens. path is that of the file that holds text, if any.
 // Other programs' credentials stay: a host needs to hear of their change.
 func WithoutTokens(path, text string) (rest string, tokens []string) {
-	const mark = "$token"
 	if words := strings.Fields(text); len(words) == 1 && tokenFile.MatchString(path) && rancher.MatchString(path) {
-		return mark, words
+		return tokenMark, words
 	}
+	text, tokens = withoutK0sTokens(path, text)
 	patterns := shapedTokens
 	if rancher.MatchString(path) || rancher.MatchString(text) {
 		patterns = slices.Concat(patterns, rancherTokens)
@@ -44,7 +46,7 @@ func WithoutTokens(path, text string) (rest string, tokens []string) {
 		var out strings.Builder
 		end := 0
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			out.WriteString(text[end:match[2]] + mark)
+			out.WriteString(text[end:match[2]] + tokenMark)
 			tokens = append(tokens, strings.Trim(text[match[2]:match[3]], `"'`))
 			end = match[3]
 		}

@@ -69,7 +69,11 @@ func Read(raw []byte, variables Variables) (Config, error) {
 	case text == "":
 		return Config{}, errors.New(`it is empty. Check the key "value" of its Secret`)
 	case cloudConfigHeader.MatchString(text):
-		return readCloudConfig(padding + text)
+		config, err := readCloudConfig(padding + text)
+		for i, command := range config.RunCmd {
+			config.RunCmd[i] = withNodeName(command, variables.HostName)
+		}
+		return config, err
 	case strings.HasPrefix(text, "#!"):
 		return readScript(text)
 	case otherHeader.MatchString(text):
