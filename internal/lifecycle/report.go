@@ -187,7 +187,8 @@ func (d *decision) activity() Verdict {
 	case d.holdsControlPlane() && (d.Mode == infrav1.ModeAlwaysOff || d.resetRequested()) && d.record.Claim != nil:
 		return yes(infrav1.AwakeReason, fmt.Sprintf("The host runs the control plane, so it stays until you delete Machine %s.", d.record.Claim.MachineName))
 	case d.claimAt(infrav1.ClaimPending) && d.Node.AwaitsCloudController:
-		return yes(infrav1.WakingReason, "Waiting for a cloud controller to give the Node its provider ID.")
+		return yes(infrav1.WakingReason, "Waiting for a cloud controller to give the Node its provider ID. "+
+			"cluster-api-k3s runs none unless the KThreesControlPlane has serverConfig.disableCloudController: false.")
 	case d.claimAt(infrav1.ClaimPending):
 		return yes(infrav1.WakingReason, "The host is awake. Waiting for the next heartbeat of its kubelet.")
 	case d.claimAt(infrav1.ClaimProvisioned):

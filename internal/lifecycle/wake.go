@@ -170,7 +170,8 @@ func (d *decision) describeTimeout() string {
 	case d.atWork() && d.in(infrav1.StateAwake):
 		return fmt.Sprintf("The join could not begin within %s. %s", limit, d.describeWork().Message)
 	case d.alive() && d.Node.AwaitsCloudController:
-		return fmt.Sprintf("No cloud controller gave the Node a provider ID within %s. Check that one runs, %s", limit, orWait)
+		return fmt.Sprintf("No cloud controller gave the Node a provider ID within %s. "+
+			"With cluster-api-k3s, set serverConfig.disableCloudController: false in the KThreesControlPlane. Otherwise check that one runs, %s", limit, orWait)
 	case d.alive():
 		return fmt.Sprintf("The kubelet runs, but its Node was not Ready within %s. Look at the Node's conditions, %s", limit, orWait)
 	case d.answers():
