@@ -1,8 +1,20 @@
-# A Talos host: a magic packet wakes it, and talosctl shuts it down. First make a
-# talosconfig with the least role that may do so:
+# A Talos host: a magic packet wakes it, and talosctl shuts it down. This is what
+# kubectl powerhost adopt prints for one. The job needs a talosconfig whose endpoints
+# pods can reach, with the least role that may shut a host down:
 #
-#   talosctl --nodes CONTROL_PLANE config new talosconfig --roles os:operator
-#   kubectl create secret generic talosconfig --from-file=talosconfig
+#   talosctl --nodes CONTROL_PLANE config new powerhost.talosconfig --roles os:operator &&
+#     kubectl -n power create secret generic talosconfig --from-file=talosconfig=powerhost.talosconfig --dry-run=client -o yaml |
+#     kubectl apply -f - && rm powerhost.talosconfig
+#
+# Its certificate lasts a year, unless you pass --crt-ttl. The same command renews it,
+# and kubectl powerhost doctor warns 30 days before it ends.
+#
+# The job does not arm the card. From Talos 1.12, this in the machine configuration does:
+#
+#   apiVersion: v1alpha1
+#   kind: EthernetConfig
+#   name: enp1s0
+#   wakeOnLan: [magic]
 apiVersion: v1
 kind: PodTemplate
 metadata:
@@ -10,6 +22,9 @@ metadata:
 template:
   spec:
     automountServiceAccountToken: false
+    # The pod never runs on its own host, so the last worker's has only the control plane.
+    tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
     securityContext:
       runAsNonRoot: true
       runAsUser: 65532

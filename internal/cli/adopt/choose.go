@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
@@ -100,6 +101,8 @@ func (p *plan) obstacle(c *candidate) string {
 		return "it is not Ready. Start or repair it, and run adopt again."
 	case len(p.storage[n.Name]) > 0 && !p.includeStorage:
 		return fmt.Sprintf("it holds %s, out of reach while it sleeps. To adopt it anyway, pass --include-storage.", some(p.storage[n.Name]))
+	case talos.Runs(n) && p.inspect == inspectSSH && c.mac == nil:
+		return "it runs Talos, which has no SSH. Adopt it without --inspect ssh."
 	case !c.address.IsValid():
 		return "it reports no IP address. Check its kubelet's --node-ip."
 	case slices.ContainsFunc(p.all.Hosts, func(host survey.Host) bool { return host.Name == n.Name }):

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hostcmd"
 )
 
@@ -93,6 +94,13 @@ func (c *candidate) judge(card hostcmd.Card, err error, includeUnwakeable bool) 
 		setting = "Wake-on-LAN is armed."
 	case hostcmd.Disarmed:
 		setting = "Wake-on-LAN is not armed. The provider arms it before each sleep, with the host's ethtool."
+		if talos.Runs(c.node) {
+			if !includeUnwakeable {
+				c.failure = fmt.Sprintf("Wake-on-LAN is not armed on its card %s, and the provider cannot arm it on Talos, so it would not wake. %s. Or pass --include-unwakeable.", card.Name, armTalos)
+				return
+			}
+			setting = "Warning: Wake-on-LAN is not armed. " + armTalos + "."
+		}
 	case hostcmd.Unable:
 		if !includeUnwakeable {
 			c.failure = fmt.Sprintf("its card %s reports no Wake-on-LAN, so it would not wake. Enable that in the firmware, or pass --include-unwakeable.", card.Name)

@@ -20,6 +20,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/healthcheck"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
@@ -62,6 +63,11 @@ func (p *plan) documents() []manifest.Document {
 	if runsPods {
 		documents = append(documents, nodePods(p.manager.namespace)...)
 	}
+	if p.needsTalosJob() {
+		documents = append(documents, manifest.Document{
+			Comment: "Shuts Talos hosts down, with the Secret " + talos.SecretName + ".", Object: talos.Template(p.namespace, p.nodes),
+		})
+	}
 
 	byName := map[string][]client.Object{}
 	for _, pool := range p.pools {
@@ -103,6 +109,10 @@ func (p *plan) hostObject(c *candidate) *infrav1.PowerHost {
 	}
 	power := &host.Spec.Power
 	power.WakeOnLAN = &infrav1.WakeOnLAN{MACAddress: c.mac.String()}
+	if talos.Runs(c.node) {
+		power.Job = talos.Job()
+		return host
+	}
 	if p.ssh == nil {
 		power.NodePod = &infrav1.NodePod{}
 		return host

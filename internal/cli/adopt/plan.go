@@ -18,6 +18,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/healthcheck"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
@@ -27,7 +28,7 @@ const poolLabel = "pool"
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// plan is what adopt adds to a site. Only inspectAll does I/O.
+// plan is what adopt adds to a site. Only inspectAll and reviewTalos do I/O.
 type plan struct {
 	*site
 	options
@@ -70,7 +71,7 @@ func (p *plan) enrol(candidates []*candidate) {
 		p.notef("Warning: namespace %s exists, and the output labels it. Whoever can read its Secrets can then drain and delete Nodes, "+
 			"and kubectl delete -f deletes it with all that it holds.", p.namespace)
 	}
-	if p.login != nil && slices.ContainsFunc(p.added, func(c *candidate) bool { return c.hostKey == "" }) {
+	if p.login != nil && slices.ContainsFunc(p.added, func(c *candidate) bool { return c.hostKey == "" && !talos.Runs(c.node) }) {
 		p.notef("The SSH login was not tried on every new host. The provider tries it without running a command, and learns the host key; " +
 			"kubectl powerhost doctor then reports a refusal.")
 	}
@@ -183,10 +184,8 @@ func (p *plan) remarkOn(c *candidate) {
 	if n.Spec.Unschedulable {
 		c.remarkf("It is cordoned, and is left as it is until you uncordon it.")
 	}
-	if strings.HasPrefix(n.Status.NodeInfo.OSImage, "Talos") {
-		c.remarkf("Warning: it runs Talos, and needs a job or a BMC to sleep.")
-		p.notef("Warning: neither a pod nor SSH can shut Talos down, so a scale-down would drain its hosts and leave them on. " +
-			"Give each a job, as in examples/job/talos.yaml, or a BMC in place of that method.")
+	if talos.Runs(n) {
+		c.remarkf("It runs Talos, so a job with talosctl shuts it down.")
 	}
 	if n.Labels[cbaManaged] == "true" {
 		p.notef("Warning: stop cluster-bare-autoscaler before you apply this, or both will switch the same hosts.")

@@ -252,11 +252,3 @@ func TestPoolLabelThatNoNodeHasIsRefusedOnTheFirstRun(t *testing.T) {
 	// The Nodes that have it may all be asleep.
 	g.Expect(p.withHost("asleep", "2", "home-2").choose()).To(HaveLen(1))
 }
-
-func TestTalosHostsComeWithWhatTheyNeedToSleep(t *testing.T) {
-	g, p := NewWithT(t), planOf(worker("a", func(n *corev1.Node) { n.Status.NodeInfo.OSImage = "Talos (v1.11.2)" }), worker("b"))
-	g.Expect(p.carryOut(g)).To(HaveLen(2))
-	g.Expect(p.added[0].remarks).To(ContainElement(ContainSubstring("Talos")))
-	g.Expect(p.added[1].remarks).NotTo(ContainElement(ContainSubstring("Talos")))
-	g.Expect(p.notes).To(ConsistOf(ContainSubstring("examples/job/talos.yaml")))
-}

@@ -42,6 +42,9 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 		return err
 	}
 	p.enrol(candidates)
+	if err := p.reviewTalos(ctx, reader); err != nil {
+		return err
+	}
 
 	say := func(lines []string) {
 		for _, line := range lines {
