@@ -27,8 +27,8 @@ var (
 		{"kubeconfig-rights", checkKubeconfigRights},
 		{"manager-network", checkManagerNetwork},
 		{"relay", checkRelays},
-		{"credentials", checkCredentials},
-		{"host", checkHosts},
+		{"credentials", both(checkCredentials, checkJobSecrets)},
+		{"host", both(checkHosts, checkTalosHosts)},
 		{"host-pool", checkHostsHavePools},
 		{"pool-hosts", checkPoolsHaveHosts},
 		{"pool-size", checkPoolSizes},
@@ -46,6 +46,10 @@ var (
 		{"dns-placement", checkDNSPlacement},
 	}
 )
+
+func both(first, second func(*snapshot) []finding) func(*snapshot) []finding {
+	return func(s *snapshot) []finding { return append(first(s), second(s)...) }
+}
 
 // examine runs every check.
 func examine(s *snapshot) report {

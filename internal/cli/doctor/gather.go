@@ -97,6 +97,7 @@ func (g gatherer) site(ctx context.Context, s *snapshot) {
 			}
 		}
 	}
+	g.jobs(ctx, s)
 
 	s.autoscalers = findAutoscalers(s.deployments.value)
 	for _, a := range s.autoscalers {

@@ -43,8 +43,10 @@ type snapshot struct {
 	powerPools    infrav1.PowerPoolList
 	powerMachines infrav1.PowerMachineList
 	healthChecks  reading[[]clusterv1.MachineHealthCheck]
-	// secrets are those that hosts name. One that does not exist is nil.
-	secrets     map[types.NamespacedName]reading[*corev1.Secret]
+	// secrets are those that hosts and their jobs name. One that does not exist is nil.
+	secrets map[types.NamespacedName]reading[*corev1.Secret]
+	// jobSecrets names those that each PodTemplate needs.
+	jobSecrets  map[types.NamespacedName]reading[[]string]
 	autoscalers []*autoscaler
 }
 
