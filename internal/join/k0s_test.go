@@ -149,7 +149,8 @@ func TestResetOfK0sFailsWhileContainersRunOrVolumesAreMounted(t *testing.T) {
 		},
 		"still mounted": func(b *box) {
 			b.sh("mkdir -p /var/lib/k0s/kubelet/pods && mount --bind /volume /var/lib/k0s/kubelet/pods")
-			b.fake("umount", "exit 1")
+			// A mount that another hides cannot be unmounted.
+			b.sh("mount -t tmpfs over /var/lib/k0s/kubelet")
 		},
 	} {
 		t.Run(message, func(t *testing.T) {
