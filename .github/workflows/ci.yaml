@@ -48,7 +48,8 @@ jobs:
     - name: Install what the lab's hosts run
       run: |
         sudo apt-get update
-        sudo apt-get install --yes --no-install-recommends busybox-static containernetworking-plugins iproute2 ipmitool iptables nftables openipmi openssh-server prometheus
+        sudo apt-get install --yes --no-install-recommends busybox-static containernetworking-plugins debian-archive-keyring iproute2 ipmitool iptables \
+          mmdebstrap nftables openipmi openssh-server prometheus qemu-system-x86 qemu-utils
         sudo modprobe br_netfilter
     - name: Take cluster-autoscaler out of the image that the release names
       run: |

@@ -287,7 +287,7 @@ func (d *decision) pollRun(kind join.Kind) {
 	}
 	// Until the host has confirmed the run, this call may be the one that starts it.
 	if d.reached(next) && (d.progress().Phase == join.Running || d.confirmed()) {
-		d.step.Run = &join.Run{Kind: kind, ID: d.runID()}
+		d.step.Run = &join.Run{Kind: kind, ID: d.runID(), Timeout: d.Join.Timeout}
 	}
 }
 

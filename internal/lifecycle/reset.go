@@ -125,6 +125,8 @@ func (d *decision) resetHoldsMachine() bool {
 // describeWork says what a host that is atWork is doing.
 func (d *decision) describeWork() Verdict {
 	switch {
+	case d.at(infrav1.JoinRunning) && d.progress().Phase == join.Running && d.progress().Message != "":
+		return yes(infrav1.JoiningReason, d.progress().Message)
 	case d.at(infrav1.JoinRunning):
 		return yes(infrav1.JoiningReason, "Running the bootstrap data of Machine "+d.record.Membership.MachineName+".")
 	case d.record.Membership == nil:

@@ -134,6 +134,9 @@ func (d *decision) dueAgain() bool {
 	case shutdown.SleepState.KeepsSystem() && !shutdown.SentTime.IsZero():
 		// A second request would wait for the host, and undo its next wake.
 		return d.staysUp()
+	case !asked && shutdown.Method != "":
+		// The host has taken the request, and a second press of its button might start it again.
+		return d.staysUp()
 	case !asked:
 		// Another process made the attempt, and may have died before it got out.
 		return d.aliveSince(d.record.StateSince) || d.staysUp() || (d.hung() && shutdown.SentTime.IsZero())

@@ -40,7 +40,7 @@ type Step struct {
 	Preflight *power.SleepOrder
 	CutPlug   bool
 	Inspect   bool
-	// Run has only its kind and ID.
+	// Run has only its kind, ID and timeout.
 	Run *join.Run
 
 	// Woke and Slept are how long it took, in the step that ends a wake or a sleep that was timed.

@@ -66,13 +66,19 @@ func (m Methods) vet(ctx context.Context) (vetted, *Fault) {
 		}
 	}
 	lines := m.wakeLines()
-	// A relay or a job shows by its check whether its pod would be admitted.
 	for _, checker := range m.Checkers {
-		if slices.Contains(lines, checker.Line) && !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }) {
-			if _, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check); fault != nil {
-				fault.MaybeDelivered = false
-				found.unfit[checker.Line] = fault
-			}
+		if !slices.Contains(lines, checker.Line) || found.unfit[checker.Line] != nil {
+			continue
+		}
+		switch _, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check); {
+		case fault == nil:
+		// A hypervisor that would cut its guest, or start it again.
+		case fault.Reason == infrav1.NotSupportedReason && checker.Line.name == infrav1.MethodHTTP:
+			return vetted{}, fault
+		// A relay or a job shows only by its check whether its pod would be admitted.
+		case !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }):
+			fault.MaybeDelivered = false
+			found.unfit[checker.Line] = fault
 		}
 	}
 	cannotWake := maps.Clone(found.unfit)

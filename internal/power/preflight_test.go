@@ -66,3 +66,11 @@ func TestHostThatOnlyAPlugStartsStaysOnIfNothingWouldShowThatItIsDown(t *testing
 	g.Expect(sleep(Open, Untold)).To(HaveField("Answered", true))
 	g.Expect(sleep(Silent, On)).To(HaveField("Answered", false))
 }
+
+func TestGuestStaysOnThatItsHypervisorWouldStartAgain(t *testing.T) {
+	g, b := NewWithT(t), &bench{}
+	ssh, proxmox := b.add(infrav1.MethodSSH, nil), b.add(infrav1.MethodHTTP, failing(infrav1.NotSupportedReason))
+	methods := Methods{Wakers: wakers(proxmox), Observers: observers(proxmox), Checkers: checkers(proxmox), Sleepers: sleepers(ssh)}
+	g.Expect(methods.Sleep(t.Context(), SleepOrder{})).Error().To(HaveField("Untried", true))
+	g.Expect(b.take()).To(Equal([]string{"http check"}))
+}

@@ -84,7 +84,7 @@ func TestDevicesThatHangDelayNoOtherHost(t *testing.T) {
 	s.Eventually(h.state).Should(Equal(infrav1.StateAsleep))
 
 	h.annotate(infrav1.OverrideAnnotation, "AlwaysOn")
-	// One call to a device that hangs takes 20 s.
+	// One call to a device that hangs takes a minute.
 	s.Eventually(h.boots).WithTimeout(15 * time.Second).Should(Equal(1))
 }
 

@@ -10,7 +10,7 @@ import (
 // membership, and that the provider may join and reset it.
 type Join struct {
 	// resetCommand takes the host out of its cluster. It is run by sh, as root.
-	// The default undoes a join by kubeadm, k3s or RKE2.
+	// The default undoes a join by kubeadm, k3s, RKE2 or k0s.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=16384

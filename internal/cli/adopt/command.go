@@ -29,8 +29,8 @@ new Nodes. The objects go into the namespace "power", unless the cluster is adop
 or --namespace names another.
 
 Hosts are woken by Wake-on-LAN. They are put to sleep over SSH with --ssh-key or --ssh-secret,
-and otherwise by a privileged pod, which the output allows. Either way a short-lived pod finds
-each network card, unless cluster-bare-autoscaler has left its MAC address on the Node.
+and otherwise by a privileged pod, which the output allows, or on Talos by a job. A short-lived
+pod finds each network card, unless cluster-bare-autoscaler has left its MAC address on the Node.
 
 Control-plane Nodes, Nodes that hold local volumes or Longhorn replicas, and Nodes that could
 not be woken again are left out. The reasons go to standard error, and into a comment.

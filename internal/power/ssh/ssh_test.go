@@ -180,13 +180,13 @@ func TestSleepRunsPlainCommandsAndTheHostGoesDown(t *testing.T) {
 		faults sim.Faults
 		want   []string
 	}{
-		"root":               {"root", sim.Faults{}, []string{"ethtool -s eth0 wol g", "systemctl poweroff"}},
-		"sudo":               {"ops", sim.Faults{}, []string{"sudo -n ethtool -s eth0 wol g", "sudo -n systemctl poweroff"}},
-		"no exit status":     {"root", sim.Faults{DropOnShutdown: true}, []string{"ethtool -s eth0 wol g", "systemctl poweroff"}},
-		"unreadable boot ID": {"root", sim.Faults{NoBootID: true}, []string{"ethtool -s eth0 wol g", "systemctl poweroff"}},
-		"no systemd":         {"root", sim.Faults{NoSystemctl: true}, []string{"ethtool -s eth0 wol g", "systemctl poweroff", findSystemctl, "poweroff"}},
+		"root":               {"root", sim.Faults{}, []string{"ethtool -s eth0 wol g", askLogind, "systemctl poweroff"}},
+		"sudo":               {"ops", sim.Faults{}, []string{"sudo -n ethtool -s eth0 wol g", askLogind, "sudo -n systemctl poweroff"}},
+		"no exit status":     {"root", sim.Faults{DropOnShutdown: true}, []string{"ethtool -s eth0 wol g", askLogind, "systemctl poweroff"}},
+		"unreadable boot ID": {"root", sim.Faults{NoBootID: true}, []string{"ethtool -s eth0 wol g", askLogind, "systemctl poweroff"}},
+		"no systemd":         {"root", sim.Faults{NoSystemctl: true}, []string{"ethtool -s eth0 wol g", askLogind, "systemctl poweroff", findSystemctl, "poweroff"}},
 		"no systemd, sudo": {"ops", sim.Faults{NoSystemctl: true},
-			[]string{"sudo -n ethtool -s eth0 wol g", "sudo -n systemctl poweroff", findSystemctl, "sudo -n poweroff"}},
+			[]string{"sudo -n ethtool -s eth0 wol g", askLogind, "sudo -n systemctl poweroff", findSystemctl, "sudo -n poweroff"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, host, config := runningHost(t, sim.Options{User: tc.user}, tc.faults)
@@ -226,7 +226,7 @@ func TestRefusedShutdownShowsWhatTheHostSaid(t *testing.T) {
 }
 
 func TestCancelledSleepSendsNoShutdown(t *testing.T) {
-	for _, during := range []string{readBootID, listInterfaces, "ethtool -s eth0 wol g"} {
+	for _, during := range []string{readBootID, listInterfaces, "ethtool -s eth0 wol g", askLogind} {
 		t.Run(during, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()

@@ -20,7 +20,7 @@ func TestSleepStateChoosesTheCommand(t *testing.T) {
 			g, host, config := runningHost(t, sim.Options{User: "ops"}, sim.Faults{})
 			g.Expect(New(config).Sleep(t.Context(), power.SleepRequest{State: state})).Error().NotTo(HaveOccurred())
 			g.Eventually(host.State, "10s").Should(Equal(want))
-			g.Expect(host.Stats().Commands).To(HaveExactElements(readBootID, "sudo -n systemctl "+strings.ToLower(string(state))))
+			g.Expect(host.Stats().Commands).To(HaveExactElements(readBootID, askLogind, "sudo -n systemctl "+strings.ToLower(string(state))))
 		})
 	}
 }
@@ -54,7 +54,7 @@ func TestConnectionThatHangsAsTheHostSuspendsCountsAsTaken(t *testing.T) {
 
 	host.PressPowerButton()
 	g.Eventually(host.State, "10s").Should(Equal(sim.Up))
-	g.Consistently(host.Stats, "300ms").Should(And(HaveField("Suspends", 1), HaveField("Sessions", 3)))
+	g.Consistently(host.Stats, "300ms").Should(And(HaveField("Suspends", 1), HaveField("Sessions", 4)))
 }
 
 func TestNothingSentToASuspendedHostArrivesAfterItsResume(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // The private key is in the same file, so nothing is printed until a block has
 // both begun and ended as a certificate.
 const Script = `# powerhost certificate
-for file in /var/lib/kubelet/pki/kubelet-client-current.pem \
+for file in /var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/k0s/kubelet/pki/kubelet-client-current.pem \
 	/var/lib/rancher/k3s/agent/client-kubelet.crt /var/lib/rancher/rke2/agent/client-kubelet.crt; do
 	[ -f "$file" ] || continue
 	block=
