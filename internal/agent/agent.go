@@ -59,7 +59,7 @@ func (r Result) Fault() *power.Fault {
 	if r.Reason == "" {
 		return nil
 	}
-	return &power.Fault{Reason: r.Reason, Message: r.Message, MaybeDelivered: r.MaybeDelivered, Veto: r.Veto}
+	return &power.Fault{Reason: r.Reason, Message: r.Message, MaybeDelivered: r.MaybeDelivered, Heard: r.MaybeDelivered, Veto: r.Veto}
 }
 
 // Run carries out the arguments that follow Subcommand. secureOn is the value of SecureOnVariable.

@@ -54,8 +54,8 @@ func (d *decision) probe() {
 			interval = max(interval, d.Kubelet.LeaseDuration/5)
 		}
 	}
-	// While the kubelet beats, no silence would confirm a shutdown.
-	if d.in(infrav1.StateStopping) && !stale && d.alive() && !d.quietFor(d.Kubelet.LeaseDuration/4) {
+	// While the kubelet beats, no silence would confirm a shutdown. All that is of use is one answer.
+	if d.in(infrav1.StateStopping) && !stale && (d.Calls.Answered || last.Started.After(d.Record.StateSince.Time)) && d.alive() && !d.quietFor(d.Kubelet.LeaseDuration/4) {
 		return
 	}
 	d.step.Probe = stale || d.reached(last.Finished.Add(interval))

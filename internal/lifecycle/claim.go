@@ -94,7 +94,7 @@ func (d *decision) followOutage() {
 	switch claim := d.record.Claim; {
 	case !d.claimAt(infrav1.ClaimProvisioned) || !d.inCharge() || !d.Node.Exists || d.holdsControlPlane() || d.Mode == infrav1.ModeAlwaysOff:
 	case claim.Outage == "":
-		if d.Remediated && !d.Node.Ready {
+		if d.Remediated && (!d.Node.Ready || d.Recovered) {
 			claim.Outage = infrav1.OutageOngoing
 		}
 	case d.Node.Ready && d.alive() && d.confirmed():

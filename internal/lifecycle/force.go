@@ -17,7 +17,7 @@ func (d *decision) followHang() {
 	claimed := d.claimAt(infrav1.ClaimProvisioned) || d.claimAt(infrav1.ClaimReturning)
 	switch {
 	case d.Scope.Kind == Paused:
-	case !d.mayForce(), d.alive(), !d.joined(), d.expired(), d.atWork() && !d.in(infrav1.StateStopping),
+	case !d.mayForce(), d.alive(), d.underRepair(), d.mayBeDisplaced(), !d.joined(), d.expired(), d.atWork() && !d.in(infrav1.StateStopping),
 		!onItsWay && !d.in(infrav1.StateAwake), !onItsWay && !claimed && !d.dueToSleep():
 		d.record.HungSince = metav1.MicroTime{}
 	case d.record.HungSince.IsZero() && (onItsWay || claimed) && d.inUseElsewhere():
@@ -38,7 +38,7 @@ func (d *decision) forceDue() bool {
 		return false
 	}
 	// A host whose kubelet runs is not stuck unless it took a request to power off, and ignored it.
-	if d.alive() && (shutdown.Method == "" || shutdown.SleepState.KeepsSystem()) {
+	if d.alive() && (sent.IsZero() || shutdown.Unheard || shutdown.SleepState.KeepsSystem()) {
 		return false
 	}
 	if asked := !last.Started.Before(since); asked && last.Fault != nil {

@@ -5,10 +5,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
+
+// tiesRetry is how soon what could not be read of a Node is tried again.
+const tiesRetry = 2 * time.Minute
 
 // whyKeepNode returns why the Node stays even while the host is known to be off, or no reason.
 func (d *decision) whyKeepNode() Verdict {
@@ -32,7 +36,7 @@ func (d *decision) mayLoseNode() bool { return d.inCharge() && d.knownOff() && !
 
 // knownOff reports whether more than silence shows that the host is off. It may be running behind a cut cable.
 func (d *decision) knownOff() bool {
-	return d.in(infrav1.StateAsleep) && ((d.askedToSleep() && d.record.Shutdown.WakeTime.IsZero()) || d.saidOff(d.Calls.Wake.Finished))
+	return d.in(infrav1.StateAsleep) && ((d.askedToSleep() && !d.record.Shutdown.Unheard && d.record.Shutdown.WakeTime.IsZero()) || d.saidOff(d.Calls.Wake.Finished))
 }
 
 // askedToSleep reports whether our request to sleep went out to the last boot that the Node knows.
@@ -42,9 +46,17 @@ func (d *decision) askedToSleep() bool {
 
 // saidOff reports whether a device has said after t that the host is off. One that also said so of the running host is another machine's.
 func (d *decision) saidOff(t time.Time) bool {
-	fault := d.Calls.Check.Fault
-	anothers := fault != nil && fault.Reason == infrav1.WrongHostReason
-	return d.off() && d.reading(latest(t, d.WatchedSince)) == power.Off && !anothers
+	return d.off() && d.reading(latest(t, d.WatchedSince)) == power.Off && d.record.ForeignDevice == nil
+}
+
+// followDevice remembers a device that has called the running host off, until the next check or a change of the spec.
+func (d *decision) followDevice() {
+	switch last, known := d.Calls.Check, d.record.ForeignDevice; {
+	case last.Fault != nil && last.Fault.Reason == infrav1.WrongHostReason:
+		d.record.ForeignDevice = new(d.Configuration)
+	case !last.Finished.IsZero() && last.Fault == nil, known != nil && *known != d.Configuration:
+		d.record.ForeignDevice = nil
+	}
 }
 
 // podsAreDead reports whether no pod of the Node can be running. A host that is
@@ -62,12 +74,18 @@ func (d *decision) podsAreDead() bool {
 
 // followTies notes, once for each time that the host goes off, what hangs on its Node.
 func (d *decision) followTies() {
+	ties := d.record.Ties
+	unknown := ties != nil && ties.Reason == infrav1.TiesUnknownReason
 	switch {
-	case d.reachable() && !d.Node.Exists:
+	case !d.reachable():
+	case !d.Node.Exists:
 		d.record.Ties = nil
-	case d.Ties != nil && (d.record.Ties == nil || d.record.Ties.Reason == ""):
-		d.record.Ties = d.Ties.DeepCopy()
-	case d.record.Ties == nil && d.inCharge() && d.managed() && d.ownsNode() && d.podsAreDead():
+	case d.Ties != nil && (ties == nil || ties.Reason == "" || unknown):
+		if d.record.Ties = d.Ties.DeepCopy(); d.Ties.Reason == infrav1.TiesUnknownReason {
+			d.record.Ties.RetryTime = metav1.NewTime(d.now.Add(tiesRetry).Truncate(time.Second))
+			d.reached(d.record.Ties.RetryTime.Time)
+		}
+	case (ties == nil || (unknown && d.reached(ties.RetryTime.Time))) && d.inCharge() && d.managed() && d.ownsNode() && d.podsAreDead():
 		d.tiesConfirmed()
 	}
 }
@@ -111,7 +129,7 @@ func (d *decision) nodeKept() Verdict {
 	case d.keepsNode():
 		return d.whyKeepNode()
 	case !d.knownOff():
-		return yes(infrav1.NotKnownOffReason, "The Node is kept, because the host's silence does not follow a shutdown by the provider, and no device says that it is off.")
+		return yes(infrav1.NotKnownOffReason, "The Node is kept, because the host's silence does not follow a shutdown that is known to have reached it, and no device says that it is off.")
 	}
 	return Verdict{}
 }

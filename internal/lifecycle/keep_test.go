@@ -41,20 +41,23 @@ func TestNodeGoesAndPodsAreGivenUpOnlyOnProofThatTheHostIsOff(t *testing.T) {
 		kept  string
 		frees bool
 	}{
-		"our shutdown":            {edits: edits{shutDownByUs}},
-		"a device":                {edits: edits{off}, frees: true},
-		"silence":                 {kept: infrav1.NotKnownOffReason},
-		"a plug that is on":       {edits: edits{deviceSays(power.Untold)}, kept: infrav1.NotKnownOffReason},
-		"a request that failed":   {edits: edits{func(h *Observed) { h.Record.Shutdown = &infrav1.Shutdown{BootID: "1"} }}, kept: infrav1.NotKnownOffReason},
-		"a wake since":            {edits: edits{shutDownByUs, func(h *Observed) { h.Record.Shutdown.WakeTime = ago(time.Minute) }}, kept: infrav1.NotKnownOffReason},
-		"a boot since":            {edits: edits{shutDownByUs, func(h *Observed) { h.Node.BootID = "2" }}, kept: infrav1.NotKnownOffReason},
-		"a reading before a wake": {edits: edits{off, func(h *Observed) { h.Calls.Wake.Finished = noon }}, kept: infrav1.NotKnownOffReason, frees: true},
+		"our shutdown":                {edits: edits{shutDownByUs}},
+		"a device":                    {edits: edits{off}, frees: true},
+		"silence":                     {kept: infrav1.NotKnownOffReason},
+		"a plug that is on":           {edits: edits{deviceSays(power.Untold)}, kept: infrav1.NotKnownOffReason},
+		"a request that failed":       {edits: edits{func(h *Observed) { h.Record.Shutdown = &infrav1.Shutdown{BootID: "1"} }}, kept: infrav1.NotKnownOffReason},
+		"a request that nobody heard": {edits: edits{shutDownByUs, func(h *Observed) { h.Record.Shutdown.Unheard = true }}, kept: infrav1.NotKnownOffReason},
+		"a wake since":                {edits: edits{shutDownByUs, func(h *Observed) { h.Record.Shutdown.WakeTime = ago(time.Minute) }}, kept: infrav1.NotKnownOffReason},
+		"a boot since":                {edits: edits{shutDownByUs, func(h *Observed) { h.Node.BootID = "2" }}, kept: infrav1.NotKnownOffReason},
+		"a reading before a wake":     {edits: edits{off, func(h *Observed) { h.Calls.Wake.Finished = noon }}, kept: infrav1.NotKnownOffReason, frees: true},
 		"another's device": {
 			edits: edits{off, func(h *Observed) { h.Calls.Check.Fault = power.Faultf(infrav1.WrongHostReason, "Off.") }}, kept: infrav1.NotKnownOffReason,
 		},
-		"a volume":       {edits: edits{shutDownByUs, func(h *Observed) { h.Ties.Reason = infrav1.LocalVolumeReason }}, kept: infrav1.LocalVolumeReason},
-		"Keep":           {edits: edits{off, func(h *Observed) { h.NodePolicy = infrav1.NodePolicyKeep }}, kept: infrav1.NodePolicyReason, frees: true},
-		"a waived drain": {edits: edits{shutDownByUs, func(h *Observed) { h.NodePolicy, h.Ties.Stranded = infrav1.NodePolicyKeep, true }}, kept: infrav1.NodePolicyReason, frees: true},
+		"another's device, before a restart": {edits: edits{off, func(h *Observed) { h.Record.ForeignDevice = new("") }}, kept: infrav1.NotKnownOffReason},
+		"a device that was corrected":        {edits: edits{off, func(h *Observed) { h.Record.ForeignDevice = new("before") }}, frees: true},
+		"a volume":                           {edits: edits{shutDownByUs, func(h *Observed) { h.Ties.Reason = infrav1.LocalVolumeReason }}, kept: infrav1.LocalVolumeReason},
+		"Keep":                               {edits: edits{off, func(h *Observed) { h.NodePolicy = infrav1.NodePolicyKeep }}, kept: infrav1.NodePolicyReason, frees: true},
+		"a waived drain":                     {edits: edits{shutDownByUs, func(h *Observed) { h.NodePolicy, h.Ties.Stranded = infrav1.NodePolicyKeep, true }}, kept: infrav1.NodePolicyReason, frees: true},
 		"pods that would resume": {
 			edits: edits{shutDownByUs, func(h *Observed) { h.Record.Shutdown.SleepState, h.Ties.Stranded = infrav1.SleepSuspend, true }}, kept: infrav1.SleepStateReason,
 		},
@@ -152,5 +155,27 @@ func TestHostWhoseAddressAnswersIsSignalledUnlessADeviceSaysThatItIsOn(t *testin
 			host.Mode = infrav1.ModeAlwaysOff
 			g.Expect(Next(host, noon).Sleep).To(BeNil())
 		})
+	}
+}
+
+func TestTiesThatCouldNotBeReadAreReadAgain(t *testing.T) {
+	g, host := NewWithT(t), silent()
+	shutDownByUs(&host)
+	host.Ties.Reason = infrav1.TiesUnknownReason
+	host.Record, host.Ties = Next(host, noon).Record, nil
+	g.Expect(Next(host, noon)).To(And(HaveField("FindTies", false), HaveField("NodeKept.Reason", infrav1.TiesUnknownReason)))
+	host.Record.Ties.RetryTime = metav1.NewTime(noon)
+	g.Expect(Next(host, noon).FindTies).To(BeTrue())
+	host.Ties = &infrav1.Ties{}
+	g.Expect(Next(host, noon).Node.Action).To(Equal(DeleteNode))
+}
+
+func TestOutageThatNoManagerSawEndsTheDrainToo(t *testing.T) {
+	for recovered, want := range map[bool]MachineAction{true: SpareMachine, false: LeaveMachine} {
+		host := drained()
+		host.Claim, host.Record.Claim = Leaving, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
+		host.Remediated, host.Recovered = true, recovered
+		host.Record = Next(host, noon).Record
+		NewWithT(t).Expect(Next(host, noon).Machine).To(Equal(want))
 	}
 }

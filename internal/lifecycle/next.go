@@ -22,6 +22,7 @@ func Next(host Observed, now time.Time) Step {
 
 	d.collectCalls()
 	d.noteDraw()
+	d.followDevice()
 	d.followRepair()
 	d.followClaim()
 	d.followEvidence()

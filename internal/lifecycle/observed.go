@@ -53,6 +53,8 @@ type Observed struct {
 	ControlPlaneVersion *version.Version
 	// Remediated is set when a health check has had the claim's Machine deleted.
 	Remediated bool
+	// Recovered is set when the Node has turned Ready since that Machine was deleted.
+	Recovered bool
 	// RunsManager is set for the host that this manager runs on.
 	RunsManager bool
 	// MaintenanceSlot is set when few enough other hosts are awake for maintenance.

@@ -30,7 +30,7 @@ func (w *world) checkPromises(host Observed, step Step) {
 		w.must(truth.mode == infrav1.ModeAlwaysOff || !w.record.ManagedSince.IsZero(), "a host that was only enrolled was drained or put to sleep")
 	}
 	if repair := w.record.Repair; repair != nil && w.personCordon && !w.kubeletRuns() {
-		w.must(step.Wake == 0 && !step.CutPlug, "a host under repair was switched")
+		w.must(step.Wake == 0 && step.Sleep == nil && !step.CutPlug, "a host under repair was switched")
 	}
 	if step.Sleep != nil {
 		w.must(w.record.Veto == nil || (w.calls.Preflight.Fault == nil && !w.calls.Preflight.Started.IsZero()), "promise 1: a veto was passed over")

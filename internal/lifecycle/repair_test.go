@@ -56,3 +56,17 @@ func TestHostUnderRepairKeepsItsNodeAndItsPlugAndSaysHowThatEnds(t *testing.T) {
 	shutDownByUs(&host)
 	g.Expect(Next(host, noon)).To(And(HaveField("CutPlug", true), HaveField("Ready.Reason", infrav1.AsleepReason)), "our own shutdown is no repair")
 }
+
+func TestHostWithoutAKubeletIsNotForcedUnderRepairOrAtAnAddressThatMayBeAnothers(t *testing.T) {
+	hanging := func() Observed {
+		host := drained()
+		host.ForceOff, host.Kubelet.LastBeat, host.Record.HungSince = infrav1.ForceOffAfterTimeout, ago(time.Hour).Time, ago(time.Hour)
+		answering(&host, power.Open)
+		return host
+	}
+	g, repaired, displaced := NewWithT(t), hanging(), hanging()
+	repaired.Record.Node.Unschedulable, displaced.Record.AsleepSince = true, ago(time.Hour)
+	g.Expect(Next(hanging(), noon).Sleep).NotTo(BeNil())
+	g.Expect(Next(repaired, noon).Sleep).To(BeNil())
+	g.Expect(Next(displaced, noon).Sleep).To(BeNil())
+}

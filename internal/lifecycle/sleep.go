@@ -29,7 +29,7 @@ func (d *decision) dueToSleep() bool {
 
 // wantAsleep reports whether the host should sleep, and is ours to put to sleep.
 func (d *decision) wantAsleep() bool {
-	return d.dueToSleep() && !d.RunsManager && d.LastRelayOf == "" && (d.in(infrav1.StateStopping) || !d.inUseElsewhere() || d.hung())
+	return d.dueToSleep() && !d.RunsManager && d.LastRelayOf == "" && !d.underRepair() && (d.in(infrav1.StateStopping) || !d.inUseElsewhere() || d.hung())
 }
 
 // sleep drains a host that is due, and shuts it down once it passes the gate.
@@ -164,7 +164,7 @@ func (d *decision) collectCalls() {
 	case known && last.Fault == nil:
 		shutdown.SentTime, shutdown.Method = d.stamp(), last.Report.Method
 		shutdown.Warning, shutdown.Forced = last.Report.Warning, last.Report.Forced
-		shutdown.OtherBoot = false
+		shutdown.OtherBoot, shutdown.Unheard = false, false
 		if expiry := last.Report.CertificateExpiry; !expiry.IsZero() {
 			d.record.CertificateExpiry = metav1.NewTime(expiry)
 		}
@@ -173,8 +173,10 @@ func (d *decision) collectCalls() {
 	case !d.revoked():
 		return
 	case known:
+		shutdown.Unheard = !last.Fault.Heard && (shutdown.Unheard || shutdown.SentTime.IsZero())
 		shutdown.SentTime, shutdown.Method = d.stamp(), last.Fault.Method
 	default:
+		shutdown.Unheard = shutdown.Unheard || shutdown.SentTime.IsZero()
 		shutdown.SentTime = d.stamp()
 	}
 	shutdown.AttemptTime = metav1.MicroTime{}

@@ -22,6 +22,10 @@ func (d *decision) followVeto() {
 	case !last.Started.After(veto.Time.Time):
 	case last.Fault == nil:
 		d.record.Veto = nil
+	case last.Fault.Reason == infrav1.WrongHostReason && d.vacant():
+		// Whoever restarted it may be using it.
+		d.record.Vacancy = nil
+		d.enter(infrav1.StateAwake)
 	case last.Fault.Veto:
 		veto.Reason, veto.Message = last.Fault.Reason, last.Fault.Message
 	}

@@ -53,7 +53,7 @@ func TestRunningHostIsForcedOnlyIfItIgnoredARequestToPowerOff(t *testing.T) {
 		"a refused suspension":         {shutdown: infrav1.Shutdown{SleepState: infrav1.SleepSuspend}, fault: infrav1.ShutdownFailedReason},
 		"no graceful reset type":       {fault: infrav1.NotSupportedReason},
 		"a wrong sudoers line":         {fault: infrav1.SudoFailedReason},
-		"a dead manager's one attempt": {shutdown: infrav1.Shutdown{SentTime: ago(10 * time.Minute)}, fault: infrav1.NotSupportedReason},
+		"an attempt without an answer": {shutdown: infrav1.Shutdown{SentTime: ago(10 * time.Minute), Unheard: true}, fault: infrav1.NotSupportedReason},
 	} {
 		t.Run(name, func(t *testing.T) {
 			host := drained()

@@ -364,6 +364,7 @@ func (w *world) reconcile() {
 			step = Next(host, w.now)
 		}
 		if step.FindTies {
+			w.must(w.reachable && w.node.Exists, "ties were asked of a Node that cannot be read")
 			if host.Ties = (&infrav1.Ties{Stranded: w.pods > 0}); w.tied {
 				host.Ties.Reason, host.Ties.Message = infrav1.LocalVolumeReason, "A volume."
 			}

@@ -165,6 +165,10 @@ func (m Methods) Check(ctx context.Context, again bool) (Report, error) {
 	suspects := map[*Line]bool{}
 	note := func(line *Line, fault *Fault) {
 		first, suspects[line] = cmp.Or(first, fault), suspects[line] || fault != nil
+		// No other fault may hide a device that must not be believed.
+		if fault != nil && fault.Reason == infrav1.WrongHostReason {
+			first = fault
+		}
 	}
 	for _, checker := range m.Checkers {
 		if !again || checker.Line.suspect.Load() {

@@ -131,6 +131,8 @@ type Fault struct {
 	// MaybeDelivered is set when a shutdown request may have reached the host
 	// in spite of the failure.
 	MaybeDelivered bool
+	// Heard is set with it when the host was seen to be there as the request left.
+	Heard bool
 	// Untried is set when a host was not asked to sleep, for its own good.
 	Untried bool
 	// Veto is set when the host itself has a reason to stay awake, which no method may overrule.

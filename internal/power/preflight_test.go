@@ -27,14 +27,16 @@ func TestNoMethodAndNoForceGetsAroundAVeto(t *testing.T) {
 	}
 }
 
-func TestRunningHostIsForcedOnlyOnceItHasSaidThatItIsNotInUse(t *testing.T) {
+func TestRunningHostIsLeftToItsBMCOnlyOnceItHasSaidThatItIsNotInUse(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
 	g.Expect(withBMC(b, nil).Sleep(t.Context(), SleepOrder{Force: true})).To(HaveField("Forced", true))
 	g.Expect(b.take()).To(Equal([]string{"ssh preflight", "ipmi cut"}))
 
 	mute := withBMC(b, failing(infrav1.HostUnreachableReason))
-	g.Expect(mute.Sleep(t.Context(), SleepOrder{Force: true})).To(HaveField("Forced", false))
-	g.Expect(b.take()).NotTo(ContainElement("ipmi cut"))
+	for _, order := range []SleepOrder{{}, {After: infrav1.MethodSSH}, {Force: true}} {
+		g.Expect(mute.Sleep(t.Context(), order)).Error().To(And(HaveField("Reason", infrav1.HostUnreachableReason), HaveField("Untried", true)))
+		g.Expect(b.take()).To(HaveEach(HavePrefix("ssh ")))
+	}
 	g.Expect(mute.Preflight(t.Context(), SleepOrder{})).NotTo(Succeed())
 	g.Expect(mute.Sleep(t.Context(), SleepOrder{Force: true, NoKubelet: true})).To(HaveField("Forced", true))
 }

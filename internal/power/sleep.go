@@ -60,17 +60,22 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 		return Report{}, &untried
 	}
 	order.NeedsCard = vetted.onlyByCard
-	if ways := m.waysToSleep(order); len(ways) > 0 && !m.asksHost(ways[0].line) {
-		fault := m.askHost(ctx, order)
-		if fault != nil && order.stopsAt(fault) {
-			return Report{}, fault
-		}
-		// A lock may be the very reason why a running host has ignored its button.
-		order.Force = order.Force && (fault == nil || order.NoKubelet)
-	}
 
 	var first *Fault
+	asked := false
 	for _, way := range m.waysToSleep(order) {
+		// Only a host without a kubelet is switched unasked: it may hang.
+		if !asked && !m.asksHost(way.line) {
+			asked = true
+			if fault := m.askHost(ctx, order); fault != nil && order.stopsAt(fault) {
+				return Report{}, fault
+			} else if fault != nil && !order.NoKubelet {
+				unasked := *cmp.Or(first, fault)
+				unasked.MaybeDelivered, unasked.Untried = false, true
+				unasked.Message += " No other method is used until the host has said that it is not in use."
+				return Report{}, &unasked
+			}
+		}
 		if order.Address.forbids(way.line.name) {
 			first = cmp.Or(first, &Fault{Reason: infrav1.WrongHostReason, Method: way.line.name, Untried: true,
 				Message: order.Address.Why + ", so nothing was shut down there. Correct spec.address, and reserve it in DHCP."})
@@ -85,7 +90,7 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 			report.Forced, report.PassedOver, report.Answered = way.operation == OperationCut, first, vetted.answered
 			return report, nil
 		case fault.MaybeDelivered, order.stopsAt(fault):
-			return Report{}, fault
+			return Report{Answered: vetted.answered}, fault
 		}
 		first = cmp.Or(first, fault)
 	}

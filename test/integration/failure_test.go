@@ -18,7 +18,7 @@ func TestDeadHostIsReplacedWithinTheSameMachine(t *testing.T) {
 	s := newSite(t)
 	dead := s.usedHost(priority(1))
 	dead.SetFaults(sim.Faults{IgnoreWake: true})
-	dead.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.WakeSeconds = 8 })
+	dead.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.WakeSeconds, h.Spec.Timeouts.ShutdownSeconds = 8, 5 })
 	healthy := s.sleepingHost("b")
 	packets := dead.packets()
 
@@ -32,7 +32,7 @@ func TestDeadHostIsReplacedWithinTheSameMachine(t *testing.T) {
 	s.Expect(dead.packets()-packets).To(BeNumerically(">", 1), "the packet was not sent again")
 	s.Expect(dead.ready()).To(says("False/WakeTimedOut", "8s", dead.Address(), "firmware"))
 	s.Expect(dead.claimable()).To(says("False/Resting"))
-	s.Eventually(dead.node).Should(BeNil())
+	s.Eventually(dead.whyNodeIsKept).Should(says("True/NotKnownOff"), "it may have started behind a cut cable")
 
 	dead.PressPowerButton()
 	s.Eventually(dead.ready).Should(says("True/Idle"))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -165,7 +166,9 @@ func TestNodeOfASleepingHostIsPutBackBeforeTheHostIsLetGoOf(t *testing.T) {
 			s.Expect(h.Stats()).To(HaveField("Boots", 1))
 			s.Expect(h.State()).To(Equal(sim.Off))
 
-			// Nothing of ours keeps pods off it, and the Event's commands remove the rest.
+			// Nothing of ours keeps pods off it, and the Event's commands remove what a provider that is gone cannot.
+			s.manager.Kill()
+			defer s.startManager()
 			h.boot()
 			s.Expect(h.node()).To(whole)
 			s.Expect(h.node().Spec.Taints).To(ContainElement(And(HaveField("Key", marksOfSleep[0]), HaveField("Effect", corev1.TaintEffectPreferNoSchedule))))
@@ -179,4 +182,30 @@ func TestNodeOfASleepingHostIsPutBackBeforeTheHostIsLetGoOf(t *testing.T) {
 			s.Eventually(h.marks).Should(BeEmpty())
 		})
 	}
+}
+
+func TestHostIsLetGoOfInTimeAlthoughItsClusterRefusesItsNode(t *testing.T) {
+	startEarly(t)
+	s := newSite(t)
+	h := s.usedHost()
+	s.Eventually(h.node).Should(BeNil())
+	// Nothing listens there, as with a webhook whose pods all sleep.
+	webhook := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: s.name}, Webhooks: []admissionv1.ValidatingWebhook{{
+		Name: "nodes.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
+		ClientConfig:   admissionv1.WebhookClientConfig{URL: new("https://127.0.0.1:1")},
+		ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"site": s.name}},
+		Rules: []admissionv1.RuleWithOperations{{
+			Operations: []admissionv1.OperationType{admissionv1.Create},
+			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"nodes"}},
+		}},
+	}}}
+	s.create(webhook)
+	defer s.delete(webhook)
+	s.Eventually(func() error {
+		return admin.Create(s.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name(), Labels: map[string]string{"site": s.name}}}, client.DryRunAll)
+	}).ShouldNot(Succeed())
+
+	s.delete(h.ref())
+	s.waitGone(h.ref())
+	s.Eventually(s.eventsOf).WithArguments(h.Name()).Should(ContainElement(HaveField("Note", MatchRegexp("was not put back.*nodes.example.com"))))
 }

@@ -135,4 +135,8 @@ type Ties struct {
 	// stranded says that the host went off under pods that a drain would have moved.
 	// +optional
 	Stranded bool `json:"stranded,omitempty"`
+
+	// retryTime is when to look again, if the reason is TiesUnknown.
+	// +optional
+	RetryTime metav1.Time `json:"retryTime,omitempty,omitzero"`
 }

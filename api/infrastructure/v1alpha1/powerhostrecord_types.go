@@ -53,6 +53,12 @@ type PowerHostRecordSpec struct {
 	// +optional
 	HungSince metav1.MicroTime `json:"hungSince,omitempty,omitzero"`
 
+	// foreignDevice is set while a device is not believed, because it called the running host off.
+	// It stands for the versions of the host's spec and Secrets at that time.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	ForeignDevice *string `json:"foreignDevice,omitempty"`
+
 	// plugCutTime is when the plug of the sleeping host was switched off.
 	// +optional
 	PlugCutTime metav1.MicroTime `json:"plugCutTime,omitempty,omitzero"`
@@ -222,6 +228,10 @@ type Shutdown struct {
 	// otherBoot says that the host was found running another boot or system. It is then never forced.
 	// +optional
 	OtherBoot bool `json:"otherBoot,omitempty"`
+
+	// unheard says that nothing showed the host to be there when the request left. Its silence then proves nothing.
+	// +optional
+	Unheard bool `json:"unheard,omitempty"`
 
 	// answered says that the address took connections while the host ran, so that its silence means something.
 	// +optional

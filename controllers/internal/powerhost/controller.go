@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -107,6 +108,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return kit.Result(0, actErr)
 	}
 	t.noteFailure(actErr, began, r.Clock.Now())
+	if actErr != nil && step.Node.Action == lifecycle.RestoreNode && step.Record.Claim == nil && outOfPatience(v) {
+		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf(
+			"Node %s was not put back (%v). When the host starts, it lacks the labels and taints that it had.", v.host.NodeName(), actErr))
+		return kit.Result(0, r.letGo(ctx, v))
+	}
 	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {
 		return kit.Result(0, err)
 	}

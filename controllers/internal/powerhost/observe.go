@@ -3,6 +3,7 @@ package powerhost
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -113,6 +114,11 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	}
 	v.observed.Claim = claimState(v.host.Name, claim, v.machine, v.powerMachine)
 	v.observed.Remediated = v.machine != nil && conditions.IsFalse(v.machine, clusterv1.MachineOwnerRemediatedCondition)
+	// No manager may have been there to see the outage.
+	v.observed.Recovered = v.observed.Remediated && kit.Deleting(v.machine) && v.node != nil &&
+		slices.ContainsFunc(v.node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue && c.LastTransitionTime.After(v.machine.DeletionTimestamp.Time)
+		})
 	return nil
 }
 

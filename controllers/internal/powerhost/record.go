@@ -74,7 +74,7 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step)
 		return nil
 	}
 	released := step.Record.Claim == nil && step.Record.ManagedSince.IsZero()
-	if !released && (v.workload != nil || v.now.Sub(v.host.DeletionTimestamp.Time) < kit.TeardownPatience) {
+	if !released && (v.workload != nil || !outOfPatience(v)) {
 		return nil
 	}
 	if !released {
@@ -84,6 +84,15 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step)
 		}
 		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, note)
 	}
+	return r.letGo(ctx, v)
+}
+
+// outOfPatience reports whether a deleted host has waited long enough for its cluster.
+func outOfPatience(v *view) bool {
+	return kit.Deleting(v.host) && v.now.Sub(v.host.DeletionTimestamp.Time) >= kit.TeardownPatience
+}
+
+func (r *Reconciler) letGo(ctx context.Context, v *view) error {
 	if v.record != nil {
 		if err := r.RemoveFinalizer(ctx, v.record); err != nil {
 			return err

@@ -37,7 +37,7 @@ func (p *plan) reviewCard(c *enrolledCard) {
 	if err != nil || c.found.MAC == "" || c.found.MAC == mac.String() || slices.Contains(c.found.Others, mac.String()) {
 		return
 	}
-	p.notef("Warning: host %s has a new network card, %s on %s, and none with the address %s that would wake it. Correct that, and run adopt again: "+
+	p.notef("Warning: host %s has a new network card, %s on %s, and the one that is to wake it, %s, is gone or has no link. Correct that, and run adopt again: "+
 		`kubectl -n %s patch powerhost %[1]s --type merge -p '{"spec":{"power":{"wakeOnLAN":{"macAddress":"%[2]s"}}}}'`,
 		c.host.Name, c.found.MAC, c.found.Name, mac, p.namespace)
 }

@@ -35,6 +35,25 @@ func checkHealthChecks(s *snapshot) []finding {
 				o.warning("Nothing limits it to part of its Machines, so a fault that all Nodes share, such as a partition, has it drain and replace them all, again and again.").
 					fix("Set remediation.triggerIf.unhealthyLessThanOrEqualTo to %s.", healthcheck.Limit).run(o.patch(healthcheck.LimitPatch))))
 		}
+		findings = append(findings, s.replacedAtOnce(health)...)
+	}
+	return findings
+}
+
+// replacedAtOnce names the pools under a check that would replace more than one Machine at a time.
+func (s *snapshot) replacedAtOnce(health *clusterv1.MachineHealthCheck) []finding {
+	var findings []finding
+	selector, err := metav1.LabelSelectorAsSelector(&health.Spec.Selector)
+	for _, pool := range s.Pools {
+		deployment, is := pool.Object.(*clusterv1.MachineDeployment)
+		if err != nil || !is || deployment.Spec.Remediation.MaxInFlight != nil || deployment.Namespace != health.Namespace ||
+			pool.ClusterName != health.Spec.ClusterName || !selector.Matches(machineLabels(pool)) {
+			continue
+		}
+		o := named("MachineDeployment", deployment)
+		findings = append(findings, unlessTopology(deployment,
+			o.warning("When Nodes come back from an outage one by one, its health check replaces all that are late at once.").
+				fix("Set remediation.maxInFlight to 1.").run(o.patch(`{"spec":{"remediation":{"maxInFlight":1}}}`))))
 	}
 	return findings
 }

@@ -117,6 +117,7 @@ func TestHealthChecks(t *testing.T) {
 		{"it has the default timeout", func(w *world) { w.health.Spec.Checks.NodeStartupTimeoutSeconds = nil }, warned, "600 seconds"},
 		{"it has no limit", unlimited, warned,
 			`patch machinehealthcheck.cluster.x-k8s.io home-workers --type=merge -p '{"spec":{"remediation":{"triggerIf":{"unhealthyInRange":null,"unhealthyLessThanOrEqualTo":"50%"}}}}'`},
+		{"its pool replaces many at once", func(w *world) { w.pool.Spec.Remediation.MaxInFlight = nil }, warned, `{"maxInFlight":1}`},
 		{"not even while its pool sleeps", func(w *world) { unlimited(w); *w.pool.Spec.Replicas = 0 }, warned, "replace them all"},
 		{"its limit is the whole pool", atMost(1, 1), warned, "replace them all"},
 		{"or a part", atMost(1, 2), nil, ""},

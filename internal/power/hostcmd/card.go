@@ -52,7 +52,7 @@ type Card struct {
 	WakeOn WakeOn `json:"wakeOn"`
 	// Why says what kept an Unread setting from being read.
 	Why string `json:"why,omitempty"`
-	// Others are the addresses of the host's other cards.
+	// Others are the addresses of the host's other cards that have a link.
 	Others []string `json:"others,omitempty"`
 }
 
@@ -95,7 +95,7 @@ func FindCard(listing string, holders []string, read func(name string) (WakeOn, 
 	order := []WakeOn{Armed, Disarmed, Unread, Unable}
 	best := slices.MinFunc(cards, func(a, b Card) int { return slices.Index(order, a.WakeOn) - slices.Index(order, b.WakeOn) })
 	for _, name := range all.cards() {
-		if name != best.Name && len(best.Others) < mostOthers {
+		if name != best.Name && all[name].up && len(best.Others) < mostOthers {
 			best.Others = append(best.Others, all[name].own())
 		}
 	}

@@ -74,6 +74,7 @@ const twoCards = `/sys/class/net/eno1/address:02:00:00:00:00:01
 /sys/class/net/eno1/device/uevent:DRIVER=igb
 /sys/class/net/eno2/address:02:00:00:00:00:02
 /sys/class/net/eno2/device/uevent:DRIVER=igb
+/sys/class/net/eno2/operstate:up
 /sys/class/net/ovs-system/address:02:00:00:00:00:03
 /sys/class/net/ovs-system/lower_eno2/ifindex:3
 /sys/class/net/br-ex/address:02:00:00:00:00:04
@@ -86,6 +87,7 @@ func TestBridgeOfOpenVSwitchIsNotTakenForACardThatCannotWake(t *testing.T) {
 func TestCardComesWithTheAddressesOfTheOthers(t *testing.T) {
 	armed := func(string) (WakeOn, error) { return Armed, nil }
 	NewWithT(t).Expect(FindCard(twoCards, []string{"eno1"}, armed)).To(HaveField("Others", ConsistOf("02:00:00:00:00:02")))
+	NewWithT(t).Expect(FindCard(twoCards, []string{"eno2"}, armed)).To(HaveField("Others", BeEmpty()), "eno1 has no link")
 }
 
 func TestHostLacksItsCardOnlyIfNoneCouldHaveTheAddress(t *testing.T) {

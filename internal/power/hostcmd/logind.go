@@ -25,7 +25,7 @@ const mostNamed = 3
 var (
 	// noLogind is what a host says that has no system bus, or no logind on it.
 	noLogind = regexp.MustCompile(`(?i)connect to .*bus.*: (no such file|host is down)|not been booted with systemd|` +
-		`not provided by any \.service|login1\.service (not found|is masked)|login1.*(not activatable|unknown unit|unit is masked)`)
+		`not provided by any \.service|(login1|logind)\.service (not found|is masked|failed to load properly)|not activatable|(unknown unit|unit is masked)`)
 	lockList = regexp.MustCompile(`(?m)^a\(ssssuu\) \d+.*`)
 	// busctl prints what, who, why and mode as C strings, and then the user and the process.
 	lockEntry = regexp.MustCompile(`"([^"]*)" "((?:[^"\\]|\\.)*)" "((?:[^"\\]|\\.)*)" "([^"]*)" \d+ (\d+)`)

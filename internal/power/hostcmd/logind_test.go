@@ -68,6 +68,7 @@ func TestHostWithoutLogindSleepsAndOneWhoseLogindFailsDoesNot(t *testing.T) {
 		"Call failed: Unit dbus-org.freedesktop.login1.service not found.",
 		"Call failed: Unit dbus-org.freedesktop.login1.service failed to load properly, please adjust/correct and reload service manager: File exists",
 		"Call failed: Unit systemd-logind.service is masked.",
+		"Call failed: The name is not activatable",
 	} {
 		g.Expect(InUse(1, said)).To(BeNil(), said)
 	}

@@ -79,7 +79,7 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	case outcome.Fault == nil, outcome.NodeShutdown, outcome.Progress == podrun.Started:
 		return power.Report{Detail: "a pod on Node " + m.config.NodeName, Warning: result.Warning}, nil
 	}
-	outcome.Fault.MaybeDelivered = outcome.Progress != podrun.NotRun
+	outcome.Fault.MaybeDelivered, outcome.Fault.Heard = outcome.Progress != podrun.NotRun, outcome.Heard || outcome.Progress == podrun.Ended
 	return power.Report{}, outcome.Fault
 }
 

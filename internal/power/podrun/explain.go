@@ -139,7 +139,7 @@ func (r Runner) unfinished(pod *corev1.Pod, started bool) Outcome {
 	case len(containers(pod)) == 0:
 		return Outcome{Progress: Unheard, Fault: r.faultf("got no word from its kubelet. Unless the Node has gone down, check that its kubelet runs.")}
 	}
-	return Outcome{Progress: Unheard, Fault: r.faultf("did not start in time. See the events of that namespace for a slow image pull or a missing volume.")}
+	return Outcome{Progress: Unheard, Heard: true, Fault: r.faultf("did not start in time. See the events of that namespace for a slow image pull or a missing volume.")}
 }
 
 func (r Runner) deleted(started bool) Outcome {

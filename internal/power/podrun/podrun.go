@@ -101,6 +101,8 @@ type Outcome struct {
 	Fault *power.Fault
 	// Message is the termination message of the container that failed, or of the first.
 	Message string
+	// Heard is set for an Unheard pod if its kubelet had at least taken it up.
+	Heard bool
 	// NodeShutdown is set if the kubelet ended or refused the pod because its Node is shutting down.
 	NodeShutdown bool
 }

@@ -53,9 +53,12 @@ func (c *connection) prepare(ctx context.Context, request power.SleepRequest, in
 	case asked.progress != exited:
 		return power.Report{}, power.Faultf(infrav1.HostUnreachableReason,
 			"%s did not say whether it is in use (%s). If that lasts, check the network and the host's journal.", c.config.target(), c.describe(asked))
-	// A key that is tied to a failing command, or a user without a shell, gets no further anyway.
-	case veto != nil && (match != nil || strings.Contains(asked.stdout+asked.stderr, "bus")):
+	case veto != nil && match != nil:
 		return power.Report{}, veto
+	case veto != nil:
+		// No command has run, as with a user who has no shell. Another method may still ask.
+		return power.Report{}, power.Faultf(infrav1.ShutdownFailedReason,
+			"%s did not say whether it is in use (%s). Check that the user may run commands.", c.config.target(), c.describe(asked))
 	}
 	return report, nil
 }

@@ -118,6 +118,7 @@ func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.R
 	}
 	if fault, ok := errors.AsType[*power.Fault](err); ok {
 		fault.MaybeDelivered = fault.MaybeDelivered || (c.maybeForced && !fault.Veto)
+		fault.Heard = fault.MaybeDelivered
 		return power.Report{}, fault
 	}
 	return report, nil

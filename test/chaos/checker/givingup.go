@@ -48,7 +48,7 @@ func (c *Checker) setTie(h *Host, tie string, there bool, now time.Time) {
 // followEvidence notes what the provider has admitted to know.
 func (v *view) followEvidence(now time.Time) {
 	v.awake.set(v.record.State == infrav1.StateAwake || v.record.State == infrav1.StateDraining, now)
-	if shutdown := v.record.Shutdown; shutdown != nil && !slices.ContainsFunc(v.sent, shutdown.SentTime.Time.Equal) {
+	if shutdown := v.record.Shutdown; shutdown != nil && !shutdown.Unheard && !slices.ContainsFunc(v.sent, shutdown.SentTime.Time.Equal) {
 		v.sent = append(v.sent, shutdown.SentTime.Time)
 	}
 }
