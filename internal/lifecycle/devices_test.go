@@ -24,7 +24,7 @@ func stopping(since time.Duration) Observed {
 	host := drained()
 	host.Methods.Wakers, host.Methods.Sleepers = 1, 1
 	host.Record.State, host.Record.StateSince = infrav1.StateStopping, ago(since)
-	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(since)}
+	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(since), Answered: true}
 	host.Kubelet.LastBeat = ago(since).Time
 	answering(&host, power.Silent)
 	return host
@@ -140,6 +140,7 @@ func TestWhenAPlugIsCut(t *testing.T) {
 		"on a reading from before a wake": {func(h *Observed) { reads(h, power.Off); h.Calls.Wake.Finished = noon }, false},
 		"days after our shutdown":         {func(h *Observed) { h.Record.StateSince = ago(72 * time.Hour) }, false},
 		"on the word of a BMC alone":      {func(h *Observed) { h.Record.Shutdown = nil; reads(h, power.Off) }, false},
+		"if its port never answered":      {func(h *Observed) { h.Record.Shutdown.Answered = false }, false},
 		"when it went dark by itself":     {func(h *Observed) { h.Record.Shutdown = nil }, false},
 		"after a wake that failed":        {func(h *Observed) { h.Record.Shutdown.WakeTime = ago(5 * time.Minute) }, false},
 		"under a suspended host":          {func(h *Observed) { h.Record.Shutdown.SleepState = infrav1.SleepSuspend }, false},

@@ -22,6 +22,13 @@ func silent() Observed {
 	return host
 }
 
+func onlyIf(holds bool, matcher OmegaMatcher) OmegaMatcher {
+	if holds {
+		return matcher
+	}
+	return Not(matcher)
+}
+
 func shutDownByUs(host *Observed) {
 	host.Record.Shutdown, host.Ties.Stranded = &infrav1.Shutdown{BootID: "1", SentTime: ago(2 * time.Minute)}, false
 }
@@ -69,12 +76,12 @@ func TestNodeGoesAndPodsAreGivenUpOnlyOnProofThatTheHostIsOff(t *testing.T) {
 			}
 			step := Next(host, noon)
 			g.Expect(step.NodeKept.Reason).To(Equal(test.kept))
-			g.Expect(step.Node.Action == DeleteNode).To(Equal(test.kept == ""), "whether we delete the Node")
+			g.Expect(step.Node.Action).To(onlyIf(test.kept == "", Equal(DeleteNode)))
 			g.Expect(step.Node.Marks).To(And(HaveField("OutOfService", test.frees), HaveField("Asleep", test.kept != "")))
 
 			host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 			step = Next(host, noon)
-			g.Expect(step.Record.Claim.Stage == infrav1.ClaimReturned).To(Equal(test.kept == ""), "whether Cluster API may")
+			g.Expect(step.Record.Claim.Stage).To(onlyIf(test.kept == "", Equal(infrav1.ClaimReturned)), "Cluster API deletes the Node next")
 			g.Expect(step.Node.Marks.Kept).To(Equal(test.kept != ""))
 		})
 	}
@@ -144,11 +151,11 @@ func TestHostWhoseAddressAnswersIsSignalledUnlessADeviceSaysThatItIsOn(t *testin
 			test.edit(&host)
 			step := Next(host, noon)
 			g.Expect(step).To(And(HaveField("Ready.Reason", infrav1.InUseElsewhereReason), HaveField("Wake", 0)))
-			g.Expect(step.Claimable.Status == metav1.ConditionTrue).To(Equal(test.claimable))
+			g.Expect(step.Claimable.Status).To(onlyIf(test.claimable, Equal(metav1.ConditionTrue)))
 
 			host.Mode = infrav1.ModeAlwaysOn
 			step = Next(host, noon)
-			g.Expect(step.Wake > 0).To(Equal(test.signalled))
+			g.Expect(step.Wake).To(onlyIf(test.signalled, BeNumerically(">", 0)))
 			if test.signalled {
 				g.Expect(step.Ready.Message).To(And(ContainSubstring("192.0.2.1"), ContainSubstring("another machine")))
 			}

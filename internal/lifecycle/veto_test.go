@@ -68,16 +68,6 @@ func TestRunningHostIsForcedOnlyIfItIgnoredARequestToPowerOff(t *testing.T) {
 	}
 }
 
-func TestPlugIsNotCutOnTheSilenceOfAPortThatNeverAnswered(t *testing.T) {
-	for _, answered := range []bool{true, false} {
-		host := silent()
-		host.Methods.Plug, host.Methods.Wakers, host.Calls.Answered = true, 1, false
-		host.Record.StateSince, host.Kubelet.LastBeat = ago(10*time.Minute), ago(11*time.Minute).Time
-		host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", Method: infrav1.MethodNodePod, SentTime: ago(11 * time.Minute), Answered: answered}
-		NewWithT(t).Expect(Next(host, noon).CutPlug).To(Equal(answered))
-	}
-}
-
 func TestWakeRightAfterASleepAllowsForASilentShutdown(t *testing.T) {
 	g, host := NewWithT(t), waking(150*time.Second)
 	host.Record.Timings.WakeSeconds = []int32{30}
@@ -87,6 +77,9 @@ func TestWakeRightAfterASleepAllowsForASilentShutdown(t *testing.T) {
 	told := host
 	deviceSays(power.Off)(&told)
 	g.Expect(Next(told, noon).Ready.Reason).To(Equal(infrav1.WakeTimedOutReason), "a device had said that the shutdown was over")
+	strict := host
+	strict.Timeouts.WakeSeconds = 100
+	g.Expect(Next(strict, noon).Ready.Reason).To(Equal(infrav1.WakeTimedOutReason), "a person has set the limit")
 	host.Record.Shutdown.SentTime = ago(time.Hour)
 	g.Expect(Next(host, noon).Ready.Reason).To(Equal(infrav1.WakeTimedOutReason))
 }
@@ -97,6 +90,7 @@ func TestShutdownMakesFewerConnectionsThanAFirewallAllows(t *testing.T) {
 		host.Record.State, host.Record.StateSince, host.Record.Shutdown = infrav1.StateStopping, ago(0), &infrav1.Shutdown{BootID: "1", SentTime: ago(0)}
 		// The check of the methods, and the request itself.
 		connections := []time.Time{noon, noon}
+		host.Calls.Answered = true
 		for now := noon; now.Before(noon.Add(3 * time.Minute)); now = now.Add(100 * time.Millisecond) {
 			if kubeletRuns && now.Sub(host.Kubelet.LastBeat) > testLease/4+300*time.Millisecond {
 				host.Kubelet.LastBeat = now

@@ -143,7 +143,8 @@ func (d *decision) wakeFailure() (reason, message string) {
 		(d.off() || d.dark()) && d.overdue(d.wakeStart(), unsendableFor) {
 		return signal.Fault.Reason, signal.Fault.Message
 	}
-	if !d.overdue(latest(d.wakeStart(), d.deafUntil()), d.wakeLimit()) {
+	// A limit that was learned from earlier wakes has no room for the rest of a shutdown.
+	if !d.overdue(latest(d.wakeStart(), d.deafUntil()), d.wakeLimit()) && !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
 		return "", ""
 	}
 	return d.timeoutReason(), d.describeTimeout()

@@ -146,6 +146,12 @@ func (w *world) disturb() {
 		flip("cutOff", &w.cutOff), flip("tied", &w.tied), flip("inUse", &w.inUse),
 		flip("deviceDown", &w.deviceDown), flip("hangs", &w.hangs),
 		func() { w.lastRelayOf, w.wakeTurn = pick(w, "", "", "b"), w.now.Add(pick(w, 0, time.Minute)) },
+		func() {
+			// A cut is rare otherwise: it takes minutes in which nothing else comes between.
+			w.hangs = w.forceOff == infrav1.ForceOffAfterTimeout
+			w.stubborn = w.hangs && w.chance(2)
+			scaleDown()
+		},
 		func() { w.losePower("power cut") },
 		func() { w.setReachable(!w.reachable || w.chance(2)) },
 		func() {

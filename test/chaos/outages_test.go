@@ -79,7 +79,8 @@ func outage(apply func(*ailing), losesPower bool, over func(context.Context, vic
 		}
 		waiting, cancel := context.WithTimeout(ctx, outageLimit)
 		defer cancel()
-		for pause(waiting, time.Second) && !over(waiting, v) {
+		for waiting.Err() == nil && !over(waiting, v) {
+			pause(waiting, time.Second)
 		}
 		return nil
 	}

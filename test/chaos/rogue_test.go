@@ -180,7 +180,7 @@ func newRogue(t *testing.T, namespace string) *rogue {
 func (r *rogue) prepare(all []misdeed) []*host {
 	var hosts []*host
 	for _, m := range all {
-		h := r.newHost(m.host, model{name: "none", redfish: !m.bare})
+		h := r.newHost(m.host, model{name: "none", redfish: !m.bare, wakeOnLAN: m.bare, ssh: m.bare})
 		h.start()
 		hosts = append(hosts, h)
 	}

@@ -16,9 +16,10 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/e2e/rack"
 )
 
+const migSlice corev1.ResourceName = "nvidia.com/mig-1g.10gb"
+
 const (
-	migSlice  corev1.ResourceName = "nvidia.com/mig-1g.10gb"
-	draDriver                     = "gpu.nvidia.com"
+	draDriver = "gpu.nvidia.com"
 
 	// The class selects as that of NVIDIA's driver does.
 	gpuClaims = `apiVersion: resource.k8s.io/v1

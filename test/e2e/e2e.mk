@@ -8,7 +8,7 @@ export CLUSTER_AUTOSCALER_BIN
 
 .PHONY: e2e
 e2e: e2e-artifacts ## Test the release on real kubelets, in network namespaces. Needs root.
-	$(GO_TEST) -tags e2e -count=1 -timeout 45m -parallel 64 -v ./test/e2e -sandboxes $(E2E_PARALLEL)
+	$(GO_TEST) -tags e2e -count=1 -timeout 90m -parallel 64 -v ./test/e2e -sandboxes $(E2E_PARALLEL)
 	@[ -n "$$CLUSTER_AUTOSCALER_BIN" ] || echo "WARNING: the autoscaler tests were SKIPPED, because CLUSTER_AUTOSCALER_BIN is not set." >&2
 
 .PHONY: e2e-artifacts

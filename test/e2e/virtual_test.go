@@ -43,7 +43,7 @@ func onDebian(t *testing.T, options rack.HostOptions, test func(*debian), images
 
 		lines := sudoersLine.FindAllString(s.page("methods/ssh.md"), -1)
 		s.Expect(lines).NotTo(BeEmpty())
-		d.SSH(fmt.Sprintf("echo '%s' >/etc/sudoers.d/powerhost && visudo --check", strings.Join(lines, "\n")))
+		d.SSH(fmt.Sprintf("echo '%s' >/etc/sudoers.d/powerhost && chmod 440 /etc/sudoers.d/powerhost && visudo --check", strings.Join(lines, "\n")))
 		s.kubectl(`patch secret/ssh --patch='{"stringData":{"username":"powerhost"}}'`)
 		d.pool = s.adopt(workers, s.hosts)
 		test(d)
@@ -149,7 +149,7 @@ func TestDebianSleepsByNodePodWithItsCardBeneathABondAVLANAndABridge(t *testing.
 			d.Eventually(func(g Gomega) map[string]string { return d.node(g, d.Host).Annotations }).ShouldNot(HaveKey(clusterv1.MachineAnnotation))
 			found := ContainSubstring("%s, on eth0. Wake-on-LAN is not armed", d.MAC)
 			d.Expect(d.plugin("adopt")).To(found)
-			d.Expect(d.plugin(`adopt --inspect ssh --ssh-user root --ssh-key ` + d.rack.SSHKeyFile + ` --ssh-known-hosts known_hosts`)).To(found)
+			d.Expect(d.plugin(`adopt --inspect ssh --ssh-secret root --ssh-key ` + d.rack.SSHKeyFile + ` --ssh-known-hosts known_hosts`)).To(found)
 		})
 	})
 }
@@ -229,6 +229,7 @@ func TestDebianIsSwitchedByItsBMCAndNeverForcedUnderALock(t *testing.T) {
 			d.expectEvents(rack.ShutDown, rack.StartedByBMC)
 			d.expectMethods(infrav1.MethodIPMI, infrav1.MethodIPMI)
 		})
+		d.step("a join waits for the boot", d.expectJoinToAwaitTheBoot)
 	})
 }
 
@@ -281,7 +282,7 @@ func TestDebianRebootsAndShutsDownSlowlyAndIsRepaired(t *testing.T) {
 			d.setReplicas(0)
 			d.awaitReason("False/WakeNotArmed", card.String()+" of eth0")
 			d.Expect(d.plugin("doctor || true")).To(ContainSubstring(card.String()))
-			d.patchHost(d.Host, fmt.Sprintf(`{"power":{"wakeOnLAN":{"macAddress":"%s"}}}`, card))
+			d.patchHost(d.Host, fmt.Sprintf(`{"power":{"wakeOnLAN":{"macAddress":%q}}}`, card))
 			d.pool.awaitSize(0)
 			d.pool.scale(1)
 			d.expectEvents(rack.ShutDown, rack.Woken)

@@ -133,8 +133,9 @@ func (m *membership) wake() {
 	m.awaitTraffic()
 	for _, host := range m.members {
 		node := s.node(s, host.Host)
-		s.Expect(node.UID == host.before.UID).To(Equal(host.keptFor != ""), "whether %s is the same Node", host.Name)
-		s.Expect(node.Spec.PodCIDR != host.before.Spec.PodCIDR).To(Equal(host.losesRange), "whether %s has a new pod range", host.Name)
+		sameNode, newRange := node.UID == host.before.UID, node.Spec.PodCIDR != host.before.Spec.PodCIDR
+		s.Expect(sameNode).To(Equal(host.keptFor != ""), "whether %s is the same Node", host.Name)
+		s.Expect(newRange).To(Equal(host.losesRange), "whether %s has a new pod range", host.Name)
 		host.web.expectInRangeOf(host.Host)
 	}
 }

@@ -18,7 +18,7 @@ func TestDeadHostIsReplacedWithinTheSameMachine(t *testing.T) {
 	s := newSite(t)
 	dead := s.usedHost(priority(1))
 	dead.SetFaults(sim.Faults{IgnoreWake: true})
-	dead.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.WakeSeconds, h.Spec.Timeouts.ShutdownSeconds = 8, 5 })
+	dead.edit(func(h *infrav1.PowerHost) { h.Spec.Timeouts.WakeSeconds = 8 })
 	healthy := s.sleepingHost("b")
 	packets := dead.packets()
 

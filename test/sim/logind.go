@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// These answers have the form that systemd 252 gave in a virtual host.
+// These are answers of systemd 252.
 const (
 	// The kubelet's own lock only delays.
 	kubeletsLock = ` "shutdown" "kubelet" "Kubelet needs time to handle node shutdown" "delay" 0 512`

@@ -149,7 +149,7 @@ spec:
                   resetCommand:
                     description: |-
                       resetCommand takes the host out of its cluster. It is run by sh, as root.
-                      The default undoes a join by kubeadm, k3s or RKE2.
+                      The default undoes a join by kubeadm, k3s, RKE2 or k0s.
                     maxLength: 16384
                     minLength: 1
                     type: string

@@ -28,14 +28,13 @@ func talosCertificate(g Gomega, role string, left time.Duration) string {
 }
 
 // goTalos makes host a that of the example, without its Secret.
-func (w *world) goTalos() *corev1.PodTemplate {
+func (w *world) goTalos() {
 	const example = "examples/job/talos.yaml"
 	template := shipped[corev1.PodTemplate](w, example, "PodTemplate")[0]
 	template.Namespace = namespace
 	w.add(template)
 	w.a.Spec.Power = shipped[infrav1.PowerHost](w, example, "PowerHost")[0].Spec.Power
 	w.nodeA.Status.NodeInfo.OSImage = "Talos (v1.12.1)"
-	return template
 }
 
 func TestTalos(t *testing.T) {

@@ -92,9 +92,9 @@ func TestCardComesWithTheAddressesOfTheOthers(t *testing.T) {
 
 func TestHostLacksItsCardOnlyIfNoneCouldHaveTheAddress(t *testing.T) {
 	g, mac := NewWithT(t), func(last byte) net.HardwareAddr { return net.HardwareAddr{2, 0, 0, 0, 0, last} }
-	g.Expect(LacksCard(twoCards, mac(2))).To(BeNil())
+	g.Expect(LacksCard(twoCards, mac(2))).To(Succeed())
 	g.Expect(LacksCard(twoCards, mac(9))).To(HaveField("Message", HaveSuffix("02:00:00:00:00:01 of eno1, or 02:00:00:00:00:02 of eno2.")))
-	g.Expect(LacksCard(twoCards, mac(4))).NotTo(BeNil(), "a bridge hears nothing while the host is off")
-	g.Expect(LacksCard(twoCards+"/sys/class/net/eno1/addr_assign_type:3\n", mac(9))).To(BeNil(), "software has hidden that card's own address")
-	g.Expect(LacksCard("", mac(9))).To(BeNil())
+	g.Expect(LacksCard(twoCards, mac(4))).To(HaveField("Veto", true), "a bridge hears nothing while the host is off")
+	g.Expect(LacksCard(twoCards+"/sys/class/net/eno1/addr_assign_type:3\n", mac(9))).To(Succeed(), "software has hidden that card's own address")
+	g.Expect(LacksCard("", mac(9))).To(Succeed())
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func lock(what, mode string) string {
-	return fmt.Sprintf(` "%s" "restic" "Backup" "%s" 0 42`, what, mode)
+	return fmt.Sprintf(` %q "restic" "Backup" %q 0 42`, what, mode)
 }
 
 func login(class, kind, state, idle string) string {
@@ -49,7 +49,7 @@ func TestOnlyBlockingLocksAndActivePeopleKeepAHostOn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, veto := NewWithT(t), InUse(0, test.output)
 			if test.want == "" {
-				g.Expect(veto).To(BeNil())
+				g.Expect(veto).NotTo(HaveOccurred())
 				return
 			}
 			g.Expect(veto).To(And(HaveField("Veto", true), HaveField("Reason", infrav1.InUseReason),
@@ -60,7 +60,7 @@ func TestOnlyBlockingLocksAndActivePeopleKeepAHostOn(t *testing.T) {
 
 func TestHostWithoutLogindSleepsAndOneWhoseLogindFailsDoesNot(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(InUse(127, "sh: 1: busctl: not found")).To(BeNil())
+	g.Expect(InUse(127, "sh: 1: busctl: not found")).To(Succeed())
 	for _, said := range []string{
 		"Failed to connect to bus: No such file or directory",
 		"Failed to connect to system scope bus via local transport: No such file or directory",
@@ -70,7 +70,7 @@ func TestHostWithoutLogindSleepsAndOneWhoseLogindFailsDoesNot(t *testing.T) {
 		"Call failed: Unit systemd-logind.service is masked.",
 		"Call failed: The name is not activatable",
 	} {
-		g.Expect(InUse(1, said)).To(BeNil(), said)
+		g.Expect(InUse(1, said)).To(Succeed(), said)
 	}
 	for _, said := range []string{"Call failed: Connection timed out", "Call failed: Access denied", "a(ssssuu) 0\nFailed to list sessions: Connection timed out", ""} {
 		g.Expect(InUse(1, said)).To(And(HaveField("Veto", true), HaveField("Reason", infrav1.ShutdownFailedReason)), said)

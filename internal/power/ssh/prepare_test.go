@@ -1,6 +1,9 @@
 package ssh
 
 import (
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +12,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ssh/kubeletcert"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
@@ -50,7 +54,7 @@ func TestScriptsShareOneLoginUntilItBreaks(t *testing.T) {
 	g, host, config := runningHost(t, sim.Options{}, sim.Faults{})
 	config.Kept = &KeptLogin{}
 	run := func() error {
-		_, err := New(config).RunAsRoot(t.Context(), nil)
+		_, err := New(config).RunAsRoot(t.Context(), []byte(kubeletcert.Script))
 		return err
 	}
 	for range 10 {
@@ -79,4 +83,15 @@ func TestWrongPasswordIsTriedTooSeldomForABan(t *testing.T) {
 		clock.SetTime(clock.Now().Add(10 * time.Second))
 	}
 	g.Expect(host.Stats().FailedLogins).To(Equal(3))
+}
+
+func TestDocumentedSudoersHaveNoWildcardThatSudoRSRefuses(t *testing.T) {
+	g := NewWithT(t)
+	page, err := os.ReadFile("../../../docs/methods/ssh.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	var commands []string
+	for _, line := range regexp.MustCompile(`NOPASSWD: (.*)`).FindAllStringSubmatch(string(page), -1) {
+		commands = append(commands, strings.Split(line[1], ", ")...)
+	}
+	g.Expect(commands).To(And(ContainElement(HaveSuffix("wol gs *")), HaveEach(MatchRegexp(`^[^*]+( \*)?$`))))
 }

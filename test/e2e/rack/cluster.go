@@ -136,13 +136,18 @@ func (c *Cluster) AddHosts(options ...HostOptions) []*Host {
 // AwaitReady waits until the kubelet of the host's present boot reports its Node as Ready.
 func (c *Cluster) AwaitReady(h *Host) {
 	c.rack.t.Helper()
+	limit := patience
+	if _, virtual := h.board.(*virtualBoard); virtual {
+		// At its first boot it unpacks its images, on an emulated processor.
+		limit *= 3
+	}
 	c.rack.g.Eventually(func(g Gomega) {
 		node := &corev1.Node{}
 		g.Expect(c.Client.Get(c.rack.t.Context(), client.ObjectKey{Name: h.Name}, node)).To(Succeed())
 		g.Expect(node.Status.NodeInfo.BootID).To(And(Not(BeEmpty()), Equal(h.BootID())))
 		g.Expect(node.Status.Conditions).To(ContainElement(And(
 			HaveField("Type", corev1.NodeReady), HaveField("Status", corev1.ConditionTrue))))
-	}, patience, pollInterval).Should(Succeed(), "The logs of %s are in %s.", h.Name, c.rack.LogDir)
+	}, limit, pollInterval).Should(Succeed(), "The logs of %s are in %s.", h.Name, c.rack.LogDir)
 }
 
 func (c *Cluster) connect() {

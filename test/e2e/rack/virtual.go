@@ -24,6 +24,9 @@ var (
 	cardLine = regexp.MustCompile(`rack:\s+Wake-on: (\w+)`)
 )
 
+// priority keeps the many processes of another rack from slowing a boot down. Much more would starve its own control plane.
+const priority = "-5"
+
 // virtualBoard runs Debian in QEMU, without KVM. Its methods need the host's lock.
 type virtualBoard struct {
 	host *Host
@@ -57,16 +60,17 @@ func (b *virtualBoard) start() (*boot, error) {
 	defer card.Close()
 
 	//nolint:noctx // Only a power-off ends it.
-	cmd := exec.Command("qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-qmp", "stdio",
+	cmd := exec.Command("nice", "-n", priority, "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none", "-qmp", "stdio",
 		"-kernel", filepath.Join(system, "vmlinuz"), "-initrd", filepath.Join(system, "initrd"),
 		"-append", "console=ttyS0 quiet net.ifnames=0 mitigations=off apparmor=0 cryptomgr.notests hibernate=nocompress resume=/dev/vdc",
 		"-chardev", "file,id=console,append=on,path="+b.console(), "-serial", "chardev:console",
 		"-drive", "if=virtio,cache=unsafe,format=qcow2,file="+h.path("system.img"),
 		"-drive", "if=virtio,cache=unsafe,format=raw,file="+h.path("opt.img"),
 		"-drive", "if=virtio,cache=unsafe,format=raw,file="+h.path("swap.img"),
-		"-netdev", "socket,id=lan,fd=3", "-device", "e1000,romfile=,netdev=lan,mac="+h.card.String(),
+		// The drivers of QEMU's Intel cards refuse to arm them.
+		"-netdev", "socket,id=lan,fd=3", "-device", "vmxnet3,romfile=,netdev=lan,mac="+h.card.String(),
 		// The second card has no cable.
-		"-netdev", "hubport,id=none,hubid=0", "-device", fmt.Sprintf("e1000,romfile=,netdev=none,mac=02:00:00:00:02:%02x", h.number))
+		"-netdev", "hubport,id=none,hubid=0", "-device", fmt.Sprintf("vmxnet3,romfile=,netdev=none,mac=02:00:00:00:02:%02x", h.number))
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{card}, &syscall.SysProcAttr{Setsid: true}
 	monitor, inErr := cmd.StdinPipe()
 	events, outErr := cmd.StdoutPipe()
@@ -78,6 +82,8 @@ func (b *virtualBoard) start() (*boot, error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, errors.Join(err, cable.Close())
 	}
+	// A kernel that has this file shares the processors between sessions first.
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", cmd.Process.Pid), []byte(priority), 0)
 	b.monitor, b.cable = monitor, cable
 	go h.carryFrames(cable)
 
@@ -109,7 +115,8 @@ func (b *virtualBoard) follow(events io.Reader, running *boot) Event {
 		case message.Event == "SUSPEND":
 			running.suspended = true
 			h.record(Suspended)
-		case message.Event == "RESET":
+		// The firmware resets the machine once more on its way up.
+		case message.Event == "RESET" && b.bootID() != "":
 			b.bootsBefore = len(b.told(bootLine))
 			h.record(Rebooted)
 		case message.Event == "SUSPEND_DISK":

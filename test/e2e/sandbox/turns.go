@@ -25,7 +25,7 @@ func StartEarly(t *testing.T) {
 	}
 }
 
-// Emulates has a test count as two, since it keeps a processor busy by itself. Call it first.
+// Emulates has a test count as three, since it keeps a processor busy by itself. Call it first.
 func Emulates(t *testing.T) {
 	t.Helper()
 	heavy.Store(t, true)
@@ -33,8 +33,8 @@ func Emulates(t *testing.T) {
 
 func weight(t *testing.T) int64 {
 	t.Helper()
-	if _, is := heavy.Load(t); is && *atOnce > 1 {
-		return 2
+	if _, is := heavy.Load(t); is {
+		return min(max(*atOnce, 1), 3)
 	}
 	return 1
 }

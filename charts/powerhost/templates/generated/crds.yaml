@@ -800,6 +800,12 @@ spec:
                 - reason
                 - time
                 type: object
+              foreignDevice:
+                description: |-
+                  foreignDevice is set while a device is not believed, because it called the running host off.
+                  It stands for the versions of the host's spec and Secrets at that time.
+                maxLength: 1024
+                type: string
               hungSince:
                 description: |-
                   hungSince is since when a host that forceOff applies to has had power and
@@ -1247,6 +1253,10 @@ spec:
                     - Suspend
                     - Hibernate
                     type: string
+                  unheard:
+                    description: unheard says that nothing showed the host to be there
+                      when the request left. Its silence then proves nothing.
+                    type: boolean
                   wakeTime:
                     description: |-
                       wakeTime is when the host was first woken, or left to others, afterwards. From then on, its
@@ -1310,6 +1320,11 @@ spec:
                       reason is why the Node must not be deleted, and absent if nothing forbids
                       that. It is the reason of the host's NodeKept condition.
                     maxLength: 256
+                    type: string
+                  retryTime:
+                    description: retryTime is when to look again, if the reason is
+                      TiesUnknown.
+                    format: date-time
                     type: string
                   stranded:
                     description: stranded says that the host went off under pods that
@@ -1526,7 +1541,7 @@ spec:
                   resetCommand:
                     description: |-
                       resetCommand takes the host out of its cluster. It is run by sh, as root.
-                      The default undoes a join by kubeadm, k3s or RKE2.
+                      The default undoes a join by kubeadm, k3s, RKE2 or k0s.
                     maxLength: 16384
                     minLength: 1
                     type: string
