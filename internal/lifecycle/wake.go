@@ -144,7 +144,7 @@ func (d *decision) wakeFailure() (reason, message string) {
 		return signal.Fault.Reason, signal.Fault.Message
 	}
 	// A limit that was learned from earlier wakes has no room for the rest of a shutdown.
-	if !d.overdue(latest(d.wakeStart(), d.deafUntil()), d.wakeLimit()) && !d.overdue(d.wakeStart(), d.Timeouts.Wake()) {
+	if !d.overdue(latest(d.wakeStart(), d.deafUntil()), d.wakeLimit()) && !d.overdue(d.wakeStart(), max(d.wakeLimit(), d.Timeouts.Wake())) {
 		return "", ""
 	}
 	return d.timeoutReason(), d.describeTimeout()
