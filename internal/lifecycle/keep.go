@@ -111,6 +111,12 @@ func (d *decision) fellSilent() bool {
 		!d.askedToSleep() && d.reading(time.Time{}) == power.Untold
 }
 
+// awaitsDevice reports whether the host has long been silent, and its device has yet to answer. A BMC has minutes for that.
+func (d *decision) awaitsDevice() bool {
+	return d.in(infrav1.StateAwake) && d.inCharge() && d.managed() && d.dead() && d.stoppedAnswering(time.Time{}) &&
+		d.reading(time.Time{}) == "" && d.quietFor(d.Kubelet.LeaseDuration+newsFor)
+}
+
 // howToFreePods is for a person who can see what no device tells. It is empty where no pod waits for that.
 func (d *decision) howToFreePods() string {
 	// A Node that was put back, or whose host was drained, has none.

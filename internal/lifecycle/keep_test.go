@@ -186,3 +186,10 @@ func TestOutageThatNoManagerSawEndsTheDrainToo(t *testing.T) {
 		NewWithT(t).Expect(Next(host, noon).Machine).To(Equal(want))
 	}
 }
+
+func TestSilentHostIsNotCalledAwakeWhileItsBMCHangs(t *testing.T) {
+	host := silent()
+	host.Record.State, host.Record.AsleepSince = infrav1.StateAwake, metav1.MicroTime{}
+	host.Methods.Observes, host.Calls.Observe.Running = true, true
+	NewWithT(t).Expect(Next(host, noon).Ready).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", infrav1.WentDarkReason)))
+}

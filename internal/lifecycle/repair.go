@@ -18,6 +18,8 @@ func (d *decision) followRepair() {
 	case repair != nil:
 		repair.Ended = repair.Ended || (d.WakeRequest != "" && d.WakeRequest != repair.WakeRequest)
 		repair.WakeRequest = d.WakeRequest
+	case d.Node.Rebooting:
+		// The cordon is a reboot daemon's.
 	case gone && d.managed() && d.joined() && !d.atWork() && !d.askedToSleep() && !d.in(infrav1.StateStopping):
 		d.record.Repair = &infrav1.Repair{WakeRequest: d.WakeRequest}
 	}

@@ -99,7 +99,7 @@ func (d *decision) fault() (Verdict, bool) {
 	case d.atWork() && d.record.Claim != nil && d.in(infrav1.StateAwake):
 	case failure != nil && !d.in(infrav1.StateWaking) && (!d.claimJoins() || d.machineGoing()) && (!d.inUseElsewhere() || !failure.Time.Before(&d.record.StateSince)):
 		return no(failure.Reason, failure.Message), true
-	case d.fellSilent():
+	case d.fellSilent(), d.awaitsDevice():
 		return no(infrav1.WentDarkReason, "The host stopped answering without being told to. Check its power and network."), true
 	case d.holdsControlPlane() && d.record.Claim == nil:
 		return strayControlPlane, true

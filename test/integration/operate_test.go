@@ -59,7 +59,7 @@ func TestPatchDayWakesEveryHostAndStatusShowsIt(t *testing.T) {
 	s.Expect(run.stderr).To(MatchRegexp("1 of 2 hosts failed:\n  " + b.Name() + ": .*Wake-on-LAN"))
 	s.Expect(run.stdout).To(HavePrefix(a.Name() + ": Awake, mode AlwaysOn"))
 	s.Expect(a.State()).To(Equal(sim.Up))
-	s.Expect(a.override()).To(Equal(override.Override{Mode: "AlwaysOn"}))
+	s.Expect(a.override()).To(And(HaveField("Mode", "AlwaysOn"), HaveField("Until", ""), HaveField("WakeRequest", Not(BeEmpty()))))
 	s.Eventually(watched).Should(gbytes.Say("host " + a.Name() + ": Awake"))
 
 	text := s.plugin("status")
