@@ -109,8 +109,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	t.noteFailure(actErr, began, r.Clock.Now())
 	if actErr != nil && step.Node.Action == lifecycle.RestoreNode && step.Record.Claim == nil && outOfPatience(v) {
-		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf(
-			"Node %s was not put back (%v). When the host starts, it lacks the labels and taints that it had.", v.host.NodeName(), actErr))
+		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf("Node %s was not put back (%v). %s", v.host.NodeName(), actErr, startsBare))
 		return kit.Result(0, r.letGo(ctx, v))
 	}
 	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {

@@ -68,6 +68,9 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 	return nil
 }
 
+// startsBare is what follows for a host whose Node was not put back.
+const startsBare = "When the host starts, it lacks the labels and taints that it had."
+
 // finalize lets a deleted host go once it has been released.
 func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step) error {
 	if !kit.Deleting(v.host) || v.observed.Scope.Kind != lifecycle.Ending {
@@ -80,7 +83,7 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step)
 	if !released {
 		note := fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s.", v.host.NodeName(), infrav1.UnclaimedTaint)
 		if remembered := step.Record.Node; remembered != nil && !remembered.AbsentSince.IsZero() {
-			note = fmt.Sprintf("The cluster did not answer, so Node %s was not put back. When the host starts, it lacks the labels and taints that it had.", v.host.NodeName())
+			note = fmt.Sprintf("The cluster did not answer, so Node %s was not put back. %s", v.host.NodeName(), startsBare)
 		}
 		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, note)
 	}

@@ -11,10 +11,12 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
+const callLogind = "busctl --timeout=10 call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager "
+
 // AskLogind is a script for sh that prints the inhibitor locks, and every session but its own. It needs no
 // privilege. It is one line without single quotes, so that any login shell can pass it on.
 const AskLogind = `export LC_ALL=C; ` +
-	`busctl --timeout=10 call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager ListInhibitors && ` +
+	callLogind + `ListInhibitors && ` +
 	`sessions=$(loginctl list-sessions --no-legend) && echo "$sessions" | while read -r id rest; do ` +
 	`[ -z "$id" ] || [ "$id" = "$XDG_SESSION_ID" ] || { echo; loginctl show-session "$id" -p Id -p Name -p Class -p Type -p State -p IdleHint -p TTY -p RemoteHost; }; ` +
 	`done && echo "logind has answered"`

@@ -40,7 +40,7 @@ func Unsupported(said string) bool { return unsupported.MatchString(said) }
 // AskWhetherItCan returns a script for sh that asks logind about a verb other than poweroff. With
 // the verb's target masked, systemctl says no more than "Access denied".
 func AskWhetherItCan(verb string) string {
-	return "busctl --timeout=10 call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager Can" + strings.ToUpper(verb[:1]) + verb[1:]
+	return callLogind + "Can" + strings.ToUpper(verb[:1]) + verb[1:]
 }
 
 // Cannot reports whether that was answered with no.
