@@ -4,12 +4,13 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -27,22 +28,20 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachinetemplate"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 )
-
-// reconnectInterval replaces the half minute for which ClusterCache leaves a
-// cluster alone after a failed connection.
-const reconnectInterval = 5 * time.Second
 
 // Options configure the reconcilers.
 type Options struct {
 	// WatchFilter limits them to objects with this value of Cluster API's watch-filter label.
 	WatchFilter string
-	// Concurrency is how many objects of each kind are reconciled at once.
-	Concurrency int
+	// Controller holds what all controllers share, such as their concurrency.
+	Controller controller.Options
 	// Namespace is where the provider is installed.
 	Namespace string
-	// PodName, PodUID and NodeName say where the manager runs, if it runs in a
-	// pod. It never puts that host to sleep.
+	// BootID is that of the manager's kernel, and PodName, PodUID and NodeName
+	// those of its pod, if it has one. It never puts that host to sleep.
+	BootID   string
 	PodName  string
 	PodUID   types.UID
 	NodeName string
@@ -51,17 +50,34 @@ type Options struct {
 	AgentImage string
 }
 
-// Setup adds every reconciler to mgr, whose scheme must know the kinds of
-// Kubernetes, Cluster API and this provider.
-func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
+// Connections lead to all that lies outside the management cluster.
+type Connections struct {
+	// Clusters leads to the workload clusters.
+	Clusters clustercache.ClusterCache
+	// Drivers lead to the hosts and their devices.
+	Drivers methods.Drivers
+	// WrapTransport, if set, carries the requests to a cluster that is being adopted.
+	WrapTransport transport.WrapperFunc
+	// Metrics is given the provider's metrics.
+	Metrics prometheus.Registerer
+}
+
+// Connect returns the real connections.
+func Connect(ctx context.Context, mgr ctrl.Manager, options Options) (Connections, error) {
 	cluster := clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind)
 	if _, err := mgr.GetRESTMapper().RESTMapping(cluster.GroupKind(), cluster.Version); meta.IsNoMatchError(err) {
-		return fmt.Errorf("the cluster does not serve %s; install Cluster API v1.11 or later first, with clusterctl init", clusterv1.GroupVersion)
+		return Connections{}, fmt.Errorf("the cluster does not serve %s; install Cluster API v1.11 or later first, with clusterctl init", clusterv1.GroupVersion)
 	}
-	workloads, err := setupClusterCache(ctx, mgr, options)
+	clusters, err := setupClusterCache(ctx, mgr, options)
 	if err != nil {
-		return fmt.Errorf("setting up connections to workload clusters: %w", err)
+		return Connections{}, fmt.Errorf("setting up connections to workload clusters: %w", err)
 	}
+	return Connections{Clusters: clusters, Drivers: methods.Network{}, Metrics: ctrlmetrics.Registry}, nil
+}
+
+// Setup adds every reconciler to mgr, whose scheme must know the kinds of
+// Kubernetes, Cluster API and this provider.
+func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, options Options) error {
 	if err := kit.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("adding indexes (are the provider's CRDs installed?): %w", err)
 	}
@@ -81,13 +97,13 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		Recorder:    mgr.GetEventRecorder("powerhost"),
 		Clock:       clock.RealClock{},
 		WatchFilter: options.WatchFilter,
-		Concurrency: options.Concurrency,
+		Controller:  options.Controller,
 	}
 	collector := metrics.New(metrics.Options{Cache: mgr.GetCache(), Mine: base.Mine, Elected: mgr.Elected(), Clock: base.Clock})
-	if err := ctrlmetrics.Registry.Register(collector); err != nil {
+	if err := connections.Metrics.Register(collector); err != nil {
 		return fmt.Errorf("registering the metrics: %w", err)
 	}
-	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName}
+	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName, BootID: options.BootID}
 	agentImage := options.AgentImage
 	if agentImage == "" {
 		if agentImage, err = self.Image(ctx, base.Live); err != nil {
@@ -95,12 +111,12 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 		}
 	}
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
-		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage, Metrics: collector},
+		&powerhost.Reconciler{Base: base, Workloads: connections.Clusters, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
 		&powermachine.Reconciler{Base: base},
 		&powermachinetemplate.Reconciler{Base: base},
-		&powerpool.Reconciler{Base: base, Workloads: workloads},
+		&powerpool.Reconciler{Base: base, Workloads: connections.Clusters},
 		&powercluster.Reconciler{Base: base},
-		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace},
+		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {
 		if err := reconciler.SetupWithManager(mgr); err != nil {
 			return fmt.Errorf("setting up %T: %w", reconciler, err)
@@ -110,7 +126,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, options Options) error {
 }
 
 func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (clustercache.ClusterCache, error) {
-	workloads, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+	return clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
 		SecretClient:     mgr.GetAPIReader(),
 		WatchFilterValue: options.WatchFilter,
 		Cache: clustercache.CacheOptions{
@@ -121,11 +137,7 @@ func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (
 			},
 		},
 		Client: clustercache.ClientOptions{UserAgent: mgr.GetConfig().UserAgent, QPS: mgr.GetConfig().QPS, Burst: mgr.GetConfig().Burst},
-	}, controller.Options{MaxConcurrentReconciles: options.Concurrency})
-	if tunable, ok := workloads.(interface{ SetConnectionCreationRetryInterval(time.Duration) }); ok {
-		tunable.SetConnectionCreationRetryInterval(reconnectInterval)
-	}
-	return workloads, err
+	}, options.Controller)
 }
 
 // slimNode drops the list of images, which is most of a Node and of no use here.

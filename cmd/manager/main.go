@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -83,7 +84,7 @@ func parseFlags() *options {
 	fs.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "How often the lease is renewed, or asked for.")
 	fs.StringVar(&o.healthAddress, "health-addr", ":19440", "The address of /healthz and /readyz.")
 	fs.StringVar(&o.profilerAddress, "profiler-address", "", "The address of pprof, such as localhost:6060. The default is none.")
-	fs.IntVar(&o.controllers.Concurrency, "concurrency", 10, "How many objects of each kind are reconciled at once.")
+	fs.IntVar(&o.controllers.Controller.MaxConcurrentReconciles, "concurrency", 10, "How many objects of each kind are reconciled at once.")
 	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests a second to each API server.")
 	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests in one burst to each API server.")
 	fs.StringVar(&o.controllers.AgentImage, "agent-image", "", "The image of the pods that nodePod and relays run. The default is that of the manager's own pod.")
@@ -94,6 +95,9 @@ func parseFlags() *options {
 	o.controllers.PodName = os.Getenv("POD_NAME")
 	o.controllers.PodUID = types.UID(os.Getenv("POD_UID"))
 	o.controllers.NodeName = os.Getenv("NODE_NAME")
+	// Only Linux has this file.
+	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	o.controllers.BootID = strings.TrimSpace(string(bootID))
 	return o
 }
 
@@ -143,7 +147,11 @@ func run(ctx context.Context, o *options) error {
 	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
 		return err
 	}
-	if err := controllers.Setup(ctx, mgr, o.controllers); err != nil {
+	connections, err := controllers.Connect(ctx, mgr, o.controllers)
+	if err != nil {
+		return err
+	}
+	if err := controllers.Setup(ctx, mgr, connections, o.controllers); err != nil {
 		return err
 	}
 	klog.Background().Info("Starting", "version", version.Get())

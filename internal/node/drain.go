@@ -1,75 +1,78 @@
 package node
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/kubectl/pkg/drain"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machine/drain"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // podsNamed is how many pods a message names.
 const podsNamed = 3
 
-// Drain is the pods that must leave a Node before its host is shut down.
-type Drain struct {
-	helper *drain.Helper
-	// remaining are all of them, and next those whose turn it is to be evicted.
-	remaining, next []corev1.Pod
-	// byOrder are those that have not been evicted yet, and may be.
-	byOrder map[int32][]corev1.Pod
+// Drainer drains Nodes with Cluster API's own code, and so by the same rules.
+type Drainer struct {
+	// Management and Workload must not read from a cache.
+	Management client.Reader
+	Workload   client.Client
+	Cluster    *clusterv1.Cluster
+	// Machine is nil for a host without one, which gets the MachineDrainRules for every Machine.
+	Machine *clusterv1.Machine
 }
 
-// PlanDrain lists the pods that must still leave a Node. As with Cluster API,
-// DaemonSet pods, static pods and those that a rule skips may stay.
-func PlanDrain(ctx context.Context, clientset kubernetes.Interface, nodeName string, rules DrainRules) (*Drain, error) {
-	plan := &Drain{helper: &drain.Helper{
-		Ctx: ctx, Client: clientset, Out: io.Discard, ErrOut: io.Discard,
-		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1,
-	}}
-	list, errs := plan.helper.GetPodsForDeletion(nodeName)
-	if len(errs) > 0 {
-		return nil, fmt.Errorf("listing the pods of Node %s: %w", nodeName, errors.Join(errs...))
-	}
+// Drain is the pods that must leave a Node before its host is shut down.
+type Drain struct {
+	drainer   Drainer
+	nodeName  string
+	pods      *drain.PodDeleteList
+	remaining []*corev1.Pod
+	// skipEvicted is set when no kubelet will end the pods that have been evicted.
+	skipEvicted bool
+}
 
-	namespaces := map[string]*corev1.Namespace{}
-	byOrder := map[int32][]corev1.Pod{}
-	var first int32
-	for _, pod := range list.Pods() {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			continue
-		}
-		if len(rules) > 0 && namespaces[pod.Namespace] == nil {
-			namespace, err := clientset.CoreV1().Namespaces().Get(ctx, pod.Namespace, metav1.GetOptions{})
-			if err != nil {
-				return nil, fmt.Errorf("reading the namespace of pod %s: %w", pod.Name, err)
-			}
-			namespaces[pod.Namespace] = namespace
-		}
-		behavior, order := rules.forPod(&pod, namespaces[pod.Namespace])
-		if behavior == clusterv1.MachineDrainRuleDrainBehaviorSkip {
-			continue
-		}
-		if len(plan.remaining) == 0 || order < first {
-			first = order
-		}
-		plan.remaining = append(plan.remaining, pod)
-		if behavior == clusterv1.MachineDrainRuleDrainBehaviorDrain && pod.DeletionTimestamp.IsZero() {
-			byOrder[order] = append(byOrder[order], pod)
-		}
+// readOnly passes for the client that Cluster API asks for, and only lists MachineDrainRules with.
+type readOnly struct {
+	client.Client
+	reader client.Reader
+}
+
+func (c readOnly) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return c.reader.List(ctx, list, options...)
+}
+
+func (d Drainer) helper() *drain.Helper {
+	return &drain.Helper{Client: readOnly{reader: d.Management}, RemoteClient: d.Workload, GracePeriodSeconds: -1}
+}
+
+func (d Drainer) list(ctx context.Context, helper *drain.Helper, nodeName string) (*drain.PodDeleteList, error) {
+	machine := cmp.Or(d.Machine, &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: d.Cluster.Namespace}})
+	pods, err := helper.GetPodsForEviction(ctx, d.Cluster, machine, nodeName)
+	if err != nil {
+		return nil, fmt.Errorf("listing the pods of Node %s: %w", nodeName, err)
 	}
-	plan.next, plan.byOrder = byOrder[first], byOrder
-	return plan, nil
+	return pods, nil
+}
+
+// Plan lists the pods that must still leave a Node. DaemonSet pods, static
+// pods, finished ones and those that a rule skips may stay.
+func (d Drainer) Plan(ctx context.Context, nodeName string) (*Drain, error) {
+	pods, err := d.list(ctx, d.helper(), nodeName)
+	if err != nil {
+		return nil, err
+	}
+	remaining := slices.DeleteFunc(pods.Pods(), func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	})
+	return &Drain{drainer: d, nodeName: nodeName, pods: pods, remaining: remaining}, nil
 }
 
 // Blocking names the pods that remain, and is empty if none does.
@@ -93,32 +96,27 @@ func (d *Drain) Blocking() string {
 
 // Evicted reports whether every pod that remains has been told to end.
 func (d *Drain) Evicted() bool {
-	return !slices.ContainsFunc(d.remaining, func(pod corev1.Pod) bool { return pod.DeletionTimestamp.IsZero() })
+	return !slices.ContainsFunc(d.remaining, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp.IsZero() })
 }
 
-// SkipEvicted gives the turn to the pods behind those that wait for a kubelet that is gone.
-func (d *Drain) SkipEvicted() {
-	if len(d.next) == 0 && len(d.byOrder) > 0 {
-		d.next = d.byOrder[slices.Min(slices.Collect(maps.Keys(d.byOrder)))]
-	}
-}
+// SkipEvicted gives the turn to the pods behind those whose grace period has ended, and that wait for a kubelet that is gone.
+func (d *Drain) SkipEvicted() { d.skipEvicted = true }
 
 // Evict asks the pods whose turn it is to leave, and does not wait for them. It
-// returns why the first one that may not leave yet was refused.
-func (d *Drain) Evict() (refusal string, err error) {
-	var errs []error
-	for _, pod := range d.next {
-		err := d.helper.EvictPod(pod, policyv1.SchemeGroupVersion)
-		budget, held := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
-		switch {
-		case held && refusal == "":
-			refusal = fmt.Sprintf("Pod %s/%s may not be evicted yet: %s.", pod.Namespace, pod.Name, strings.TrimSuffix(budget.Message, "."))
-		case held, err == nil, apierrors.IsNotFound(err), apierrors.IsTooManyRequests(err):
-		// The pods of a namespace that is being deleted go by themselves.
-		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		default:
-			errs = append(errs, fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace, pod.Name, err))
+// returns why one of them was refused, if any was.
+func (d *Drain) Evict(ctx context.Context) (refusal string, err error) {
+	helper, pods := d.drainer.helper(), d.pods
+	if d.skipEvicted {
+		helper.SkipWaitForDeleteTimeoutSeconds = 1
+		if pods, err = d.drainer.list(ctx, helper, d.nodeName); err != nil {
+			return "", err
 		}
 	}
-	return refusal, errors.Join(errs...)
+	// Cluster API logs each pass.
+	refused := helper.EvictPods(ctrl.LoggerInto(ctx, ctrl.LoggerFrom(ctx).V(4)), pods).PodsFailedEviction
+	if len(refused) == 0 {
+		return "", nil
+	}
+	why := slices.Min(slices.Collect(maps.Keys(refused)))
+	return fmt.Sprintf("Pod %s could not be evicted yet: %.1000s.", client.ObjectKeyFromObject(refused[why][0]), strings.TrimSuffix(why, ".")), nil
 }

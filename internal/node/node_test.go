@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -245,27 +244,4 @@ func TestRenewalThatWasHeardEarlierKeepsItsTime(t *testing.T) {
 	pulse := Pulse{}.After(nil, lease(0), at(0)).Renewed(lease(10), at(10)).After(nil, lease(10), at(40))
 	g.Expect(pulse.Kubelet().LastBeat).To(Equal(at(10)))
 	g.Expect(pulse.Renewed(lease(20), at(5)).Kubelet().LastBeat).To(Equal(at(10)), "the last beat never moves back")
-}
-
-func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
-	g := NewWithT(t)
-	pod := func(name string) *corev1.Pod {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: name, Labels: map[string]string{"app": name}}}
-	}
-	rule := func(app string, order int32, machines map[string]string) clusterv1.MachineDrainRule {
-		return clusterv1.MachineDrainRule{ObjectMeta: metav1.ObjectMeta{Name: app}, Spec: clusterv1.MachineDrainRuleSpec{
-			Drain:    clusterv1.MachineDrainRuleDrainConfig{Behavior: clusterv1.MachineDrainRuleDrainBehaviorDrain, Order: &order},
-			Machines: []clusterv1.MachineDrainRuleMachineSelector{{Selector: &metav1.LabelSelector{MatchLabels: machines}}},
-			Pods:     []clusterv1.MachineDrainRulePodSelector{{Selector: &metav1.LabelSelector{MatchLabels: pod(app).Labels}}},
-		}}
-	}
-	done, skipped := pod("done"), pod("skipped")
-	done.Status.Phase, skipped.Labels[clusterv1.PodDrainLabel] = corev1.PodSucceeded, "Skip"
-	clientset := fake.NewClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "apps"}}, pod("storage"), pod("web"), pod("x"), pod("y"), done, skipped)
-	rules := RulesFor([]clusterv1.MachineDrainRule{rule("storage", 10, nil), rule("web", -1, map[string]string{"pool": "other"})}, nil, nil)
-
-	plan, err := PlanDrain(t.Context(), clientset, "a", rules)
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(plan.Blocking()).To(Equal("pods apps/storage, apps/web, apps/x and 1 more"))
-	g.Expect(plan.next).To(ConsistOf(HaveField("Name", "web"), HaveField("Name", "x"), HaveField("Name", "y")))
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,24 +27,30 @@ var ErrRangePending = errors.New("another Node is about to get a pod range")
 type Ranges struct {
 	// Live reads from the cluster's API server, and not from a cache.
 	Live client.Reader
-	// Lock is the same for all Ranges of the cluster.
-	Lock *sync.RWMutex
+	// Lock is the same for all Ranges of the cluster, and has the size math.MaxInt64.
+	Lock *semaphore.Weighted
 }
 
 // reserve returns wanted if no other Node holds any of it, and otherwise nothing.
 // That stays true until release is called.
 func (r *Ranges) reserve(ctx context.Context, name string, wanted []string, now time.Time) (granted []string, release func(), err error) {
 	// Kubernetes gives a Node without a range any that is free, so that too must not cross a check.
+	share := int64(math.MaxInt64)
 	if len(wanted) == 0 {
-		r.Lock.RLock()
-		return nil, r.Lock.RUnlock, nil
+		share = 1
 	}
-	r.Lock.Lock()
-	if granted, err = r.free(ctx, name, wanted, now); err != nil {
-		r.Lock.Unlock()
+	if err := r.Lock.Acquire(ctx, share); err != nil {
 		return nil, nil, err
 	}
-	return granted, r.Lock.Unlock, nil
+	release = func() { r.Lock.Release(share) }
+	if len(wanted) == 0 {
+		return nil, release, nil
+	}
+	if granted, err = r.free(ctx, name, wanted, now); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return granted, release, nil
 }
 
 func (r *Ranges) free(ctx context.Context, name string, wanted []string, now time.Time) ([]string, error) {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,7 +49,7 @@ func ranged(name string, age time.Duration, ranges ...string) *corev1.Node {
 	return node
 }
 
-func writerFor(name string, c client.Client, lock *sync.RWMutex, remembered *infrav1.RememberedNode) Writer {
+func writerFor(name string, c client.Client, lock *semaphore.Weighted, remembered *infrav1.RememberedNode) Writer {
 	host := &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	return Writer{Client: c, Host: host, Remembered: remembered, Now: noon, Ranges: &Ranges{Live: c, Lock: lock}}
 }
@@ -71,7 +73,7 @@ func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, c := NewWithT(t), fake.NewClientBuilder().WithObjects(test.other).Build()
-			writer := writerFor("a", c, &sync.RWMutex{}, withRanges(test.remembered))
+			writer := writerFor("a", c, semaphore.NewWeighted(math.MaxInt64), withRanges(test.remembered))
 			if test.bare == nil {
 				g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(Succeed())
 			} else {
@@ -92,14 +94,14 @@ func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
 
 func TestRangeIsNotTakenWhileKubernetesMayBeGivingItToANewNode(t *testing.T) {
 	g, c := NewWithT(t), fake.NewClientBuilder().WithObjects(ranged("b", time.Second)).Build()
-	writer := writerFor("a", c, &sync.RWMutex{}, withRanges(dualStack))
+	writer := writerFor("a", c, semaphore.NewWeighted(math.MaxInt64), withRanges(dualStack))
 	g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(MatchError(ErrRangePending))
 	writer.Now = noon.Add(allocationTime)
 	g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(Succeed())
 }
 
 func TestOnlyOneOfTheHostsThatRememberARangeGetsIt(t *testing.T) {
-	g, lock := NewWithT(t), &sync.RWMutex{}
+	g, lock := NewWithT(t), semaphore.NewWeighted(math.MaxInt64)
 	c := fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
 			// Time for every other writer to look, if it is let.

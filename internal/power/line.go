@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
@@ -24,14 +26,14 @@ type LineOptions struct {
 type Line struct {
 	name    infrav1.PowerMethod
 	options LineOptions
-	turn    turn
+	turn    *semaphore.Weighted
 	// failing is set while the last call failed, and suspect while the last check did.
 	failing, suspect atomic.Bool
 }
 
 // NewLine returns a Line for the method of this name.
 func NewLine(name infrav1.PowerMethod, options LineOptions) *Line {
-	return &Line{name: name, options: options, turn: newTurn()}
+	return &Line{name: name, options: options, turn: semaphore.NewWeighted(1)}
 }
 
 func (l *Line) call(ctx context.Context, operation Operation, run func(context.Context) error) *Fault {
@@ -52,10 +54,10 @@ func (l *Line) call(ctx context.Context, operation Operation, run func(context.C
 
 func (l *Line) inTurn(ctx context.Context, run func(context.Context) error) error {
 	if l.options.Spacing > 0 {
-		if err := l.turn.take(ctx); err != nil {
-			return err
+		if l.turn.Acquire(ctx, 1) != nil {
+			return calledOff()
 		}
-		defer func() { time.AfterFunc(l.options.Spacing, l.turn.give) }()
+		defer func() { time.AfterFunc(l.options.Spacing, func() { l.turn.Release(1) }) }()
 	}
 	if l.options.Lockout == nil {
 		return l.bounded(ctx, run)
@@ -88,22 +90,6 @@ func (l *Line) bounded(ctx context.Context, run func(context.Context) error) (er
 func (l *Line) tallies(ctx context.Context, err error) bool {
 	return l.options.Tally != nil && (err == nil || ctx.Err() == nil)
 }
-
-// turn is a lock whose wait ends with a context.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return calledOff()
-	}
-}
-
-func (t turn) give() { <-t }
 
 func calledOff() *Fault {
 	return Faultf(infrav1.DeviceUnreachableReason, "The request was called off before it was sent.")

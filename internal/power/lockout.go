@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 
@@ -48,7 +49,7 @@ func (ls *Lockouts) Of(key string, policy LoginPolicy) *Lockout {
 	known, _ := ls.known.Get(key)
 	lockout, found := known.(*Lockout)
 	if !found {
-		lockout = &Lockout{clock: ls.clock, policy: policy, turn: newTurn()}
+		lockout = &Lockout{clock: ls.clock, policy: policy, turn: semaphore.NewWeighted(1)}
 		ls.known.Add(key, lockout)
 	}
 	return lockout
@@ -58,7 +59,7 @@ func (ls *Lockouts) Of(key string, policy LoginPolicy) *Lockout {
 type Lockout struct {
 	clock  clock.PassiveClock
 	policy LoginPolicy
-	turn   turn
+	turn   *semaphore.Weighted
 
 	mu        sync.Mutex
 	working   bool
@@ -79,10 +80,10 @@ func (l *Lockout) Login(ctx context.Context, login func() error) error {
 // try makes a call, unless the device is being left alone.
 func (l *Lockout) try(ctx context.Context, call func() error) error {
 	if !l.parallel() {
-		if err := l.turn.take(ctx); err != nil {
-			return err
+		if l.turn.Acquire(ctx, 1) != nil {
+			return calledOff()
 		}
-		defer l.turn.give()
+		defer l.turn.Release(1)
 	}
 	if fault := l.pause(); fault != nil {
 		return fault

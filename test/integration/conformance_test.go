@@ -96,6 +96,7 @@ func (h *host) methods(edit func(*corev1.Secret)) power.Methods {
 		}
 	}
 	set := methods.New(h.object, secrets, methods.Surroundings{
+		Drivers:  methods.Network{},
 		Lockouts: power.NewLockouts(clock.RealClock{}), Robot: &hetzner.Accounts{}, Management: clientset,
 		Workload: podrun.Workload{Image: agentImage, Connect: func(context.Context) (kubernetes.Interface, error) { return clientset, nil }},
 	})

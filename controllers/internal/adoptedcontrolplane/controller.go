@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -39,6 +40,8 @@ type Reconciler struct {
 	LocalConfig *rest.Config
 	// ProviderNamespace holds the ServiceAccount whose tokens source Local hands out.
 	ProviderNamespace string
+	// WrapTransport, if set, carries the requests to a cluster that is being adopted.
+	WrapTransport transport.WrapperFunc
 }
 
 // SetupWithManager adds the reconciler to mgr.

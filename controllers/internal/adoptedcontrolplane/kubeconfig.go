@@ -54,11 +54,11 @@ func (r *Reconciler) fromSecret(ctx context.Context, controlPlane *controlplanev
 	if err != nil {
 		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
 	}
-	return try(ctx, config)
+	return r.try(ctx, config)
 }
 
 // try asks the cluster of a self-contained kubeconfig who it is.
-func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
+func (r *Reconciler) try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 	data, err := clientcmd.Write(*config)
 	if err != nil {
 		return access{}, err
@@ -68,7 +68,7 @@ func try(ctx context.Context, config *clientcmdapi.Config) (access, error) {
 	if err != nil {
 		return access{}, unusable
 	}
-	restConfig.Timeout = dialTimeout
+	restConfig.Timeout, restConfig.WrapTransport = dialTimeout, r.WrapTransport
 	endpoint, ok := endpointOf(restConfig.Host)
 	core, err := corev1client.NewForConfig(restConfig)
 	if !ok || err != nil {

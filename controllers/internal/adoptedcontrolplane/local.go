@@ -33,7 +33,7 @@ func (r *Reconciler) fromLocal(ctx context.Context, controlPlane *controlplanev1
 	}
 	if renewAfter := renewalOf(secret); renewAfter.After(r.Clock.Now()) && renewAfter.Before(r.Clock.Now().Add(tokenLifetime)) {
 		if config, err := kubeconfig.SelfContained(secret.Data[capisecret.KubeconfigDataName]); err == nil {
-			if current, err := try(ctx, config); err == nil {
+			if current, err := r.try(ctx, config); err == nil {
 				current.renewAfter = renewAfter
 				return current, nil
 			}
@@ -51,7 +51,7 @@ func (r *Reconciler) fromLocal(ctx context.Context, controlPlane *controlplanev1
 		return access{}, fmt.Errorf("reading the cluster's CA: %w", err)
 	}
 	const name = "local"
-	fresh, err := try(ctx, &clientcmdapi.Config{
+	fresh, err := r.try(ctx, &clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
 			Server: local.Host, CertificateAuthorityData: local.CAData, TLSServerName: local.ServerName, InsecureSkipTLSVerify: local.Insecure,
 		}},

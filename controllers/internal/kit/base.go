@@ -45,15 +45,14 @@ type Base struct {
 	Recorder    events.EventRecorder
 	Clock       clock.PassiveClock
 	WatchFilter string
-	Concurrency int
+	Controller  controller.Options
 }
 
 // ControllerOptions cap the back-off after errors: no failure is final.
 func (b Base) ControllerOptions() controller.Options {
-	return controller.Options{
-		MaxConcurrentReconciles: b.Concurrency,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 15*time.Second),
-	}
+	options := b.Controller
+	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 15*time.Second)
+	return options
 }
 
 // Mine reports whether object passes the watch filter.

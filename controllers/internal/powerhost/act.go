@@ -41,7 +41,7 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	if step.Evict && v.drain != nil {
-		refusal, err := v.drain.Evict()
+		refusal, err := v.drain.Evict(ctx)
 		if err != nil {
 			return fail(infrav1.NodeUpdateFailedReason, err)
 		}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -23,6 +23,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts,verbs=get;list;watch;patch
@@ -47,17 +48,17 @@ type Reconciler struct {
 	Self      Self
 	// AgentImage is the image of the pods that run on Nodes.
 	AgentImage string
+	Drivers    methods.Drivers
 	Metrics    *metrics.Collector
 
 	controller     controller.Controller
-	bootID         string
 	trackers       trackers
 	identities     identities
 	serverVersions serverVersions
 	maintenance    fleet.MaintenanceSlots
 	turns          fleet.WakeTurns
-	relayLocks     keymutex.KeyMutex
-	rangeLocks     rangeLocks
+	relayLocks     kit.Locks
+	rangeLocks     kit.Locks
 	management     kubernetes.Interface
 	lockouts       *power.Lockouts
 	robot          hetzner.Accounts
@@ -89,7 +90,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		v, step, err = r.decide(ctx, host, t, true)
 	}
 	if err == nil && step.Sleep != nil && v.relays {
-		defer r.lockRelays(v)()
+		unlock, lockErr := r.relayLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster))
+		if lockErr != nil {
+			return ctrl.Result{}, lockErr
+		}
+		defer unlock()
 		v, step, err = r.decide(ctx, host, t, true)
 	}
 	if errors.Is(err, errTooEarly) {

@@ -59,7 +59,7 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 
 func (r *Reconciler) around(namespace string, t *tracker) methods.Surroundings {
 	return methods.Surroundings{
-		Lockouts: r.lockouts, Robot: &r.robot, Management: r.management, OnHostKey: t.runner.LearnHostKey, Tally: r.Metrics,
+		Drivers: r.Drivers, Lockouts: r.lockouts, Robot: &r.robot, Management: r.management, OnHostKey: t.runner.LearnHostKey, Tally: r.Metrics,
 		Workload: podrun.Workload{
 			Image: r.AgentImage,
 			Connect: func(ctx context.Context) (kubernetes.Interface, error) {

@@ -3,7 +3,6 @@ package powerhost
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,24 +16,6 @@ import (
 // rangePoll is how soon a Node is tried again that waits for another to get its pod range.
 const rangePoll = 200 * time.Millisecond
 
-// rangeLocks holds the lock on each cluster's pod ranges.
-type rangeLocks struct {
-	mu        sync.Mutex
-	byCluster map[client.ObjectKey]*sync.RWMutex
-}
-
-func (l *rangeLocks) of(cluster client.ObjectKey) *sync.RWMutex {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.byCluster == nil {
-		l.byCluster = map[client.ObjectKey]*sync.RWMutex{}
-	}
-	if l.byCluster[cluster] == nil {
-		l.byCluster[cluster] = &sync.RWMutex{}
-	}
-	return l.byCluster[cluster]
-}
-
 func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Step) error {
 	writer := node.Writer{Client: v.workload, Host: v.host, Remembered: step.Record.Node, Now: v.now}
 	if step.Node.Action == lifecycle.RestoreNode || step.Node.Refill {
@@ -43,7 +24,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 		if err != nil {
 			return err
 		}
-		writer.Ranges = &node.Ranges{Live: live, Lock: r.rangeLocks.of(cluster)}
+		writer.Ranges = &node.Ranges{Live: live, Lock: r.rangeLocks.Of(cluster)}
 	}
 	switch step.Node.Action {
 	case lifecycle.MarkNode:
@@ -74,11 +55,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *lifecycle.Ste
 
 // observeTies finds out what hangs on the Node of a host that is off.
 func (r *Reconciler) observeTies(ctx context.Context, v *view) error {
-	var machineLabels map[string]string
-	if v.machine != nil {
-		machineLabels = v.machine.Labels
-	}
-	if err := r.planDrain(ctx, v, machineLabels); err != nil {
+	if err := r.planDrain(ctx, v, v.machine); err != nil {
 		return err
 	}
 	nodes, err := r.cachedNodes(ctx, v)

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
@@ -24,10 +23,9 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 	if !v.live || !o.Node.Unschedulable || !o.Node.Marks.Held || o.Scope.Kind != lifecycle.Active {
 		return nil
 	}
-	var machineLabels map[string]string
-	machine := v.machine
+	var machine *clusterv1.Machine
 	if o.Claim == lifecycle.GivenBack {
-		machineLabels = machine.Labels
+		machine = v.machine
 		if hook := hookOf(machine, clusterv1.PreDrainDeleteHookAnnotationPrefix); hook != "" {
 			o.Pods = &lifecycle.Pods{Blocking: hook}
 			return nil
@@ -36,7 +34,7 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 
 	o.Pods = &lifecycle.Pods{}
 	if o.Claim != lifecycle.GivenBack || !drainWaived(machine, o.Record.Claim, v.now) {
-		if err := r.planDrain(ctx, v, machineLabels); err != nil {
+		if err := r.planDrain(ctx, v, machine); err != nil {
 			return err
 		}
 		if !o.Record.HungSince.IsZero() || (o.Join != nil && o.Node.Abandoned) {
@@ -52,16 +50,8 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 	return nil
 }
 
-func (r *Reconciler) planDrain(ctx context.Context, v *view, machineLabels map[string]string) error {
-	rules := &clusterv1.MachineDrainRuleList{}
-	if err := r.Live.List(ctx, rules, client.InNamespace(v.host.Namespace)); err != nil {
-		return fmt.Errorf("listing MachineDrainRules: %w", err)
-	}
-	clientset, err := r.clientset(ctx, client.ObjectKeyFromObject(v.cluster))
-	if err != nil {
-		return err
-	}
-	v.drain, err = node.PlanDrain(ctx, clientset, v.node.Name, node.RulesFor(rules.Items, v.cluster.Labels, machineLabels))
+func (r *Reconciler) planDrain(ctx context.Context, v *view, machine *clusterv1.Machine) (err error) {
+	v.drain, err = node.Drainer{Management: r.Live, Workload: v.workload, Cluster: v.cluster, Machine: machine}.Plan(ctx, v.node.Name)
 	return err
 }
 

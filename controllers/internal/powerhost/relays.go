@@ -89,11 +89,3 @@ func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bo
 	}
 	return true, nil
 }
-
-// lockRelays makes the relays of a cluster pass the gate one by one, so that no
-// two count on each other. It returns the function that lets the next one in.
-func (r *Reconciler) lockRelays(v *view) (unlock func()) {
-	key := client.ObjectKeyFromObject(v.cluster).String()
-	r.relayLocks.LockKey(key)
-	return func() { _ = r.relayLocks.UnlockKey(key) }
-}

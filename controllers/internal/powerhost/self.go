@@ -3,8 +3,6 @@ package powerhost
 import (
 	"context"
 	"fmt"
-	"os"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,11 +11,12 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 )
 
-// Self is the manager's own pod. It is empty outside a cluster.
+// Self is where the manager runs. Outside a cluster it has only a boot ID.
 type Self struct {
 	Pod      types.NamespacedName
 	PodUID   types.UID
 	NodeName string
+	BootID   string
 }
 
 // Image returns the image that the manager runs from, or nothing if it is in no pod of this cluster.
@@ -39,15 +38,9 @@ func (s Self) Image(ctx context.Context, reader client.Reader) (string, error) {
 	return "", nil
 }
 
-// ownBootID returns the boot ID of the kernel that the manager runs on, if it has one.
-func ownBootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-}
-
 // observeSelf finds out whether the manager runs on the host, in a pod or beside the kubelet.
 func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
-	if r.bootID != "" && (r.bootID == v.observed.Node.BootID || r.bootID == v.observed.JoinCalls.Inspection.BootID) {
+	if r.Self.BootID != "" && (r.Self.BootID == v.observed.Node.BootID || r.Self.BootID == v.observed.JoinCalls.Inspection.BootID) {
 		v.observed.RunsManager = true
 		return nil
 	}

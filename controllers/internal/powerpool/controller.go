@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/keymutex"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -46,7 +45,7 @@ type Reconciler struct {
 
 	queue        workqueue.TypedRateLimitingInterface[ctrl.Request]
 	trackers     trackers
-	clusterLocks keymutex.KeyMutex
+	clusterLocks kit.Locks
 	loads        load.Reader
 }
 
@@ -78,7 +77,6 @@ func (s *scope) againIn(wait time.Duration) {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
 	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.ControllerOptions()).For(&infrav1.PowerPool{})
-	r.clusterLocks = keymutex.NewHashed(r.Concurrency)
 	b = b.WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		r.queue = queue
 		return nil
@@ -185,7 +183,12 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 		return status, err
 	}
 	if pool.HasPolicy(s.pool.Spec) {
-		defer r.lockCluster(s)()
+		// The policies of a cluster decide one by one, so that no two count on each other.
+		unlock, err := r.clusterLocks.Lock(ctx, client.ObjectKeyFromObject(s.cluster))
+		if err != nil {
+			return status, err
+		}
+		defer unlock()
 	}
 	hosts, err := r.Hosts(ctx, s.pool.Namespace)
 	if err != nil {

@@ -19,14 +19,6 @@ import (
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch
 
-// lockCluster makes the policies of a cluster decide one by one, so that no two
-// count on each other. It returns the function that lets the next one in.
-func (r *Reconciler) lockCluster(s *scope) (unlock func()) {
-	key := client.ObjectKeyFromObject(s.cluster).String()
-	r.clusterLocks.LockKey(key)
-	return func() { _ = r.clusterLocks.UnlockKey(key) }
-}
-
 // observeCluster returns what the pool shares with others, and the Nodes that are on their way out.
 func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster policy.Cluster, leaving []string, err error) {
 	if ref := s.cluster.Spec.InfrastructureRef; ref.Kind == "PowerCluster" {

@@ -62,6 +62,7 @@ func (s *snapshot) secretFault(host survey.Host) (*power.Fault, error) {
 		secrets[name] = secret.value
 	}
 	fault := methods.New(host.PowerHost, secrets, methods.Surroundings{
+		Drivers:  methods.Network{},
 		Lockouts: power.NewLockouts(clock.RealClock{}), Robot: &hetzner.Accounts{},
 		// No method is called, and the lack of an image would hide a later fault.
 		Workload: podrun.Workload{Image: "unused"},

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -43,7 +44,7 @@ type account struct {
 // server is what is remembered of one server.
 type server struct {
 	// waking lets one Wake run at a time.
-	waking chan struct{}
+	waking *semaphore.Weighted
 	// calledAt is the last call of Wake, and packets counts the packets of this wake.
 	calledAt time.Time
 	packets  int
@@ -84,7 +85,7 @@ func (a *Accounts) lookUp(key accountKey, number int64) (*account, *server) {
 		a.accounts[key] = shared
 	}
 	if shared.servers[number] == nil {
-		shared.servers[number] = &server{waking: make(chan struct{}, 1)}
+		shared.servers[number] = &server{waking: semaphore.NewWeighted(1)}
 	}
 	return shared, shared.servers[number]
 }

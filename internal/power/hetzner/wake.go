@@ -32,12 +32,10 @@ const (
 // is off and that no packet starts. Too soon after the last, it sends nothing.
 func (m *Method) Wake(ctx context.Context) (power.Report, error) {
 	s := m.server
-	select {
-	case s.waking <- struct{}{}:
-		defer func() { <-s.waking }()
-	case <-ctx.Done():
-		return power.Report{}, copyOf(web.Explain(ctx.Err(), "Robot at "+m.base.Host, field))
+	if err := s.waking.Acquire(ctx, 1); err != nil {
+		return power.Report{}, copyOf(web.Explain(err, "Robot at "+m.base.Host, field))
 	}
+	defer s.waking.Release(1)
 	var due bool
 	m.account.locked(func(now time.Time) {
 		if now.Sub(s.calledAt) > startPause {

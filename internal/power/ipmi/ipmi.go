@@ -17,6 +17,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/command/dcmi"
 	"github.com/bougou/go-ipmi/pkg/rmcpplus"
 	"github.com/bougou/go-ipmi/pkg/types"
+	"golang.org/x/sync/semaphore"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -41,7 +42,7 @@ type Method struct {
 	timing  timing
 
 	// turn admits one call at a time, and guards the fields below it.
-	turn         chan struct{}
+	turn         *semaphore.Weighted
 	suites       []types.CipherSuiteID
 	noMeterUntil time.Time
 }
@@ -71,7 +72,7 @@ func New(config Config) (*Method, error) {
 		address: net.JoinHostPort(host, port),
 		login:   config.Login,
 		timing:  defaultTiming,
-		turn:    make(chan struct{}, 1),
+		turn:    semaphore.NewWeighted(1),
 		// The two suites that sign and encrypt with algorithms that still hold.
 		suites: []types.CipherSuiteID{types.CipherSuiteID17, types.CipherSuiteID3},
 	}, nil
@@ -132,12 +133,10 @@ func (m *Method) control(ctx context.Context, action chassis.ChassisControl, goa
 }
 
 func (m *Method) inTurn(ctx context.Context, call func() error) error {
-	select {
-	case m.turn <- struct{}{}:
-	case <-ctx.Done():
+	if m.turn.Acquire(ctx, 1) != nil {
 		return m.fault(errSilent)
 	}
-	defer func() { <-m.turn }()
+	defer m.turn.Release(1)
 	if err := call(); err != nil {
 		return m.fault(err)
 	}

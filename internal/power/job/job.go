@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,7 +37,7 @@ type Method struct {
 	clock  clock.PassiveClock
 
 	// turn guards the rest: when the last pod to wake ended, and how.
-	turn      podrun.Turn
+	turn      *semaphore.Weighted
 	woken     time.Time
 	wakeFault *power.Fault
 }
@@ -55,15 +56,15 @@ func New(config Config) (*Method, error) {
 	if job == nil || job.PodTemplateRef.Name == "" {
 		return nil, power.Faultf(infrav1.MethodInvalidReason, "spec.power.job.podTemplateRef.name is empty. Name a PodTemplate.")
 	}
-	return &Method{client: config.Client, host: host, job: job, clock: clock.RealClock{}, turn: podrun.NewTurn()}, nil
+	return &Method{client: config.Client, host: host, job: job, clock: clock.RealClock{}, turn: semaphore.NewWeighted(1)}, nil
 }
 
 // Wake runs the pod, or repeats the answer of one that ended less than a minute ago.
 func (m *Method) Wake(ctx context.Context) (power.Report, error) {
-	if err := m.turn.Take(ctx); err != nil {
-		return power.Report{}, err
+	if m.turn.Acquire(ctx, 1) != nil {
+		return power.Report{}, podrun.Busy()
 	}
-	defer m.turn.Release()
+	defer m.turn.Release(1)
 	if !m.woken.IsZero() && m.clock.Since(m.woken) < wakeSpacing {
 		return m.answer(m.wakeFault)
 	}
@@ -81,10 +82,10 @@ func (m *Method) Wake(ctx context.Context) (power.Report, error) {
 
 // Sleep runs the pod. Whatever one that started has done, it may have reached the host.
 func (m *Method) Sleep(ctx context.Context, request power.SleepRequest) (power.Report, error) {
-	if err := m.turn.Take(ctx); err != nil {
-		return power.Report{}, err
+	if m.turn.Acquire(ctx, 1) != nil {
+		return power.Report{}, podrun.Busy()
 	}
-	defer m.turn.Release()
+	defer m.turn.Release(1)
 	task, err := m.task(ctx, infrav1.JobSleep, request)
 	if err != nil {
 		return power.Report{}, err

@@ -7,8 +7,8 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/declared"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/http"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
 )
@@ -24,7 +24,7 @@ const (
 const bmcTimeout = 5 * time.Minute
 
 // wholeDevice returns a method in every role of a device, or one that says why it is broken.
-func wholeDevice(line *power.Line, d device, err error) *method {
+func wholeDevice(line *power.Line, d Device, err error) *method {
 	fault := faultOf(err)
 	if fault != nil {
 		d = broken{fault}
@@ -48,7 +48,7 @@ func (s *Set) redfish() *method {
 	if err != nil {
 		return wholeDevice(line, nil, err)
 	}
-	bmc, err := redfish.New(redfish.Config{Spec: *spec, Login: login, ShutdownTimeout: s.host.Spec.Timeouts.Shutdown()})
+	bmc, err := s.around.Drivers.Redfish(redfish.Config{Spec: *spec, Login: login, ShutdownTimeout: s.host.Spec.Timeouts.Shutdown()})
 	return wholeDevice(line, bmc, err)
 }
 
@@ -64,7 +64,7 @@ func (s *Set) ipmi() *method {
 	if err != nil {
 		return wholeDevice(line, nil, err)
 	}
-	bmc, err := ipmi.New(ipmi.Config{Spec: *spec, Login: login})
+	bmc, err := s.around.Drivers.IPMI(ipmi.Config{Spec: *spec, Login: login})
 	return wholeDevice(line, bmc, err)
 }
 
@@ -136,9 +136,9 @@ func (s *Set) http() *method {
 	return m
 }
 
-func (s *Set) declaredRequests(spec *infrav1.HTTP) (*declared.Method, error) {
+func (s *Set) declaredRequests(spec *infrav1.HTTP) (HTTPDevice, error) {
 	host := s.host.Spec
-	config := declared.Config{
+	config := http.Config{
 		Spec: *spec, SecretName: spec.CredentialsRef.Name, SleepState: host.SleepState,
 		SleepsFromWithin: host.Power.SSH != nil || host.Power.NodePod != nil || spec.Shutdown == nil || host.SleepState.KeepsSystem(),
 	}
@@ -151,5 +151,5 @@ func (s *Set) declaredRequests(spec *infrav1.HTTP) (*declared.Method, error) {
 			return nil, err
 		}
 	}
-	return declared.New(config)
+	return s.around.Drivers.HTTP(config)
 }

@@ -25,7 +25,7 @@ var secretRef = infrav1.SecretReference{Name: "device"}
 func build(g *WithT, spec infrav1.PowerHostSpec, secret map[string][]byte) (power.Methods, *clocktesting.FakePassiveClock) {
 	spec.Address = "127.0.0.1"
 	clock := clocktesting.NewFakePassiveClock(time.Now())
-	set := New(&infrav1.PowerHost{Spec: spec}, Secrets{secretRef.Name: &corev1.Secret{Data: secret}}, Surroundings{Lockouts: power.NewLockouts(clock)})
+	set := New(&infrav1.PowerHost{Spec: spec}, Secrets{secretRef.Name: &corev1.Secret{Data: secret}}, Surroundings{Drivers: Network{}, Lockouts: power.NewLockouts(clock)})
 	g.Expect(set.Fault()).To(Succeed())
 	return set.Methods(), clock
 }

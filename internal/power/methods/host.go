@@ -102,7 +102,7 @@ func (p *magicPacket) relay() (*relay.Method, error) {
 
 func (p *magicPacket) Wake(ctx context.Context) (power.Report, error) {
 	if p.set.host.Spec.Power.WakeOnLAN.Relay == nil {
-		return wakeonlan.New(p.config()).Wake(ctx)
+		return p.set.around.Drivers.WakeOnLAN(p.config()).Wake(ctx)
 	}
 	relayed, err := p.relay()
 	if err != nil {
@@ -148,9 +148,9 @@ type shell struct {
 	kept        ssh.KeptLogin
 }
 
-func (l *shell) method() *ssh.Method {
+func (l *shell) method() Login {
 	s, spec := l.set, l.set.host.Spec.Power.SSH
-	return ssh.New(ssh.Config{
+	return s.around.Drivers.SSH(ssh.Config{
 		Address: s.host.Spec.Address, Port: spec.TCPPort(), Credentials: l.credentials,
 		PinnedHostKey: spec.HostKey, LearnedHostKey: s.learned.Load().HostKey,
 		ArmMAC: s.mac, SecureOn: s.secureOn, Lockout: l.lockout, Kept: &l.kept,

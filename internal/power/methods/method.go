@@ -23,15 +23,6 @@ type method struct {
 	asker    power.Preflighter
 }
 
-// device is all that a BMC or a declared device can do.
-type device interface {
-	power.Waker
-	power.Sleeper
-	power.Cutter
-	power.Observer
-	power.Meter
-}
-
 // broken stands in for a method that cannot work, and says why.
 type broken struct{ fault *power.Fault }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/probe"
 )
 
 // How long one call may take.
@@ -35,6 +34,7 @@ type Secrets map[string]*corev1.Secret
 
 // Surroundings is what methods need besides their host's spec and Secrets.
 type Surroundings struct {
+	Drivers Drivers
 	// Lockouts and Robot are shared by all hosts.
 	Lockouts *power.Lockouts
 	Robot    *hetzner.Accounts
@@ -120,9 +120,9 @@ func New(host *infrav1.PowerHost, secrets Secrets, around Surroundings) *Set {
 		devices = []*method{http, redfish, ipmi, robot}
 	}
 	m.Observers = roles(devices, func(m *method) power.Observer { return m.observer })
-	m.Prober = probe.New(host.Spec.Address, kubeletPort)
+	m.Prober = around.Drivers.Probe(host.Spec.Address, kubeletPort)
 	if login := host.Spec.Power.SSH; login != nil {
-		m.Prober = probe.New(host.Spec.Address, login.TCPPort())
+		m.Prober = around.Drivers.Probe(host.Spec.Address, login.TCPPort())
 	}
 
 	wakeable := false

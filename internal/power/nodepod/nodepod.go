@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -41,7 +42,7 @@ type Config struct {
 // Method puts one host to sleep. Every error it returns is a *power.Fault.
 type Method struct {
 	config Config
-	turn   podrun.Turn
+	turn   *semaphore.Weighted
 	// silence and linger are the limits of podrun.Task.
 	silence, linger time.Duration
 }
@@ -62,7 +63,7 @@ func New(config Config) (*Method, error) {
 		// The scheduler would choose a Node.
 		return nil, power.Faultf(infrav1.MethodInvalidReason, "spec.power.nodePod needs the name of the host's Node. Set spec.nodeName.")
 	}
-	return &Method{config: config, turn: podrun.NewTurn(), silence: 20 * time.Second, linger: agent.SleepTime}, nil
+	return &Method{config: config, turn: semaphore.NewWeighted(1), silence: 20 * time.Second, linger: agent.SleepTime}, nil
 }
 
 // Sleep runs the agent on the Node. The host may go down before its kubelet has
@@ -104,10 +105,10 @@ func (m *Method) run(ctx context.Context, request power.SleepRequest, args func(
 		return podrun.Outcome{}, power.Faultf(infrav1.WrongHostReason,
 			"Node %s reports no boot ID, so a pod could not tell this boot from a later one. Check its kubelet.", m.config.NodeName)
 	}
-	if err := m.turn.Take(ctx); err != nil {
-		return podrun.Outcome{}, err
+	if m.turn.Acquire(ctx, 1) != nil {
+		return podrun.Outcome{}, podrun.Busy()
 	}
-	defer m.turn.Release()
+	defer m.turn.Release(1)
 	runner, err := m.runner(ctx)
 	if err != nil {
 		return podrun.Outcome{}, err

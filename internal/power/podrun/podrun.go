@@ -21,6 +21,7 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -36,6 +37,12 @@ const (
 	cleanUpTimeout = 3 * time.Second
 	retryDelay     = 250 * time.Millisecond
 )
+
+// Busy is the failure of a call that has waited in vain for its turn. The calls of
+// one method must take turns, since each run deletes the pod of any other.
+func Busy() *power.Fault {
+	return power.Faultf(infrav1.PodFailedReason, "An earlier pod for this host has not ended yet. Wait for it.")
+}
 
 // Purpose is what a pod is for. A host has one pod at a time for each.
 type Purpose string

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -48,7 +49,7 @@ type Method struct {
 	silence time.Duration
 
 	// turn guards failed, which says when each Node last failed.
-	turn   podrun.Turn
+	turn   *semaphore.Weighted
 	failed map[string]time.Time
 }
 
@@ -66,17 +67,17 @@ func New(config Config) (*Method, error) {
 	if err != nil || selector.Empty() {
 		return nil, power.Faultf(infrav1.MethodInvalidReason, "spec.power.wakeOnLAN.relay.nodeSelector must hold valid label keys and values. Correct it.")
 	}
-	return &Method{config: config, selector: selector, silence: 10 * time.Second, turn: podrun.NewTurn(), failed: map[string]time.Time{}}, nil
+	return &Method{config: config, selector: selector, silence: 10 * time.Second, turn: semaphore.NewWeighted(1), failed: map[string]time.Time{}}, nil
 }
 
 // Wake tries one Node after another, until one has sent its packets.
 func (m *Method) Wake(ctx context.Context) (power.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := m.turn.Take(ctx); err != nil {
-		return power.Report{}, err
+	if m.turn.Acquire(ctx, 1) != nil {
+		return power.Report{}, podrun.Busy()
 	}
-	defer m.turn.Release()
+	defer m.turn.Release(1)
 	runner, err := m.config.Workload.Runner(ctx, m.config.Host, podrun.Relay)
 	if err != nil {
 		return power.Report{}, err

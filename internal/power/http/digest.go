@@ -1,4 +1,4 @@
-package declared
+package http
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/icholy/digest"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -25,7 +26,7 @@ type digestTransport struct {
 	base  http.RoundTripper
 	login power.Login
 	// turn guards the rest, and keeps the counts of a nonce in order on the wire.
-	turn chan struct{}
+	turn *semaphore.Weighted
 	// challenge is the last that was accepted.
 	challenge *digest.Challenge
 	issued    time.Time
@@ -35,7 +36,7 @@ type digestTransport struct {
 }
 
 func newDigestTransport(base http.RoundTripper, login power.Login) *digestTransport {
-	return &digestTransport{base: base, login: login, turn: make(chan struct{}, 1)}
+	return &digestTransport{base: base, login: login, turn: semaphore.NewWeighted(1)}
 }
 
 // unsentError is a request that was given up before its turn.
@@ -48,12 +49,10 @@ func (t *digestTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if request.Body != nil {
 		defer request.Body.Close()
 	}
-	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
-	case <-request.Context().Done():
-		return nil, unsentError{request.Context().Err()}
+	if err := t.turn.Acquire(request.Context(), 1); err != nil {
+		return nil, unsentError{err}
 	}
+	defer t.turn.Release(1)
 	if t.noReuse || time.Since(t.issued) > nonceLife {
 		t.challenge = nil
 	}

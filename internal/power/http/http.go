@@ -1,6 +1,6 @@
-// Package declared is the http method: it switches a plug, hypervisor or cloud
+// Package http is the http method: it switches a plug, hypervisor or cloud
 // by the requests that the user declares.
-package declared
+package http
 
 import (
 	"net/http"

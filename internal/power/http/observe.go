@@ -1,4 +1,4 @@
-package declared
+package http
 
 import (
 	"context"
