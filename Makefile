@@ -39,7 +39,7 @@ unexport RUN
 # make lint runs go vet.
 GO_TEST = go test -vet=off -run "$$TEST_PATTERN" $(TEST_FLAGS)
 
-GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/flannel hack/tools/lint hack/tools/local-path-provisioner hack/tools/metrics-server
+GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/crd-ref-docs hack/tools/flannel hack/tools/lint hack/tools/local-path-provisioner hack/tools/metrics-server
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
 GOVULNCHECK_VERSION := v1.10.0
 HELM_VERSION := 4.2.0
@@ -121,7 +121,7 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint on all code.
 	cd test/e2e/csi && ../../../bin/golangci-lint run ./...
 
 .PHONY: verify
-verify: bin/controller-gen ## Check that generated files are current and every go.mod is tidy.
+verify: bin/controller-gen bin/crd-ref-docs ## Check that generated files are current and every go.mod is tidy.
 	hack/verify-generated.sh
 	@for module in $(GO_MODULES); do \
 		go -C $$module mod tidy -diff || { echo "$$module/go.mod is not tidy. Run: go -C $$module mod tidy" >&2; exit 1; }; \
@@ -134,7 +134,7 @@ build: need-go ## Build bin/manager and bin/kubectl-powerhost.
 	go build -o bin/ ./cmd/...
 
 .PHONY: generate
-generate: bin/controller-gen ## Generate deep copies, CRDs and RBAC from the code, the chart's copy of them, and the API and CLI references.
+generate: bin/controller-gen bin/crd-ref-docs ## Generate deep copies, CRDs and RBAC from the code, the chart's copy of them, and the API and CLI references.
 	hack/generate.sh
 
 .PHONY: lab
@@ -225,6 +225,9 @@ bin/helm-$(HELM_VERSION)/bin/helm: | need-go
 
 bin/controller-gen: $(TOOL_PINS) | need-go
 	$(call build-tool,sigs.k8s.io/controller-tools/cmd/controller-gen)
+
+bin/crd-ref-docs: hack/tools/crd-ref-docs/go.mod hack/tools/crd-ref-docs/go.sum | need-go
+	$(call build-tool,github.com/elastic/crd-ref-docs)
 
 bin/golangci-lint: hack/tools/lint/go.mod hack/tools/lint/go.sum | need-go
 	$(call build-tool,github.com/golangci/golangci-lint/v2/cmd/golangci-lint)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -8,41 +10,69 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func references(t *testing.T) (api, cli string) {
-	t.Helper()
-	crds, err := readCRDs("../../config/crd/bases")
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return apiReference(crds), cliReference()
+var (
+	fencedBlock = regexp.MustCompile("(?s)```.*?```")
+	codeSpan    = regexp.MustCompile("`[^`\n]*`")
+	headingLine = regexp.MustCompile(`(?m)^#+ (.*)`)
+	linkTarget  = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+)
+
+// readPage returns a page without its fenced blocks, in which nothing is a heading or a link.
+func readPage(g Gomega, path string) string {
+	text, err := os.ReadFile(filepath.Clean(path))
+	g.Expect(err).NotTo(HaveOccurred())
+	return fencedBlock.ReplaceAllString(string(text), "")
 }
 
 func TestAFieldHasItsTypeLimitsAndDescription(t *testing.T) {
-	api, _ := references(t)
+	g := NewWithT(t)
+	api := readPage(g, "../../docs/api.md")
 	for _, text := range []string{
-		"| `port` | int32 | 1 to 65535 | port is the UDP port",
-		"| `address` | string | **required**; length 1 to 253; must be an IP address or a DNS name",
-		"| `actions` | list of string | items: 1 to 2; no item twice; each: one of `Wake`, `Sleep` |",
-		"| `allocatable` | map of quantity |",
+		"| `port` | integer | Minimum: 1; Maximum: 65535 | port is the UDP port",
+		"| `address` | string | **required**; MinLength: 1; MaxLength: 253; must be an IP address or a DNS name",
+		"| `actions` | list of string | one of `Wake`, `Sleep`; MinItems: 1; MaxItems: 2 |",
+		"| `allocatable` | map of Quantity |",
 		"- `join`: needs power.ssh",
 		"/redfish/v1/Systems/&lt;id>",
 	} {
-		NewWithT(t).Expect(strings.Contains(api, text)).To(BeTrue(), text)
+		g.Expect(strings.Contains(api, text)).To(BeTrue(), text)
 	}
 }
 
-func TestEveryLinkWithinAPageLeadsToOneHeading(t *testing.T) {
+func TestEveryRelativeLinkLeadsToAFileAndOneHeading(t *testing.T) {
 	g := NewWithT(t)
-	api, cli := references(t)
-	for _, text := range []string{api, cli} {
-		headings := map[string]int{}
-		for _, match := range regexp.MustCompile(`(?m)^##+ (.*)`).FindAllStringSubmatch(text, -1) {
-			headings[strings.NewReplacer(".", "", " ", "-").Replace(strings.ToLower(match[1]))]++
-		}
-		links := regexp.MustCompile(`\]\(#(.*?)\)`).FindAllStringSubmatch(text, -1)
-		g.Expect(links).NotTo(BeEmpty())
-		for _, match := range links {
-			g.Expect(headings[match[1]]).To(Equal(1), match[1])
+	var broken []string
+	for _, pattern := range []string{"../../*.md", "../../docs/*.md"} {
+		pages, err := filepath.Glob(pattern)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(pages).NotTo(BeEmpty())
+		for _, from := range pages {
+			for _, match := range linkTarget.FindAllStringSubmatch(codeSpan.ReplaceAllString(readPage(g, from), ""), -1) {
+				if !strings.Contains(match[1], "://") && !resolves(g, from, match[1]) {
+					broken = append(broken, from+": "+match[1])
+				}
+			}
 		}
 	}
+	g.Expect(broken).To(BeEmpty())
+}
+
+func resolves(g Gomega, from, target string) bool {
+	file, fragment, _ := strings.Cut(target, "#")
+	path := from
+	if file != "" {
+		path = filepath.Join(filepath.Dir(from), file)
+	}
+	if _, err := os.Stat(path); err != nil || fragment == "" {
+		return err == nil
+	}
+	found := 0
+	for _, heading := range headingLine.FindAllStringSubmatch(readPage(g, path), -1) {
+		if anchor(heading[1]) == fragment {
+			found++
+		}
+	}
+	return found == 1
 }
 
 func TestTheCLIReferenceIsTheSameForEveryUser(t *testing.T) {

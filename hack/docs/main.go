@@ -1,4 +1,4 @@
-// Command docs writes the references docs/api.md and docs/cli.md.
+// Command docs writes the CLI reference, docs/cli.md. The API reference comes from crd-ref-docs, with the settings under api.
 package main
 
 import (
@@ -11,21 +11,8 @@ import (
 func main() {
 	source := flag.String("source", ".", "the root of the source tree")
 	flag.Parse()
-	if err := run(*source); err != nil {
+	if err := os.WriteFile(filepath.Join(*source, "docs", "cli.md"), []byte(cliReference()), 0o644); err != nil { //nolint:gosec // Docs are for everyone to read.
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
-}
-
-func run(source string) error {
-	crds, err := readCRDs(filepath.Join(source, "config", "crd", "bases"))
-	if err != nil {
-		return err
-	}
-	for name, text := range map[string]string{"api.md": apiReference(crds), "cli.md": cliReference()} {
-		if err := os.WriteFile(filepath.Join(source, "docs", name), []byte(text), 0o644); err != nil { //nolint:gosec // Docs are for everyone to read.
-			return err
-		}
-	}
-	return nil
 }

@@ -59,7 +59,10 @@ func prose(text string) string {
 
 func code(text string) string { return "`" + text + "`" }
 
-// link leads to a heading of the same page, by the anchor that GitHub gives it.
-func link(text, heading string) string {
-	return fmt.Sprintf("[%s](#%s)", text, strings.ReplaceAll(notInLink.ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
+// link leads to a heading of the same page.
+func link(text, heading string) string { return fmt.Sprintf("[%s](#%s)", text, anchor(heading)) }
+
+// anchor returns the one that GitHub gives a heading.
+func anchor(heading string) string {
+	return strings.ReplaceAll(notInLink.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 }
