@@ -40,7 +40,7 @@ func recipeSeries() []series {
 
 // recipe returns the query of the manual's recipe that has some word.
 func recipe(g Gomega, word string) string {
-	page, err := os.ReadFile("../../docs/policy.md")
+	page, err := os.ReadFile("../../docs/scaling.md")
 	g.Expect(err).NotTo(HaveOccurred())
 	var queries []string
 	for _, block := range recipeBlock.FindAllSubmatch(page, -1) {

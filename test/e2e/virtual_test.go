@@ -41,7 +41,7 @@ func onDebian(t *testing.T, options rack.HostOptions, test func(*debian), images
 		defer d.saveJournal()
 		s.Expect(d.SSH("stat -fc %T /sys/fs/cgroup; systemd-inhibit --list")).To(And(HavePrefix("cgroup2fs"), MatchRegexp(`kubelet.*delay`)))
 
-		lines := sudoersLine.FindAllString(s.page("methods/ssh.md"), -1)
+		lines := sudoersLine.FindAllString(s.page("power.md"), -1)
 		s.Expect(lines).NotTo(BeEmpty())
 		d.SSH(fmt.Sprintf("echo '%s' >/etc/sudoers.d/powerhost && chmod 440 /etc/sudoers.d/powerhost && visudo --check", strings.Join(lines, "\n")))
 		s.kubectl(`patch secret/ssh --patch='{"stringData":{"username":"powerhost"}}'`)

@@ -70,10 +70,10 @@ func names(checks []check) []string {
 
 func TestEveryCheckIsDocumented(t *testing.T) {
 	g := NewWithT(t)
-	page, err := os.ReadFile("../../../docs/doctor.md")
+	page, err := os.ReadFile("../../../docs/troubleshooting.md")
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, name := range names(slices.Concat(installationChecks, siteChecks)) {
-		g.Expect(strings.Contains(string(page), "\n| `"+name+"` |")).To(BeTrue(), "docs/doctor.md has no row for %s", name)
+		g.Expect(strings.Contains(string(page), "\n| `"+name+"` |")).To(BeTrue(), "docs/troubleshooting.md has no row for %s", name)
 	}
 }
 

@@ -87,7 +87,7 @@ func TestWrongPasswordIsTriedTooSeldomForABan(t *testing.T) {
 
 func TestDocumentedSudoersHaveNoWildcardThatSudoRSRefuses(t *testing.T) {
 	g := NewWithT(t)
-	page, err := os.ReadFile("../../../docs/methods/ssh.md")
+	page, err := os.ReadFile("../../../docs/power.md")
 	g.Expect(err).NotTo(HaveOccurred())
 	var commands []string
 	for _, line := range regexp.MustCompile(`NOPASSWD: (.*)`).FindAllStringSubmatch(string(page), -1) {
