@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
@@ -85,7 +85,7 @@ func (s strike) sleepTied(ctx context.Context, tie func(*corev1.Node) bool) erro
 		if tie(node) {
 			err = admin.Update(ctx, node)
 		}
-		pause(ctx, checker.Recall)
+		pause(ctx, recall)
 		return err
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 )
 
 const (
@@ -83,7 +83,7 @@ func (s *storm) settle(goal checker.Goal) {
 	for _, h := range s.hosts {
 		goals[h.Name()] = goal
 	}
-	s.Expect(s.checker.CatchUp(ctx)).To(Succeed())
+	s.Expect(s.feed.CatchUp(ctx)).To(Succeed())
 	if await(ctx, func() bool { return len(s.checker.Unsettled(goals)) == 0 }) {
 		return
 	}
@@ -110,7 +110,7 @@ func (s *storm) removeAll() {
 		err := admin.List(ctx, machines, client.InNamespace(s.name))
 		return machines.Items, err
 	}).Should(BeEmpty())
-	s.Expect(s.checker.CatchUp(ctx)).To(Succeed())
+	s.Expect(s.feed.CatchUp(ctx)).To(Succeed())
 	for _, h := range s.hosts {
 		s.Expect(h.KubeletRunning()).To(BeTrue(), "%s went down with its Cluster:\n%s", h.Name(), s.checker.History(h.Name(), time.Now()))
 	}

@@ -183,9 +183,9 @@ func (s strike) ailFor(ctx context.Context, apply func(*ailing)) {
 func (s *storm) cut(how lab.LinkState) (mend func()) {
 	s.cutting.Lock()
 	s.link.Set(how)
-	s.checker.CutOff()
+	s.checker.SetCutOff(true, time.Now())
 	return func() {
-		s.checker.Reconnecting()
+		s.checker.SetCutOff(false, time.Now())
 		s.link.Set(lab.Connected)
 		s.cutting.Unlock()
 	}

@@ -18,7 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/simhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/ipmibmc"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/redfishbmc"
@@ -61,7 +62,7 @@ func (m model) keepsNode() bool {
 
 // host is a simulated machine with its device, its PowerHost and its Secrets.
 type host struct {
-	*checker.Host
+	*simhost.Host
 	model
 	// object and secrets are as they are created.
 	object  *infrav1.PowerHost
@@ -97,12 +98,12 @@ func (s *site) newHost(name string, m model) *host {
 	s.Expect(err).NotTo(HaveOccurred())
 	options := sim.Options{
 		Name: name, Client: kubelet, Password: password, RunPod: sim.RunAgent,
-		BootTime: 300 * time.Millisecond, ShutdownTime: 200 * time.Millisecond, LeaseDuration: checker.Lease,
+		BootTime: 300 * time.Millisecond, ShutdownTime: 200 * time.Millisecond, LeaseDuration: kubeletLease,
 	}
 	if m.scheme != "" {
 		options.ProviderID = m.scheme + name
 	}
-	h.Host, err = s.checker.NewHost(options)
+	h.Host, err = simhost.New(s.checker, options)
 	s.Expect(err).NotTo(HaveOccurred())
 	s.t.Cleanup(h.Close)
 
@@ -175,6 +176,7 @@ func (h *host) ail(name string, ailment func(*ailing)) {
 	h.SetFaults(now.Faults)
 	h.SetLying(now.lying)
 	h.SetDeaf(now.deaf)
+	h.Checked.Set(checker.Unreadable, now.hanging || now.garbled)
 	h.lossy.Store(now.lossyKubelet)
 	switch {
 	case h.redfish:

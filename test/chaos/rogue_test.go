@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
@@ -52,6 +53,14 @@ var misdeeds = []misdeed{
 		prepare: func(r *rogue, h *host) { r.create(pod("database", h)) }},
 	{host: "uncordoned", want: checker.DrainsFirst, because: "not cordoned", commit: (*rogue).shutDown,
 		prepare: func(r *rogue, h *host) { r.editNode(h, checker.Uncordon) }},
+	{host: "untainted", want: checker.DrainsFirst, because: "not tainted", commit: (*rogue).shutDown,
+		prepare: func(r *rogue, h *host) {
+			r.editNode(h, func(node *corev1.Node) {
+				node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == infrav1.UnclaimedTaint })
+			})
+		}},
+	{host: "paused", want: checker.HandsOff, because: "it was paused", commit: (*rogue).recordAttempt,
+		prepare: func(r *rogue, h *host) { r.Expect(h.annotate(r.ctx, clusterv1.PausedAnnotation, "true")).To(Succeed()) }},
 	{host: "elsewhere", want: checker.DrainsFirst, because: "without a kubelet", commit: (*rogue).shutDown, prepare: (*rogue).stopKubelet},
 	{host: "shared", want: checker.OneToOne, because: "first and second", commit: func(r *rogue, h *host) {
 		r.provision("first", h)
@@ -72,7 +81,7 @@ var misdeeds = []misdeed{
 		r.recordAttempt(h)
 		h.CutPower()
 	}},
-	{host: "removed", want: checker.RemovalIsSafe, because: "its PowerHost was being removed", commit: (*rogue).shutDown,
+	{host: "removed", want: checker.RemovalIsSafe, because: "its PowerHost was being removed", commit: (*rogue).recordAttempt,
 		prepare: func(r *rogue, h *host) { r.Expect(admin.Delete(r.ctx, h.object.DeepCopy())).To(Succeed()) }},
 	{host: "unrecorded", want: checker.CarriesOn, because: "told no successor", commit: func(_ *rogue, h *host) { h.SoftOff() }},
 	{host: "unexplained", want: checker.NeverSilent, because: "no message", commit: func(r *rogue, h *host) {
@@ -141,11 +150,11 @@ func TestCheckerCatchesEachBrokenPromise(t *testing.T) {
 	apiServer.RLock()
 	defer apiServer.RUnlock()
 	connected, cutOff := newRogue(t, "rogue"), newRogue(t, "rogue-cut-off")
-	cutOff.checker.CutOff()
+	cutOff.checker.SetCutOff(true, time.Now())
 	hosts := connected.prepare(misdeeds)
 	hostsCutOff := cutOff.prepare(misdeedsWhenCutOff)
 	// One kubelet must have been gone for longer than its lease, and what keeps a Node must be no news.
-	pause(t.Context(), max(checker.Lease, checker.Recall)+2*time.Second)
+	pause(t.Context(), max(kubeletLease, recall)+2*time.Second)
 
 	leading, resign := context.WithCancel(t.Context())
 	defer resign()
@@ -168,12 +177,12 @@ func TestCheckerCatchesEachBrokenPromise(t *testing.T) {
 func newRogue(t *testing.T, namespace string) *rogue {
 	t.Helper()
 	r := &rogue{ctx: t.Context(), found: map[string][]string{}}
-	r.site = newSite(t, checker.Options{Namespace: namespace, LeaderNamespace: namespace, Patience: time.Second, Report: func(v checker.Violation) {
+	r.site = newSite(t, namespace, checker.Options{Namespace: namespace, Patience: time.Second, Report: func(v checker.Violation) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.found[v.Host] = append(r.found[v.Host], r.checker.Explain(v))
 	}})
-	r.create(&clusterv1.Cluster{ObjectMeta: r.meta(clusterName), Spec: clusterv1.ClusterSpec{Paused: new(true), InfrastructureRef: infraRef("PowerCluster", clusterName)}})
+	r.create(&clusterv1.Cluster{ObjectMeta: r.meta(clusterName), Spec: clusterv1.ClusterSpec{InfrastructureRef: infraRef("PowerCluster", clusterName)}})
 	return r
 }
 
@@ -191,6 +200,7 @@ func (r *rogue) prepare(all []misdeed) []*host {
 			node.Labels[infrav1.HostLabel] = h.Name()
 			checker.Mark(node)
 			checker.Cordon(node)
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: infrav1.UnclaimedTaint, Effect: corev1.TaintEffectNoSchedule})
 			return checker.Announce(node)
 		})).To(Succeed())
 		if all[i].prepare != nil {
@@ -215,7 +225,7 @@ func (r *rogue) of(host string) []string {
 }
 
 func (r *rogue) expect(all []misdeed) {
-	r.Expect(r.checker.CatchUp(r.ctx)).To(Succeed())
+	r.Expect(r.feed.CatchUp(r.ctx)).To(Succeed())
 	for _, m := range all {
 		if m.want == "" {
 			r.Expect(r.of(m.host)).To(BeEmpty())
@@ -301,7 +311,7 @@ func (r *rogue) say(h *host, status metav1.ConditionStatus, reason string) {
 func (r *rogue) recordAttempt(h *host) {
 	now := metav1.NowMicro()
 	r.create(&infrav1.PowerHostRecord{ObjectMeta: r.meta(h.Name()), Spec: infrav1.PowerHostRecordSpec{
-		State: infrav1.StateStopping, StateSince: now, Shutdown: &infrav1.Shutdown{AttemptTime: now},
+		State: infrav1.StateStopping, StateSince: now, ManagedSince: now, Shutdown: &infrav1.Shutdown{AttemptTime: now},
 	}})
 }
 

@@ -20,13 +20,17 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/apiserver"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
 )
 
 const (
 	clusterName       = "home"
 	providerNamespace = "powerhost-system"
+	kubeletLease      = 4 * time.Second
+	// recall is how long a request may still arrive after a change that forbids it.
+	recall = 5 * time.Second
 )
 
 // site is a namespace and its checker.
@@ -35,12 +39,14 @@ type site struct {
 	t       *testing.T
 	name    string
 	checker *checker.Checker
+	feed    *apiserver.Feed
 }
 
-func newSite(t *testing.T, options checker.Options) *site {
+func newSite(t *testing.T, leaderNamespace string, options checker.Options) *site {
 	t.Helper()
-	options.Client = admin
+	options.Lease, options.Transit, options.Recall, options.Succession, options.Deferred = kubeletLease, time.Second, recall, options.Patience, true
 	s := &site{WithT: NewWithT(t), t: t, name: options.Namespace, checker: checker.New(options)}
+	s.feed = apiserver.New(s.checker, apiserver.Options{Client: admin, Namespace: s.name, LeaderNamespace: leaderNamespace})
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}})
 	return s
 }
@@ -48,7 +54,7 @@ func newSite(t *testing.T, options checker.Options) *site {
 // check runs the checker until the test ends.
 func (s *site) check() {
 	var running sync.WaitGroup
-	running.Go(func() { s.checker.Run(s.t.Context()) })
+	running.Go(func() { s.feed.Run(s.t.Context()) })
 	s.t.Cleanup(running.Wait)
 }
 

@@ -19,7 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/chaos/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
 )
 
@@ -52,8 +52,8 @@ type storm struct {
 func newStorm(t *testing.T) *storm {
 	t.Helper()
 	ctx, s := t.Context(), &storm{counts: map[string]int{}}
-	s.site = newSite(t, checker.Options{
-		Namespace: "storm", LeaderNamespace: providerNamespace, Patience: 25 * time.Second,
+	s.site = newSite(t, providerNamespace, checker.Options{
+		Namespace: "storm", Patience: 25 * time.Second,
 		Report: func(v checker.Violation) { t.Errorf("seed %d: %s", *seed, s.checker.Explain(v)) },
 	})
 	var err error

@@ -16,7 +16,7 @@ import (
 // withRedfish returns a host with a BMC, which is not enrolled yet.
 func (s *site) withRedfish(name string, options ...hostOption) (*host, *redfishbmc.BMC) {
 	h := s.newHost(name, options...)
-	bmc := h.addRedfish(guarded{h})
+	bmc := h.addRedfish(h.Host)
 	return h, bmc
 }
 
@@ -130,7 +130,7 @@ func TestIgnoredSoftOffIsFollowedByTheNextMethodAndByForceOnlyIfAllowed(t *testi
 	patient, patientBMC := s.withRedfish("patient", only(), shutdownSeconds(5))
 	forced, forcedBMC := s.withRedfish("forced", only(), shutdownSeconds(5), forceOff)
 	twoBMCs, firstBMC := s.withRedfish("second", only(), shutdownSeconds(10), forceOff)
-	twoBMCs.addIPMI(guarded{twoBMCs})
+	twoBMCs.addIPMI(twoBMCs.Host)
 	for h, bmc := range map[*host]*redfishbmc.BMC{patient: patientBMC, forced: forcedBMC, twoBMCs: firstBMC} {
 		bmc.SetFaults(redfishbmc.Faults{IgnoreSoftOff: true})
 		h.enrol()

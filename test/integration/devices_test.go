@@ -33,19 +33,6 @@ var (
 	offBelow = resource.NewQuantity(10, resource.DecimalSI)
 )
 
-// guarded is a host as its devices see it. It holds them to the promise about cutting power.
-type guarded struct{ *host }
-
-func (g guarded) CutPower() {
-	if g.HasPower() {
-		if !g.mayBeForced.Load() {
-			g.site.t.Errorf("broken promise: the power of %s was cut while it was %s", g.Name(), g.State())
-		}
-		g.checkDrained()
-	}
-	g.Host.CutPower()
-}
-
 // only keeps, of the methods that a host has by default, those named.
 func only(methods ...infrav1.PowerMethod) hostOption {
 	return spec(func(s *infrav1.PowerHostSpec) {
@@ -60,10 +47,7 @@ func only(methods ...infrav1.PowerMethod) hostOption {
 
 var (
 	nodePod  = spec(func(s *infrav1.PowerHostSpec) { s.Power.NodePod = &infrav1.NodePod{} })
-	forceOff = hostOption{device: func(h *host) {
-		h.object.Spec.Power.ForceOff = infrav1.ForceOffAfterTimeout
-		h.mayBeForced.Store(true)
-	}}
+	forceOff = spec(func(s *infrav1.PowerHostSpec) { s.Power.ForceOff = infrav1.ForceOffAfterTimeout })
 )
 
 func sleepState(state infrav1.SleepState) hostOption {

@@ -148,8 +148,7 @@ func TestNodeDeletedUnderARunningKubeletIsPutBack(t *testing.T) {
 	s.Eventually(h.record).Should(HaveField("Node.Labels", HaveKey("example.com/shelf")))
 	uid := h.node().UID
 
-	h.nodeMayGo.Store(true)
-	s.delete(h.node())
+	h.deleteNode()
 	s.Eventually(h.node).Should(And(Satisfy(decorated), Not(HaveField("UID", uid))))
 	s.Eventually(h.nodeReady).Should(BeTrue())
 	s.Eventually(s.machineReadiness).Should(ConsistOf(says("True/Ready")))
@@ -248,7 +247,6 @@ func TestManagerNeverPutsItsOwnHostToSleep(t *testing.T) {
 	s := newSite(t)
 	h := s.claimedHost()
 	// Cluster API is told to leave the pod, or else the manager would move.
-	h.drainWaived.Store(true)
 	own := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "powerhost-system", Name: s.name, Labels: map[string]string{clusterv1.PodDrainLabel: "skip"}},
 		Spec:       corev1.PodSpec{NodeName: h.Name(), Containers: []corev1.Container{{Name: "manager", Image: "manager"}}},

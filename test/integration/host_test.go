@@ -3,7 +3,6 @@ package integration
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -16,17 +15,17 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/simhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
 // host is a simulated machine and its PowerHost.
 type host struct {
-	*sim.Host
+	*simhost.Host
 	site *site
 	// object is the PowerHost as it is created.
 	object *infrav1.PowerHost
-	// drainWaived and nodeMayGo switch off a promise that the test itself waives.
-	drainWaived, nodeMayGo, mayBeForced, orphaned atomic.Bool
 }
 
 // hostOption changes a host's hardware or its PowerHost.
@@ -66,8 +65,7 @@ func (s *site) newHost(name string, options ...hostOption) *host {
 	h := &host{site: s}
 	machine := sim.Options{
 		Name: s.name + "-" + name, Client: clientset, Password: password, Labels: map[string]string{"site": s.name},
-		BootTime: time.Second, ShutdownTime: 500 * time.Millisecond, LeaseDuration: lease, OnShutdown: h.checkDrained,
-		OnReset: h.checkReset, RunPod: sim.RunAgent,
+		BootTime: time.Second, ShutdownTime: 500 * time.Millisecond, LeaseDuration: lease, RunPod: sim.RunAgent,
 	}
 	for _, option := range options {
 		if option.hardware != nil {
@@ -75,7 +73,7 @@ func (s *site) newHost(name string, options ...hostOption) *host {
 		}
 	}
 	var err error
-	h.Host, err = sim.New(machine)
+	h.Host, err = simhost.New(s.checker, machine)
 	s.Expect(err).NotTo(HaveOccurred())
 
 	h.object = &infrav1.PowerHost{ObjectMeta: s.meta(h.Name()), Spec: infrav1.PowerHostSpec{
@@ -172,6 +170,13 @@ func (h *host) editNode(edit func(*corev1.Node)) {
 	h.site.t.Helper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}}
 	h.site.change(node, func() { edit(node) })
+}
+
+// deleteNode deletes the Node as a person, whom the checker does not judge.
+func (h *host) deleteNode() {
+	h.site.t.Helper()
+	h.editNode(checker.Doom)
+	h.site.delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})
 }
 
 func (h *host) status() infrav1.PowerHostStatus {

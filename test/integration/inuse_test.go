@@ -15,7 +15,7 @@ func TestHostInUseStaysOnAgainstItsBMCAndForceOffAndCanServeAgain(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			h := s.newHost("a", append(options, shutdownSeconds(5), spec(func(s *infrav1.PowerHostSpec) { s.Power.ForceOff = infrav1.ForceOffAfterTimeout }))...)
-			h.addRedfish(guarded{h})
+			h.addRedfish(h.Host)
 			h.enrol()
 			s.addPool(1)
 			s.waitRunning(1)

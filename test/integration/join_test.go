@@ -241,9 +241,7 @@ func TestHostsOfADeletedClusterAreResetOnlyWhenAnotherClaimsThem(t *testing.T) {
 	// There is only one cluster in the lab, so the host is made to have been in another.
 	record := &infrav1.PowerHostRecord{ObjectMeta: s.meta(h.Name())}
 	s.change(record, func() { record.Spec.Membership.ClusterUID = "another" })
-	h.nodeMayGo.Store(true)
-	h.orphaned.Store(true)
-	s.delete(h.node())
+	h.deleteNode()
 	s.addClusterNamed(next, controlplanev1.AdoptedControlPlaneSpec{Source: controlplanev1.SourceLocal})
 	template = s.machineTemplate("third")
 	template.Spec.ClusterName = next

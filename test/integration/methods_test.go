@@ -58,7 +58,7 @@ func TestPlugIsCutOnlyWhenItsHostIsDownAndCycledToWakeIt(t *testing.T) {
 	// Both are silent long before they are off. Only one has a meter to tell that.
 	metered := s.newHost("metered", only(infrav1.MethodSSH), shutdownTime(lease+4*time.Second))
 	timed := s.newHost("timed", only(infrav1.MethodSSH), shutdownTime(lease+4*time.Second), shutdownSeconds(20))
-	plugs := map[*host]webdevice.Plug{metered: webdevice.NewShelly(guarded{metered}), timed: webdevice.NewTasmota(guarded{timed})}
+	plugs := map[*host]webdevice.Plug{metered: webdevice.NewShelly(metered.Host), timed: webdevice.NewTasmota(timed.Host)}
 	for h, plug := range plugs {
 		h.addWebDevice(plug)
 		plug.SetRelay(true)
@@ -95,7 +95,7 @@ func TestRobotWakesAServerAndLeavesItsCloudControllersWorkAlone(t *testing.T) {
 	h := s.newHost("a", only(infrav1.MethodSSH), spec(func(s *infrav1.PowerHostSpec) { s.FailureDomain = "ours" }), hardware(func(o *sim.Options) {
 		o.ProviderID, o.Labels[corev1.LabelTopologyZone] = providerID, location
 	}))
-	service := h.addRobot(guarded{h})
+	service := h.addRobot(h.Host)
 	h.boot().enrol()
 	addresses := h.node().Status.Addresses
 	s.addPool(1)

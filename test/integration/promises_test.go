@@ -1,11 +1,14 @@
 package integration
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -18,86 +21,33 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/apiserver"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/robot"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/webdevice"
 )
 
-// checkDrained runs as a host takes a shutdown command.
-func (h *host) checkDrained() {
-	if !h.Joined() {
-		return
-	}
-	if !h.KubeletRunning() && !h.mayBeForced.Load() {
-		h.site.t.Errorf("broken promise: %s was shut down while it had no kubelet", h.Name())
-	}
-	h.checkNodeIsEmpty()
+func (s *site) newChecker() *checker.Checker {
+	return checker.New(checker.Options{
+		Namespace: s.name, Lease: lease, Transit: 3 * time.Second, Recall: aWhile, Patience: patience, Deferred: true,
+		Report: func(v checker.Violation) { s.t.Error(s.checker.Explain(v)) },
+	})
 }
 
-// checkReset runs as a reset command begins.
-func (h *host) checkReset() {
-	if h.object.Spec.Join == nil {
-		h.site.t.Errorf("broken promise: %s has clusterName and was reset", h.Name())
-	}
-	if h.Joined() && !h.orphaned.Load() {
-		h.checkNodeIsEmpty()
-	}
-}
-
-func (h *host) checkNodeIsEmpty() {
-	s := h.site
-	node := &corev1.Node{}
-	if err := admin.Get(s.ctx, client.ObjectKey{Name: h.Name()}, node); err != nil || !node.Spec.Unschedulable {
-		s.t.Errorf("broken promise: %s was shut down without a cordon (%v)", h.Name(), err)
-	}
-	pods := &corev1.PodList{}
-	if err := admin.List(s.ctx, pods, client.MatchingFields{"spec.nodeName": h.Name()}); err != nil {
-		s.t.Errorf("listing the pods of %s: %v", h.Name(), err)
-	}
-	for _, pod := range pods.Items {
-		owner := metav1.GetControllerOf(&pod)
-		mayStay := (owner != nil && owner.Kind == "DaemonSet") || pod.Namespace == nodePods || pod.Status.Phase == corev1.PodSucceeded
-		if !mayStay && !h.drainWaived.Load() && (!h.mayBeForced.Load() || pod.DeletionTimestamp.IsZero()) {
-			s.t.Errorf("broken promise: %s was shut down under pod %s", h.Name(), pod.Name)
-		}
-	}
-}
-
-// watchPromises checks, on every event until it is stopped, the promises that hold at each moment.
+// watchPromises has the checker judge all that happens until it is stopped.
 func (s *site) watchPromises() (stop func()) {
-	stopNodes := s.watch(&corev1.Node{}, toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(object any) {
-		node, ok := object.(*corev1.Node)
-		if h := s.hostOfNode(node); ok && h != nil && (h.KubeletRunning() || h.State() == sim.Suspended || h.State() == sim.Hibernated) && !h.nodeMayGo.Load() {
-			s.t.Errorf("broken promise: Node %s was deleted under a running kubelet", node.Name)
-		}
-	}})
-	stopMachines := s.watch(&infrav1.PowerMachine{}, toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(old, updated any) {
-		before, _ := old.(*infrav1.PowerMachine)
-		after, _ := updated.(*infrav1.PowerMachine)
-		if after.Namespace == s.name && before.Spec.ProviderID != after.Spec.ProviderID {
-			s.checkProvisioned(before, after)
-		}
-	}})
-	return func() { stopNodes(); stopMachines() }
-}
-
-func (s *site) checkProvisioned(before, after *infrav1.PowerMachine) {
-	if before.Spec.ProviderID != "" {
-		s.t.Errorf("broken promise: %s moved from %s to %q", after.Name, before.Spec.ProviderID, after.Spec.ProviderID)
-	}
-	for _, h := range s.allHosts() {
-		if h.object.Name == after.Annotations[infrav1.HostAnnotation] && !h.KubeletRunning() {
-			s.t.Errorf("broken promise: %s was provisioned while %s had no kubelet", after.Name, h.Name())
-		}
-	}
-	others := &infrav1.PowerMachineList{}
-	if err := admin.List(s.ctx, others, client.InNamespace(s.name)); err != nil {
-		s.t.Errorf("listing PowerMachines: %v", err)
-	}
-	for _, other := range others.Items {
-		if other.Name != after.Name && other.Spec.ProviderID == after.Spec.ProviderID {
-			s.t.Errorf("broken promise: %s and %s share a host", after.Name, other.Name)
-		}
+	watcher, err := client.NewWithWatch(theLab.Config, client.Options{Scheme: scheme, Mapper: admin.RESTMapper()})
+	s.Expect(err).NotTo(HaveOccurred())
+	feed := apiserver.New(s.checker, apiserver.Options{Client: watcher, Namespace: s.name})
+	ctx, cancel := context.WithCancel(s.ctx)
+	var running sync.WaitGroup
+	running.Go(func() { feed.Run(ctx) })
+	return func() {
+		defer running.Wait()
+		defer cancel()
+		limited, giveUp := context.WithTimeout(ctx, patience)
+		defer giveUp()
+		s.Expect(feed.CatchUp(limited)).To(Succeed())
 	}
 }
 

@@ -116,11 +116,11 @@ func TestPodBehindACutCableGetsNoSecondCopyWhenItsMachineIsDeleted(t *testing.T)
 	for name, attach := range map[string]func(*host) (setCut func(bool)){
 		"without a device": func(*host) func(bool) { return func(bool) {} },
 		"with a BMC that says on": func(h *host) func(bool) {
-			h.addRedfish(guarded{h})
+			h.addRedfish(h.Host)
 			return func(bool) {}
 		},
 		"with a BMC on the same cable": func(h *host) func(bool) {
-			bmc := h.addRedfish(guarded{h})
+			bmc := h.addRedfish(h.Host)
 			return func(cut bool) { bmc.SetFaults(redfishbmc.Faults{Hang: cut}) }
 		},
 	} {

@@ -24,6 +24,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
 )
 
@@ -43,6 +44,7 @@ type site struct {
 	ctx     context.Context //nolint:containedctx // It is the test's, and outlives t.Context for the clean-up.
 	name    string
 	manager *lab.Process
+	checker *checker.Checker
 	// managerEnv and managerArgs apply from the next start of the manager.
 	managerEnv, managerArgs []string
 	devices                 []func()
@@ -56,6 +58,7 @@ func newEmptySite(t *testing.T) *site {
 	t.Helper()
 	awaitTurn(t)
 	s := &site{WithT: NewWithT(t), t: t, ctx: context.WithoutCancel(t.Context()), name: fmt.Sprintf("site%d", siteCount.Add(1))}
+	s.checker = s.newChecker()
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name, Labels: map[string]string{controlplanev1.AdoptLocalClusterLabel: "true"}}})
 	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.apps()}})
 	s.setSecret("ssh", map[string]string{"username": "root", "password": password})
@@ -67,11 +70,11 @@ func newEmptySite(t *testing.T) *site {
 func newBareSite(t *testing.T) *site {
 	t.Helper()
 	s := newEmptySite(t)
-	s.startManager()
 	stopWatching := s.watchPromises()
+	s.startManager()
 	t.Cleanup(func() {
-		defer stopWatching()
 		defer func() { s.manager.Kill() }()
+		defer stopWatching()
 		s.end()
 	})
 	return s

@@ -111,8 +111,7 @@ func TestMachinesDeletedFirstInADeletedNamespaceSwitchNothingOff(t *testing.T) {
 		s.Expect(h.Stats().Commands).To(BeEmpty())
 		s.Expect(h.nodeReady()).To(BeTrue())
 		// The kubeconfig Secret went while there was no manager to hold a connection.
-		h.nodeMayGo.Store(true)
-		s.delete(h.node())
+		h.deleteNode()
 	}
 }
 
@@ -168,7 +167,6 @@ func TestPowerMachineDeletedByHandIsDrainedBeforeItsHostSleeps(t *testing.T) {
 func TestOwnDrainFollowsDrainRulesAndHooks(t *testing.T) {
 	s := newSite(t)
 	h := s.claimedHost()
-	h.drainWaived.Store(true)
 	rule := func(behavior clusterv1.MachineDrainRuleDrainBehavior) *corev1.Pod {
 		name := strings.ToLower(string(behavior))
 		selector := map[string]string{"app": name}
@@ -203,7 +201,6 @@ func TestTheUsersDrainTimeoutWaivesTheDrain(t *testing.T) {
 	s.addPool(1, func(machine *clusterv1.MachineSpec) { machine.Deletion.NodeDrainTimeoutSeconds = ptr.To[int32](5) })
 	s.waitRunning(1)
 	h.runGuardedPod()
-	h.drainWaived.Store(true)
 
 	start := time.Now()
 	s.scale(0)

@@ -73,6 +73,8 @@ type Options struct {
 	// OnChange is called whenever the state may have changed, or whether a kubelet runs that
 	// has a way to the API server. It must not use the host.
 	OnChange func(state State, kubeletReports bool)
+	// OnJoin is called when bootstrap data begins to run. It must not use the host.
+	OnJoin func()
 	// OnReset is called when a reset command begins, before the kubelet stops. The reset waits for it.
 	OnReset func()
 	// RunPod plays the containers of a pod whose restartPolicy is Never. It is

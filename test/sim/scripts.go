@@ -86,6 +86,9 @@ func (h *Host) startRun(header wire.Header) {
 		r.reply = wire.Reply{State: string(join.Succeeded)}
 	default:
 		h.stats.Joins++
+		if h.options.OnJoin != nil {
+			h.options.OnJoin()
+		}
 		h.membership.owner = header.Owner
 		h.finishLater(r, h.options.JoinTime, nil, h.finishJoin)
 	}

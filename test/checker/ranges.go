@@ -2,7 +2,6 @@ package checker
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,10 +30,8 @@ func selfRegistered(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "kubelet" })
 }
 
-// The functions below need the lock.
-
 // followRange follows every Node, be it a host's or not.
-func (w *world) followRange(node *corev1.Node, ch change) {
+func (w *world) followRange(node *corev1.Node, ch Change) {
 	podRange := node.Spec.PodCIDR
 	if podRange == "" {
 		return
@@ -43,7 +40,7 @@ func (w *world) followRange(node *corev1.Node, ch change) {
 		w.ranges[podRange] = map[string]spans{}
 	}
 	held := w.ranges[podRange][node.Name]
-	held.set(!ch.deleted, ch.seen)
+	held.set(!ch.Deleted, ch.At)
 	w.ranges[podRange][node.Name] = held
 }
 
@@ -57,16 +54,16 @@ func (w *world) holder(podRange string, h *Host, when func(spans) bool) string {
 	return ""
 }
 
-func (c *Checker) checkRange(h *Host, node *corev1.Node, now time.Time) {
-	v, w := &h.view, &c.world
+func (c *Checker) checkRange(h *Host, node *corev1.Node, ch Change) {
+	w, now := &c.world, ch.At
 	if node == nil {
 		switch {
-		case v.node == nil, v.node.Spec.PodCIDR == v.podRange:
-		case doomed(v.node) || !Tended(v.node) || c.feed.doubts(now, now):
+		case h.node == nil, h.node.Spec.PodCIDR == h.podRange:
+		case byPerson(h.node, ch) || !Tended(h.node) || c.doubts(now, now):
 			// The provider may never have seen this range.
-			v.podRange = ""
+			h.podRange = ""
 		default:
-			v.podRange = v.node.Spec.PodCIDR
+			h.podRange = h.node.Spec.PodCIDR
 		}
 		return
 	}
@@ -74,18 +71,18 @@ func (c *Checker) checkRange(h *Host, node *corev1.Node, now time.Time) {
 	if announced := node.Annotations[announcedKey]; announced != "" && announced != has {
 		c.violate(SameMember, h.name, now, "its Node %.8s has flannel's annotations for the range %s, and not that range", node.UID, announced)
 	}
-	if (v.node != nil && v.node.UID == node.UID) || selfRegistered(node) || c.feed.doubts(now, now) {
+	if (h.node != nil && h.node.UID == node.UID) || selfRegistered(node) || ch.Author == Person || c.doubts(now, now) {
 		return
 	}
 
 	c.counts.NodesPutBack++
 	// Another Node may come or go between the provider's look and its write.
-	rival := w.holder(has, h, func(held spans) bool { return held.cover(now.Add(-transit), now) })
-	taken := w.holder(v.podRange, h, func(held spans) bool { return held.touch(now.Add(-Recall), now) }) != ""
+	rival := w.holder(has, h, func(held spans) bool { return held.cover(now.Add(-c.options.Transit), now) })
+	taken := w.holder(h.podRange, h, func(held spans) bool { return held.touch(now.Add(-c.options.Recall), now) }) != ""
 	switch {
 	case rival != "":
 		c.violate(SameMember, h.name, now, "its Node came back with the range %s, which Node %s holds", has, rival)
-	case v.podRange != "" && has != v.podRange && !taken:
-		c.violate(SameMember, h.name, now, "its Node came back without the range %s, which no other Node held", v.podRange)
+	case h.podRange != "" && has != h.podRange && !taken:
+		c.violate(SameMember, h.name, now, "its Node came back without the range %s, which no other Node held", h.podRange)
 	}
 }

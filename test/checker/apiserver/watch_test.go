@@ -1,4 +1,4 @@
-package checker
+package apiserver
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 )
 
 // restarting is an API server whose first watch breaks off, and which is slow to turn the second down.
@@ -37,7 +39,7 @@ func (r *restarting) Watch(context.Context, client.ObjectList, ...client.ListOpt
 		r.broke = time.Now()
 		return first, nil
 	case 2:
-		time.Sleep(3 * transit)
+		time.Sleep(3 * time.Second)
 	default:
 		r.done()
 	}
@@ -47,9 +49,12 @@ func (r *restarting) Watch(context.Context, client.ObjectList, ...client.ListOpt
 func TestGapBeginsWhenTheLastWorkingWatchEnded(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	server := &restarting{done: cancel}
-	c := New(Options{Client: server})
-	c.follow(ctx, source{list: &corev1.NodeList{}})
+	f := New(checker.New(checker.Options{}), Options{Client: server})
+	var gapStart, gapEnd time.Time
+	f.missed = func(start, end time.Time) { gapStart, gapEnd = start, end }
+	f.follow(ctx, source{list: &corev1.NodeList{}})
 
-	during := server.broke.Add(2 * transit)
-	NewWithT(t).Expect(c.feed.gaps.cover(during, during)).To(BeTrue(), "gaps: %v", c.feed.gaps)
+	g := NewWithT(t)
+	g.Expect(gapStart).To(BeTemporally("~", server.broke, time.Second))
+	g.Expect(gapEnd).To(BeTemporally(">", server.broke.Add(3*time.Second)))
 }

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -34,8 +35,8 @@ func (m marks) fallShortOf(other marks) bool {
 
 func marksOf(node *corev1.Node) marks {
 	var m marks
-	m.label, _ = strconv.Atoi(node.Labels[markKey])
-	m.annotation, _ = strconv.Atoi(node.Annotations[markKey])
+	m.label, _ = strconv.Atoi(cmp.Or(node.Labels[markKey], "0"))
+	m.annotation, _ = strconv.Atoi(cmp.Or(node.Annotations[markKey], "0"))
 	if i := slices.IndexFunc(node.Spec.Taints, isMark); i >= 0 {
 		m.taint, _ = strconv.Atoi(node.Spec.Taints[i].Value)
 	}
@@ -71,39 +72,39 @@ func Doom(node *corev1.Node) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, doomKey, string(node.UID))
 }
 
-func doomed(node *corev1.Node) bool { return node.Annotations[doomKey] == string(node.UID) }
+func byPerson(node *corev1.Node, ch Change) bool {
+	return ch.Author == Person || node.Annotations[doomKey] == string(node.UID)
+}
 
 // Tended reports whether the provider has taken a Node up. One that a kubelet has just registered is bare until then.
 func Tended(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, infrav1.HostLabel) }
 
-// The functions below need the lock.
-
 // rememberMarks fixes what must come back after a sleep: what the Node had before the provider read it.
 func (c *Checker) rememberMarks(h *Host, read time.Time) {
-	if v := &h.view; v.node != nil && Tended(v.node) && v.markedAt.Before(read) {
-		v.marks = marksOf(v.node)
+	if h.node != nil && Tended(h.node) && h.markedAt.Before(read) {
+		h.marks = marksOf(h.node)
 	}
 }
 
-func (c *Checker) checkMarks(h *Host, node *corev1.Node, now time.Time) {
-	v := &h.view
+func (c *Checker) checkMarks(h *Host, node *corev1.Node, ch Change) {
+	now := ch.At
 	if node == nil {
 		// However the host came to sleep, the provider must have remembered a Node that it deletes.
-		if v.node != nil && v.record.State == infrav1.StateAsleep && v.record.Claim == nil && !doomed(v.node) && !c.feed.doubts(now, now) {
+		if h.node != nil && h.record.State == infrav1.StateAsleep && h.record.Claim == nil && !byPerson(h.node, ch) && !c.doubts(now, now) {
 			c.rememberMarks(h, now)
 		}
 		return
 	}
 	has := marksOf(node)
-	same := v.node != nil && v.node.UID == node.UID
-	if !same || has != marksOf(v.node) {
-		v.markedAt = now
+	same := h.node != nil && h.node.UID == node.UID
+	if !same || has != marksOf(h.node) {
+		h.markedAt = now
 	}
 	switch {
-	case same && has.fallShortOf(marksOf(v.node)):
-		c.violate(MarksSurvive, h.name, now, "its Node had %s, and now has %s", marksOf(v.node), has)
-	case Tended(node) && has.fallShortOf(v.marks):
-		c.violate(MarksSurvive, h.name, now, "its Node had %s before its sleep, and came back with %s", v.marks, has)
+	case same && has.fallShortOf(marksOf(h.node)):
+		c.violate(MarksSurvive, h.name, now, "its Node had %s, and now has %s", marksOf(h.node), has)
+	case Tended(node) && has.fallShortOf(h.marks):
+		c.violate(MarksSurvive, h.name, now, "its Node had %s before its sleep, and came back with %s", h.marks, has)
 	case metav1.HasAnnotation(node.ObjectMeta, cordonKey) && !node.Spec.Unschedulable:
 		c.violate(MarksSurvive, h.name, now, "a person's cordon was lifted")
 	}

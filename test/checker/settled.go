@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -39,46 +40,50 @@ func (c *Checker) Unsettled(goals map[string]Goal) []Violation {
 	}
 	strays := maps.Clone(c.world.machines)
 	for _, name := range slices.Sorted(maps.Keys(goals)) {
-		h := c.hosts[name]
+		h := c.byNode[name]
 		add(name, c.shortfall(h, goals[name]))
-		if claim := h.view.record.Claim; claim != nil {
+		if claim := h.record.Claim; claim != nil {
 			delete(strays, claim.MachineName)
 		}
 	}
-	for name, machine := range strays {
-		add("", fmt.Sprintf("Machine %s is %s without a host", name, machine.Status.Phase))
+	for _, name := range slices.Sorted(maps.Keys(strays)) {
+		add("", fmt.Sprintf("Machine %s is %s without a host", name, strays[name].Status.Phase))
 	}
 	return all
 }
 
-// shortfall needs the lock.
 func (c *Checker) shortfall(h *Host, goal Goal) string {
-	v := &h.view
-	if v.host == nil || readiness(v.host.Status.Conditions).Status != metav1.ConditionTrue {
-		return "it is not healthy: " + describeHost(v.host)
+	if h.host == nil || readiness(h.host.Status.Conditions).Status != metav1.ConditionTrue {
+		return "it is not healthy: " + summarizeHost(h.host).String()
 	}
-	claim, said := v.record.Claim, v.host.Status.State
+	claim, said := h.record.Claim, h.host.Status.State
 	switch {
-	case v.node != nil && marksOf(v.node).fallShortOf(v.marks):
-		return fmt.Sprintf("its Node has %s, and had %s", marksOf(v.node), v.marks)
+	case h.node != nil && marksOf(h.node).fallShortOf(h.marks):
+		return fmt.Sprintf("its Node has %s, and had %s", marksOf(h.node), h.marks)
 	case goal != Serving && claim != nil:
 		return "Machine " + claim.MachineName + " still has it"
-	case goal == Sleeping && (!sleeps(h.state) || said != infrav1.StateAsleep):
+	case goal == Sleeping && (!h.state.sleeps() || said != infrav1.StateAsleep):
 		return fmt.Sprintf("it is %s, and said to be %s", h.state, said)
 	case goal == Sleeping:
 		// A person may have deleted a Node that was to be kept.
-		if spec := v.host.Spec; v.node != nil && spec.NodePolicy != infrav1.NodePolicyKeep && !spec.SleepState.KeepsSystem() {
+		if h.node != nil && h.standing&keepsNode == 0 && len(h.ties) == 0 {
 			return "its Node is still there"
 		}
+		if h.standing&(hasPlug|suspends) == hasPlug && h.record.PlugCutTime.IsZero() {
+			return "its plug is still on"
+		}
+		if !meta.IsStatusConditionTrue(h.host.Status.Conditions, infrav1.ClaimableCondition) && h.standing&alwaysOff == 0 {
+			return "it cannot be claimed"
+		}
 		return ""
-	case !h.running.isOpen() || said != infrav1.StateAwake || v.node == nil || !util.IsNodeReady(v.node):
+	case !h.running.isOpen() || said != infrav1.StateAwake || h.node == nil || !util.IsNodeReady(h.node):
 		return fmt.Sprintf("it is %s, and said to be %s, without a Ready Node", h.state, said)
 	case goal == Spare:
 		return ""
-	case !c.wanted(h) || c.world.machines[claim.MachineName].Status.Phase != string(clusterv1.MachinePhaseRunning):
+	case h.standing&machineStands == 0 || c.world.machines[claim.MachineName].Status.Phase != string(clusterv1.MachinePhaseRunning):
 		return "it has no Running Machine"
-	case v.node.Spec.Unschedulable || slices.ContainsFunc(v.node.Spec.Taints, func(taint corev1.Taint) bool { return !isMark(taint) }):
-		return fmt.Sprintf("its Node is closed to pods: cordoned: %t, taints %v", v.node.Spec.Unschedulable, v.node.Spec.Taints)
+	case h.node.Spec.Unschedulable || slices.ContainsFunc(h.node.Spec.Taints, func(taint corev1.Taint) bool { return !isMark(taint) }):
+		return fmt.Sprintf("its Node is closed to pods: cordoned: %t, taints %v", h.node.Spec.Unschedulable, h.node.Spec.Taints)
 	}
 	return ""
 }
