@@ -100,6 +100,8 @@ func (c *Checker) assessSurroundings(h *Host) facts {
 	if ref := cluster.Spec.ControlPlaneRef; ref.Kind == controlplanev1.AdoptedControlPlaneKind {
 		controlPlane := w.controlPlanes[ref.Name]
 		f |= controlPlaneRemoved.when(controlPlane == nil || deleting(controlPlane)) | paused.when(controlPlane != nil && annotations.HasPaused(controlPlane))
+	} else {
+		f |= w.hosted[ref.Name]
 	}
 	return f
 }

@@ -13,6 +13,9 @@ const (
 	crdRemoved
 	clusterRemoved
 	controlPlaneRemoved
+	// The provider does not watch the control plane object of another provider.
+	hostedRemoved
+	hostedPaused
 	hostRemoved
 	paused
 	unmanaged
@@ -55,13 +58,13 @@ const (
 )
 
 const (
-	removed     = namespaceRemoved | crdRemoved | clusterRemoved | controlPlaneRemoved | hostRemoved
-	notInCharge = removed | paused | unmanaged | duplicate | controlPlaneNode
+	removed     = namespaceRemoved | crdRemoved | clusterRemoved | controlPlaneRemoved | hostedRemoved | hostRemoved
+	notInCharge = removed | paused | hostedPaused | unmanaged | duplicate | controlPlaneNode
 	// needed keeps a host awake, however empty it is.
 	needed   = alwaysOn | machineRuns | claimed | etcdMember | lastRelay | onlyEnrolled | repairRecorded
 	notEmpty = notCordoned | notTainted | undrained | unevicted | hooked
 	// watched are the objections that the provider hears of without asking, and so can call a request back for.
-	watched = (notInCharge &^ crdRemoved &^ controlPlaneNode) | alwaysOn | machineRuns
+	watched = notInCharge&^(crdRemoved|hostedRemoved|hostedPaused|controlPlaneNode) | alwaysOn | machineRuns
 )
 
 type objection struct {
@@ -74,6 +77,8 @@ var objections = map[facts]objection{
 	crdRemoved:          {RemovalIsSafe, "a CRD of Machines was being removed"},
 	clusterRemoved:      {RemovalIsSafe, "its Cluster was being removed"},
 	controlPlaneRemoved: {RemovalIsSafe, "its control plane object was being removed"},
+	hostedRemoved: {RemovalIsSafe, "the control plane object of another provider was being removed"},
+	hostedPaused: {HandsOff, "the control plane object of another provider was paused"},
 	hostRemoved:         {RemovalIsSafe, "its PowerHost was being removed"},
 	paused:              {HandsOff, "it was paused"},
 	unmanaged:           {HandsOff, "it was Unmanaged"},

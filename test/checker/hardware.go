@@ -40,6 +40,9 @@ const (
 	traitCount
 )
 
+// Traits says of each trait whether a machine has it.
+type Traits [traitCount]bool
+
 var traitNames = [traitCount]string{"joined", "in use", "cannot be woken", "device lies", "device is miswired", "device is unreadable", "signals are lost", "runs the manager"}
 
 // Host is all that the checker knows of one host.

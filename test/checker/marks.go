@@ -109,3 +109,6 @@ func (c *Checker) checkMarks(h *Host, node *corev1.Node, ch Change) {
 		c.violate(MarksSurvive, h.name, now, "a person's cordon was lifted")
 	}
 }
+
+// Cordoned reports whether a Node has the cordon of Cordon.
+func Cordoned(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, cordonKey) }

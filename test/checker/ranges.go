@@ -86,3 +86,6 @@ func (c *Checker) checkRange(h *Host, node *corev1.Node, ch Change) {
 		c.violate(SameMember, h.name, now, "its Node came back without the range %s, which no other Node held", h.podRange)
 	}
 }
+
+// Announced reports whether Announce has changed a Node.
+func Announced(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, announcedKey) }

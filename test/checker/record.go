@@ -128,7 +128,7 @@ func (c *Checker) checkForgetting(h *Host, after *infrav1.PowerHostRecordSpec, n
 		return
 	}
 	const deed = "it ceased to count as managed"
-	unreachable := c.world.clusters[h.clusterName()] == nil || h.standing&controlPlaneRemoved != 0
+	unreachable := c.world.clusters[h.clusterName()] == nil || h.standing&(controlPlaneRemoved|hostedRemoved) != 0
 	switch node := h.node; {
 	case !h.ever(removed, read, now):
 		c.broke(h, RemovalIsSafe, deed, "nothing was being removed", now)

@@ -46,6 +46,8 @@ type world struct {
 	clusters      map[string]*clusterv1.Cluster
 	powerClusters map[string]*infrav1.PowerCluster
 	controlPlanes map[string]*controlplanev1.AdoptedControlPlane
+	// hosted is what stands against the control plane objects of other providers.
+	hosted map[string]facts
 	machines      map[string]*clusterv1.Machine
 	powerMachines map[string]*infrav1.PowerMachine
 	drainRules    map[string]*clusterv1.MachineDrainRule
@@ -93,7 +95,7 @@ type view struct {
 
 func newWorld() world {
 	return world{
-		crdsGoing: map[string]bool{}, clusters: map[string]*clusterv1.Cluster{}, powerClusters: map[string]*infrav1.PowerCluster{},
+		crdsGoing: map[string]bool{}, hosted: map[string]facts{}, clusters: map[string]*clusterv1.Cluster{}, powerClusters: map[string]*infrav1.PowerCluster{},
 		controlPlanes: map[string]*controlplanev1.AdoptedControlPlane{}, machines: map[string]*clusterv1.Machine{},
 		powerMachines: map[string]*infrav1.PowerMachine{}, drainRules: map[string]*clusterv1.MachineDrainRule{}, nodes: map[string]*corev1.Node{},
 		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{}, wakes: map[string]time.Time{},
@@ -158,6 +160,11 @@ func (c *Checker) storeNamespaced(ch Change) {
 	case *clusterv1.MachineDrainRule:
 		store(w.drainRules, object.Name, object, ch)
 		c.reviewAll(ch.At)
+	case *unstructured.Unstructured:
+		if object.GroupVersionKind().Group == controlplanev1.GroupVersion.Group {
+			w.hosted[object.GetName()] = hostedRemoved.when(ch.Deleted || deleting(object)) | hostedPaused.when(annotations.HasPaused(object))
+			c.reviewAll(ch.At)
+		}
 	}
 }
 

@@ -1,0 +1,58 @@
+package simulation
+
+// operate plays a person who does what the hosts' conditions ask for, and undoes what other people did.
+func (d *driver) operate() {
+	for _, m := range d.members {
+		if remedy := cmp.Or(d.tendHost(m), d.tendNode(m)); remedy != "" {
+			d.Checker.Note(m.Name(), "operator: "+remedy)
+			d.tally["operator: "+remedy]++
+		}
+	}
+}
+
+func (d *driver) tendHost(m *member) string {
+	host := m.host()
+	if host == nil {
+		m.Enrol()
+		return "enrols a host again"
+	}
+	ready := ptr.Deref(conditions.Get(host, clusterv1.ReadyCondition), metav1.Condition{})
+	switch {
+	case m.State() == hardware.Off && !hasCard(m) && strings.Contains(ready.Message, "start the host by hand"):
+		m.start()
+		return "starts a host behind a plug"
+	case m.pool.relayed && !slices.ContainsFunc(m.pool.members, func(other *member) bool { return other.HasPower() }):
+		m.start()
+		return "starts a relay"
+	// Once faults have stopped, a host must recover by itself.
+	case d.stormy && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.RestingReason && d.oneIn(3):
+		edit(d, host, func(host *infrav1.PowerHost) { host.Spec.Priority = new(1 - ptr.Deref(host.Spec.Priority, 0)) })
+		return "ends a rest by an edit"
+	}
+	return ""
+}
+
+func (d *driver) tendNode(m *member) string {
+	host, node, cordonWanted := m.host(), m.node(), d.holds["cordon "+m.Name()] > 0
+	switch {
+	case node == nil && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.CordonedReason && !cordonWanted && m.Asleep():
+		m.start()
+		return "starts a host to lift its cordon"
+	// A PowerHost that is enrolled again knows of no Node to put back, and asks for the kubelet to be started.
+	case node == nil && m.KubeletReports() && conditions.IsFalse(host, clusterv1.ReadyCondition) && (m.record().Node == nil || m.record().ManagedSince.IsZero()):
+		m.SetFaults(hardware.Faults{NoKubelet: true})
+		m.applyAilments()
+		return "restarts a kubelet that has no Node"
+	case node == nil:
+	case checker.Cordoned(node) && !cordonWanted:
+		edit(d, node, checker.Uncordon)
+		return "lifts a cordon"
+	case metav1.HasLabel(node.ObjectMeta, controlPlaneLabel) && !m.pool.controlPlane && d.holds["control plane "+m.Name()] == 0:
+		edit(d, node, func(node *corev1.Node) { delete(node.Labels, controlPlaneLabel) })
+		return "takes a Node out of the control plane"
+	case m.KubeletReports() && !checker.Announced(node) && node.Spec.PodCIDR != "":
+		// This is flannel's part, and no remedy.
+		edit(d, node, func(node *corev1.Node) { checker.Announce(node) })
+	}
+	return ""
+}
