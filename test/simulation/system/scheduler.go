@@ -1,0 +1,91 @@
+package system
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
+// ManagementNode is where the pods of the job method run. It has no Node, since it is no part of the workload cluster.
+const ManagementNode = "management"
+
+// runScheduler binds each pod to the fitting Node with the most CPU to spare.
+func runScheduler(store *kube.Store) {
+	scheduler := kube.NewWorker(store.Loop, 0, func(client.ObjectKey) {
+		for _, pod := range store.PodsOn("") {
+			schedule(store, pod)
+		}
+	})
+	pending := 0
+	isPending := func(object client.Object) bool {
+		pod, exists := object.(*corev1.Pod)
+		return exists && pod.Spec.NodeName == ""
+	}
+	store.Subscribe(func(change kube.Change) {
+		if isPending(change.Old) {
+			pending--
+		}
+		if isPending(change.New) {
+			pending++
+		}
+		if pending > 0 && (change.Kind.Kind == "Node" || (change.Kind.Kind == "Pod" && change.Author != kube.Scheduler)) {
+			scheduler.Add("", "pods")
+		}
+	})
+}
+
+func schedule(store *kube.Store, pod *corev1.Pod) {
+	best, mostSpare := "", int64(-1)
+	for _, node := range kube.List[corev1.Node](store, "") {
+		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takesPods(node) && fits(pod, node) {
+			best, mostSpare = node.Name, spare
+		}
+	}
+	if pod.Labels[podrun.PurposeLabel] != "" {
+		best = ManagementNode
+	}
+	if best == "" && len(pod.Status.Conditions) > 0 {
+		return
+	}
+	kube.Edit(store, kube.Scheduler, pod, func(pod *corev1.Pod) {
+		scheduled := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
+		if best == "" {
+			scheduled.Status, scheduled.Reason = corev1.ConditionFalse, corev1.PodReasonUnschedulable
+		}
+		pod.Spec.NodeName, pod.Status.Conditions = best, []corev1.PodCondition{scheduled}
+	})
+}
+
+func takesPods(node *corev1.Node) bool {
+	return !node.Spec.Unschedulable && !node.Status.Allocatable.Pods().IsZero()
+}
+
+func fits(pod *corev1.Pod, node *corev1.Node) bool {
+	selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+	return selected && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && kube.Toleration(pod, taint) == nil
+	})
+}
+
+func spareCPU(store *kube.Store, node *corev1.Node) int64 {
+	spare := node.Status.Allocatable.Cpu().MilliValue()
+	for _, pod := range store.PodsOn(node.Name) {
+		if !kube.Finished(pod) {
+			spare -= requestedCPU(pod)
+		}
+	}
+	return spare
+}
+
+func requestedCPU(pod *corev1.Pod) (millicores int64) {
+	for i := range pod.Spec.Containers {
+		millicores += pod.Spec.Containers[i].Resources.Requests.Cpu().MilliValue()
+	}
+	return millicores
+}
