@@ -13,8 +13,8 @@ TEST_FLAGS ?=## More flags for go test, such as -v.
 BENCH_FLAGS ?=## Flags for make bench, such as -stages=single. -help lists them.
 VULN_DB ?= https://vuln.go.dev## The Go vulnerability database: a URL, or file:// and a folder of OSV files.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
-SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from.
-CYCLES ?= 2000## How many power cycles make chaos runs.
+SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from, and the first seed of make simulate.
+CYCLES ?= 2000## How many power cycles make chaos and make simulate run.
 POOL_SIZE ?= 4## How many hosts of each of its ten models make chaos has.
 MANAGER ?=## Another manager for make chaos and make test-chaos, such as bin/manager-race, which make builds.
 KUBE_BIN_DIR ?=## Take kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from here.
@@ -89,6 +89,10 @@ CHAOS_FLAGS = -seed '$(SEED)' -manager '$(abspath $(MANAGER))'
 .PHONY: test-chaos
 test-chaos: lab $(MANAGER) ## Strike with each fault once, and show that the checker catches each broken promise.
 	$(GO_TEST) -count=1 -timeout 15m -parallel 2 ./test/chaos $(CHAOS_FLAGS)
+
+.PHONY: simulate
+simulate: need-go ## Hold the promises through random histories in virtual time, on every core.
+	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run TestPromisesHoldInRandomHistories ./test/simulation -seed '$(SEED)' -cycles '$(CYCLES)'
 
 .PHONY: chaos
 chaos: lab $(MANAGER) ## Hold the promises through thousands of power cycles amid faults.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -47,7 +48,7 @@ type world struct {
 	powerClusters map[string]*infrav1.PowerCluster
 	controlPlanes map[string]*controlplanev1.AdoptedControlPlane
 	// hosted is what stands against the control plane objects of other providers.
-	hosted map[string]facts
+	hosted        map[string]facts
 	machines      map[string]*clusterv1.Machine
 	powerMachines map[string]*infrav1.PowerMachine
 	drainRules    map[string]*clusterv1.MachineDrainRule

@@ -1,5 +1,14 @@
 package simulation
 
+import (
+	"time"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 // demand changes a pool's replicas soon after its hosts have followed, and now and then before.
 func (d *driver) demand(p *drivenPool) {
 	if p.scaling == infrav1.ScalingAllHosts || p.scaling == infrav1.ScalingPolicy {
@@ -41,4 +50,3 @@ func (d *driver) takeOver(p *drivenPool) {
 	edit(d, kube.Get[infrav1.PowerPool](d.Store, Namespace, p.name), func(pool *infrav1.PowerPool) { pool.Spec.Scaling, pool.Spec.Schedules = p.scaling, nil })
 	d.pause(5 * time.Second)
 }
-

@@ -1,5 +1,10 @@
 package simulation
 
+import (
+	"math/rand/v2"
+	"time"
+)
+
 // driver plays the people and the faults of one history. Apart from its phases, it runs on the loop.
 type driver struct {
 	*Site
@@ -65,4 +70,3 @@ func (d *driver) wait(limit, poll time.Duration, done func() bool) bool {
 }
 
 func (d *driver) pause(length time.Duration) { d.wait(length, length, func() bool { return false }) }
-

@@ -1,5 +1,17 @@
 package simulation
 
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
+)
+
 // ailing is all that can be wrong with a host's hardware.
 type ailing struct {
 	hardware.Faults

@@ -1,5 +1,17 @@
 package simulation
 
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 // nodeFaults are what people, storage and the pod network do to Nodes.
 var nodeFaults = []*fault{
 	{name: "a Node is edited", weight: 8, at: anyMoment, cause: func(s *strike) bool {

@@ -1,5 +1,16 @@
 package simulation
 
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 var peopleFaults = []*fault{
 	button("a button starts a host", (*member).start),
 	button("a button shuts a host down", (*member).ShutDownByHand),

@@ -1,5 +1,14 @@
 package simulation
 
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 var cachedKinds = []string{"PowerHost", "PowerHostRecord", "PowerMachine", "Machine", "Cluster", "Node", "Lease", "Secret", ""}
 
 // siteFaults strike the manager, the networks and the mains.

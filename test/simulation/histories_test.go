@@ -1,5 +1,29 @@
 package simulation_test
 
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation"
+)
+
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first history")
 	cyclesWanted = flag.Int("cycles", 3000, "how many power cycles the histories must add up to; 1 runs one history")

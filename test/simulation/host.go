@@ -46,6 +46,7 @@ func (s *Site) NewHost(name string, options ...HostOption) *Host {
 		}
 	}
 	s.hosts = append(s.hosts, h)
+	s.watcher.add(h)
 	return h
 }
 

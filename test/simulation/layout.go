@@ -1,5 +1,17 @@
 package simulation
 
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 // drivenPool is a MachineDeployment and its hosts.
 type drivenPool struct {
 	model

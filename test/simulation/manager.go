@@ -19,6 +19,7 @@ func (s *Site) StartManager() {
 	}
 	options, registry := s.ManagerOptions, prometheus.NewRegistry()
 	s.Metrics = registry
+	s.watcher.managerStarts()
 	s.process = s.Manager.Start(func(ctx context.Context, p *kube.Process) (context.Context, error) {
 		options.Controller = p.ControllerOptions()
 		return ctx, controllers.Setup(ctx, p.Manager(), controllers.Connections{

@@ -1,5 +1,14 @@
 package simulation
 
+import (
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
+)
+
 // model is a kind of host. Each has a pool of its name.
 type model struct {
 	name    string
@@ -76,4 +85,3 @@ func (p plan) String() string {
 	}
 	return "Pools: " + strings.Join(names, ", ")
 }
-

@@ -23,6 +23,7 @@ import (
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/capi"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
@@ -87,12 +88,15 @@ type Site struct {
 	ClusterAPI *capi.Model
 	// Manager has the manager's links, requests, Events and log, through all its restarts.
 	Manager *kube.ManagerHost
+	// Checker holds the provider to its promises. A violation fails the test.
+	Checker *checker.Checker
 	// ManagerOptions apply from the next start. Their Controller is replaced.
 	ManagerOptions controllers.Options
 	// Metrics are those of the manager's latest process.
 	Metrics *prometheus.Registry
 
 	process *kube.Process
+	watcher *watcher
 	hosts   []*Host
 	waiter  *waiter
 }
@@ -115,7 +119,9 @@ func Run(t *testing.T, options Options, test func(*Site)) {
 			s.AddHostedCluster(ClusterName)
 		case NoCluster:
 		}
-		test(s)
+		if test(s); !t.Failed() && !s.watcher.broken {
+			s.checkEnd()
+		}
 	})
 }
 
@@ -135,6 +141,7 @@ func newSite(t *testing.T, options Options) *Site {
 	store.Subscribe(func(kube.Change) { s.changed() })
 	s.Fleet.OnEvent = append(s.Fleet.OnEvent, func(hardware.Event) { s.changed() })
 	s.Manager.OnKill = append(s.Manager.OnKill, s.changed)
+	s.watch()
 	return s
 }
 

@@ -1,5 +1,20 @@
 package simulation
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
+)
+
 // watcher tells the site's checker what happens.
 type watcher struct {
 	site  *Site
@@ -17,7 +32,7 @@ type watcher struct {
 type watchedHost struct {
 	*Host
 	checked *checker.Host
-	traits checker.Traits
+	traits  checker.Traits
 }
 
 func (s *Site) watch() {

@@ -39,10 +39,16 @@ func (l *Link) Restore() {
 func (l *Link) IsCut() bool { return l.cut.Load() }
 
 // SetLag sets the mean lag of the watches of a kind, such as "Node", or of all others if that is empty. Zero restores the default.
-func (l *Link) SetLag(kind string, lag time.Duration) { l.lags[kind] = lag }
+func (l *Link) SetLag(kind string, lag time.Duration) {
+	l.lags[kind] = lag
+	l.changed()
+}
 
 // Freeze holds the watch events of a kind, or of all if that is empty.
-func (l *Link) Freeze(kind string) { l.frozen[kind] = true }
+func (l *Link) Freeze(kind string) {
+	l.frozen[kind] = true
+	l.changed()
+}
 
 // Thaw undoes Freeze.
 func (l *Link) Thaw(kind string) {

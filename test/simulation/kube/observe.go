@@ -1,5 +1,7 @@
 package kube
 
+import "time"
+
 // Observe has hear called whenever the link is cut, restored, slowed, frozen or thawed.
 func (l *Link) Observe(hear func()) {
 	l.onChange = append(l.onChange, func() bool {
