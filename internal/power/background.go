@@ -47,7 +47,7 @@ func Start[T any](ctx context.Context, b *Background, call *Call, run func(conte
 	started := b.clock.Now()
 	ctx, cancel := context.WithCancel(ctx)
 	b.aborts[call] = cancel
-	go func() {
+	spawn(ctx, func() {
 		defer b.notify()
 		defer cancel()
 		result, err := run(ctx)
@@ -63,7 +63,23 @@ func Start[T any](ctx context.Context, b *Background, call *Call, run func(conte
 			call.Fault, call.Failures, call.Succeeded = nil, 0, call.Finished
 		}
 		keep(result, err)
-	}()
+	})
+}
+
+type spawnerKey struct{}
+
+// WithSpawner has the calls under ctx started by spawner, and not by a go statement.
+// Calls that start together race for their Line, and a simulation must decide that race.
+func WithSpawner(ctx context.Context, spawner func(call func())) context.Context {
+	return context.WithValue(ctx, spawnerKey{}, spawner)
+}
+
+func spawn(ctx context.Context, call func()) {
+	if spawner, found := ctx.Value(spawnerKey{}).(func(func())); found {
+		spawner(call)
+	} else {
+		go call()
+	}
 }
 
 func (b *Background) abort(calls ...*Call) {
