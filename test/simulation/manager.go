@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
@@ -21,7 +22,7 @@ func (s *Site) StartManager() {
 	s.Metrics = registry
 	s.process = s.Manager.Start(func(ctx context.Context, p *kube.Process) (context.Context, error) {
 		options.Controller = p.ControllerOptions()
-		return ctx, controllers.Setup(ctx, p.Manager(), controllers.Connections{
+		return power.WithSpawner(ctx, p.Go), controllers.Setup(ctx, p.Manager(), controllers.Connections{
 			Clusters: p.Clusters(), Drivers: s.Fleet.Drivers(p), Metrics: registry,
 			WrapTransport: func(http.RoundTripper) http.RoundTripper { return p.Transport(s.Manager.Workload) },
 		}, options)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,6 +41,9 @@ func request[T any](ctx context.Context, c *Client, verb string, kind *Kind, nam
 func (c *Client) exchange(ctx context.Context, verb string, kind *Kind, name string, out client.Object, do func() (client.Object, error)) error {
 	stored, err := request(ctx, c, verb, kind, name, do)
 	if err != nil {
+		if c.process != nil && apierrors.IsConflict(err) {
+			c.process.noteConflict(ctx)
+		}
 		return err
 	}
 	return kind.copyInto(stored, out, false)
@@ -52,6 +56,9 @@ func (c *Client) caches(object runtime.Object) bool {
 
 // Get implements client.Client.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, out client.Object, options ...client.GetOption) error {
+	if c.process != nil {
+		c.process.outwaitJitter(ctx)
+	}
 	if c.caches(out) {
 		return c.cache.Get(ctx, key, out, options...)
 	}

@@ -82,6 +82,7 @@ type Process struct {
 	manager  *manager
 	clusters *clusterCache
 	watches  *restWatches
+	jitters  jitters
 }
 
 // Start starts a process as soon as it can reach the management cluster. setup adds its controllers to
