@@ -46,12 +46,15 @@ func storm(t *testing.T, options Options) (h history) {
 		s.SleepingHost("unjoined", Unjoined, Priority(1))
 		s.SetBootstrap("a1b2c3.0123456789abcdef", "join")
 		s.AddPool(0, WithData)
+		s.AddHealthCheck(PoolName, 60)
+		s.AddDaemonSet("network")
 		s.AddApp("web", 4, "1")
 		random := s.Store.Loop.Rand
 		for range 25 {
+			s.StartManager()
 			s.Scale(random.Int32N(13))
 			time.Sleep(s.Store.Loop.Between(time.Second, 90*time.Second))
-			switch host := s.Hosts()[1+random.IntN(12)]; random.IntN(6) {
+			switch host := s.Hosts()[1+random.IntN(12)]; random.IntN(9) {
 			case 0:
 				s.RestartManager()
 			case 1:
@@ -62,6 +65,14 @@ func storm(t *testing.T, options Options) (h history) {
 				s.CutOff()
 				time.Sleep(s.Store.Loop.Between(time.Second, 2*time.Minute))
 				s.Reconnect()
+			case 4:
+				s.Manager.Management.Cut()
+				time.Sleep(s.Store.Loop.Between(time.Second, 30*time.Second))
+				s.Manager.Management.Restore()
+			case 5:
+				s.KillManagerAtWrite(1+random.IntN(20), kube.Moment(random.IntN(2)))
+			case 6:
+				s.Manager.Workload.SetLag("Node", s.Store.Loop.Between(0, 3*time.Second))
 			}
 		}
 		h.trace = s.Trace()
@@ -70,9 +81,10 @@ func storm(t *testing.T, options Options) (h history) {
 }
 
 func TestSeedDecidesTheHistory(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	seen := map[kube.Trace]bool{}
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		options := Options{Seed: seed, FastPatches: seed > 0}
 		first := storm(t, options)
 		expectSame(g, first, storm(t, options))

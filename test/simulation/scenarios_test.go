@@ -136,10 +136,11 @@ func TestPoolFollowsTheMetricsAPI(t *testing.T) {
 	})
 }
 
-func TestHostThatSleepsForMonthsIsWokenForMaintenance(t *testing.T) {
+func TestHostThatSleepsForMonthsIsWokenForMaintenanceEachMonth(t *testing.T) {
+	t.Parallel()
 	Run(t, Options{ControlPlane: Hosted, FastPatches: true}, func(s *Site) {
 		h := s.UsedHost()
-		time.Sleep(65 * 24 * time.Hour)
+		time.Sleep(61 * 24 * time.Hour)
 		s.Expect([]int{h.Boots(), h.Shutdowns()}).To(Equal([]int{3, 3}))
 	})
 }

@@ -23,7 +23,9 @@ type queue struct {
 	mu    sync.Mutex
 	items map[ctrl.Request]*queued
 	// backlog are due, and wait for a worker.
-	backlog []ctrl.Request
+	backlog   []ctrl.Request
+	handedOut time.Time
+	offered   bool
 }
 
 type queued struct {
@@ -84,8 +86,14 @@ func (q *queue) handOut() {
 	if len(q.backlog) == 0 || q.process.Dead() {
 		return
 	}
+	// Reconciles that began at one instant would stay in step, and race whenever their own timers fired.
+	if time.Now().Equal(q.handedOut) {
+		q.offer()
+		return
+	}
 	select {
 	case q.ready <- q.backlog[0]:
+		q.handedOut = time.Now()
 		item := q.items[q.backlog[0]]
 		item.due, item.working, q.backlog = false, true, slices.Delete(q.backlog, 0, 1)
 		q.offer()
@@ -95,9 +103,14 @@ func (q *queue) handOut() {
 
 // offer needs q.mu.
 func (q *queue) offer() {
-	if len(q.backlog) > 0 && !q.process.Dead() {
-		q.process.host.Store.Loop.afterKeyed(queueLatency, q.name, q.handOut)
+	if len(q.backlog) == 0 || q.offered || q.process.Dead() {
+		return
 	}
+	q.offered = true
+	q.process.host.Store.Loop.afterKeyed(queueLatency, q.name, func() {
+		q.offered = false
+		q.handOut()
+	})
 }
 
 func (q *queue) Get() (_ ctrl.Request, shutDown bool) {
