@@ -29,6 +29,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
 
 // Options configure the reconcilers.
@@ -89,6 +90,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 	if err != nil {
 		return fmt.Errorf("counting hosts: %w", err)
 	}
+	workloads, err := workload.New(ctx, connections.Clusters, mgr.GetCache(), mgr.GetAPIReader())
+	if err != nil {
+		return fmt.Errorf("watching Clusters: %w", err)
+	}
 	base := kit.Base{
 		Gatherer:    gatherer,
 		Client:      mgr.GetClient(),
@@ -111,10 +116,10 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 		}
 	}
 	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
-		&powerhost.Reconciler{Base: base, Workloads: connections.Clusters, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
+		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
 		&powermachine.Reconciler{Base: base},
 		&powermachinetemplate.Reconciler{Base: base},
-		&powerpool.Reconciler{Base: base, Workloads: connections.Clusters},
+		&powerpool.Reconciler{Base: base, Workloads: workloads},
 		&powercluster.Reconciler{Base: base},
 		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {

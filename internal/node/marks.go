@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 const (
@@ -50,24 +50,24 @@ var ledgerAnnotations = []string{
 	clusterv1.LabelsFromMachineAnnotation, clusterv1.AnnotationsFromMachineAnnotation, clusterv1.TaintsFromMachineAnnotation,
 }
 
-func marksOf(node *corev1.Node) lifecycle.Marks {
-	return lifecycle.Marks{
-		Labelled: metav1.HasAnnotation(node.ObjectMeta, infrav1.LabelsAnnotation),
-		Held:     hasTaint(node, infrav1.UnclaimedTaint),
-		Starting: hasTaint(node, startingTaint),
-		Asleep:   node.Labels[excludeDisruptionLabel] == ours || suspended(node),
-		Cordoned: metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
-		Kept:     metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
+func marksOf(node *corev1.Node) host.Marks {
+	return host.Marks{
+		Labelled:  metav1.HasAnnotation(node.ObjectMeta, infrav1.LabelsAnnotation),
+		Tainted:   hasTaint(node, infrav1.UnclaimedTaint),
+		Starting:  hasTaint(node, startingTaint),
+		Asleep:    node.Labels[excludeDisruptionLabel] == ours || suspended(node),
+		Cordoned:  metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
+		Protected: metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
 
 		OutOfService: slices.ContainsFunc(node.Spec.Taints, isOurOutOfService),
 	}
 }
 
 // setMarks gives node exactly these marks, but for the labels of setLabels and the condition in its status.
-func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
+func setMarks(node *corev1.Node, want host.Marks, now time.Time) {
 	had := marksOf(node)
 
-	if want.Held {
+	if want.Tainted {
 		addTaint(node, corev1.Taint{Key: infrav1.UnclaimedTaint, Effect: corev1.TaintEffectNoSchedule})
 	} else {
 		removeTaints(node, infrav1.UnclaimedTaint)
@@ -82,7 +82,7 @@ func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 	switch {
 	case want.Asleep:
 		taint := corev1.Taint{Key: toBeDeletedTaint, Value: strconv.FormatInt(now.Unix(), 10), Effect: corev1.TaintEffectNoSchedule}
-		if !want.Held {
+		if !want.Tainted {
 			// Nobody may be there to take it off when the host starts, and the autoscaler reads only its key.
 			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) })
 			taint.Effect = corev1.TaintEffectPreferNoSchedule
@@ -111,7 +111,7 @@ func setMarks(node *corev1.Node, want lifecycle.Marks, now time.Time) {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOurOutOfService)
 	}
 
-	if want.Kept {
+	if want.Protected {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, infrav1.KeepLabel, "true")
 	} else {
 		delete(node.Labels, infrav1.KeepLabel)
@@ -138,9 +138,9 @@ func isOurCondition(condition corev1.NodeCondition) bool {
 	return condition.Type == suspendedCondition && condition.Reason == suspendedReason
 }
 
-func setSuspended(node *corev1.Node, marks lifecycle.Marks, now time.Time) {
+func setSuspended(node *corev1.Node, marks host.Marks, now time.Time) {
 	message := "The host is asleep until a Machine claims it."
-	if !marks.Held {
+	if !marks.Tainted {
 		message = "The host was asleep when its power was last managed. " + LeftBehindAdvice(node.Name)
 	}
 	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == suspendedCondition })

@@ -5,16 +5,14 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 var (
@@ -46,7 +44,7 @@ func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
 			taint(deletionCandidateTaint), taint(cloudControllerTaint), clusterv1.NodeOutdatedRevisionTaint,
 		}},
 	}
-	Writer{Host: anyHost, Now: noon}.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Cordoned: true, Kept: true, OutOfService: true})
+	Writer{Host: anyHost, Now: noon}.setMarks(node, host.Marks{Labelled: true, Tainted: true, Starting: true, Asleep: true, Cordoned: true, Protected: true, OutOfService: true})
 
 	remembered, _ := Remember(anyHost, node, managed(nil), false, noon)
 	g.Expect(remembered).To(Equal(&infrav1.RememberedNode{
@@ -57,19 +55,19 @@ func TestOnlyWhatPeoplePutOnANodeIsRemembered(t *testing.T) {
 
 func TestTakingMarksOffLeavesWhatAPersonHadSet(t *testing.T) {
 	g := NewWithT(t)
-	host := anyHost.DeepCopy()
-	host.Spec.FailureDomain = "rack-a"
+	enrolled := anyHost.DeepCopy()
+	enrolled.Spec.FailureDomain = "rack-a"
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{excludeDisruptionLabel: "", corev1.LabelTopologyZone: "theirs"}},
 		Spec:       corev1.NodeSpec{Unschedulable: true},
 	}
-	writer := Writer{Host: host, Now: noon}
-	writer.setMarks(node, lifecycle.Marks{Labelled: true, Held: true, Starting: true, Asleep: true, Kept: true})
-	setSuspended(node, lifecycle.Marks{Held: true, Asleep: true}, noon)
+	writer := Writer{Host: enrolled, Now: noon}
+	writer.setMarks(node, host.Marks{Labelled: true, Tainted: true, Starting: true, Asleep: true, Protected: true})
+	setSuspended(node, host.Marks{Tainted: true, Asleep: true}, noon)
 	g.Expect(node.Labels).To(HaveKeyWithValue(corev1.LabelTopologyZone, "theirs"))
 	node.Labels[infrav1.HostLabel] = "changed"
 
-	writer.setMarks(node, lifecycle.Marks{})
+	writer.setMarks(node, host.Marks{})
 	g.Expect(node.Labels).To(Equal(map[string]string{excludeDisruptionLabel: "", corev1.LabelTopologyZone: "theirs", infrav1.HostLabel: "changed"}))
 	g.Expect(node.Annotations).To(BeEmpty())
 	g.Expect(node.Spec.Taints).To(BeEmpty())
@@ -139,7 +137,7 @@ func TestNodeIsRefilledOnlyOnce(t *testing.T) {
 	old := &infrav1.RememberedNode{UID: "old", Labels: map[string]string{"team": "old", "shelf": "top"}, Taints: []corev1.Taint{taint("gpu")}}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "new"}}
 	refill(node, old)
-	Writer{Host: anyHost, Remembered: old}.setMarks(node, lifecycle.Marks{Labelled: true})
+	Writer{Host: anyHost, Remembered: old}.setMarks(node, host.Marks{Labelled: true})
 
 	// Someone is quicker than the next write of the record.
 	node.Labels["team"], node.Spec.Taints = "new", nil
@@ -215,33 +213,4 @@ func TestMissingGPUIsBelievedOnlyAfterHalfAnHourOfBeingReady(t *testing.T) {
 func TestTimeAsleepWithoutANodeDoesNotCountAgainstAGPU(t *testing.T) {
 	remembered, _ := Remember(anyHost, nil, managed(&infrav1.RememberedNode{ShortSince: metav1.NewMicroTime(noon)}), false, noon)
 	NewWithT(t).Expect(remembered.ShortSince.IsZero()).To(BeTrue())
-}
-
-func TestPulseSeesOnlyChangesWhateverTheKubeletsClockSays(t *testing.T) {
-	g := NewWithT(t)
-	lease := func(renewed time.Time) *coordinationv1.Lease {
-		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: ptr.To(metav1.NewMicroTime(renewed)), LeaseDurationSeconds: ptr.To[int32](20)}}
-	}
-	givenUp := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
-		{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastHeartbeatTime: metav1.NewTime(noon)},
-	}}}
-
-	pulse := Pulse{}.After(nil, lease(noon.Add(time.Hour)), noon)
-	g.Expect(pulse.Kubelet()).To(Equal(lifecycle.Kubelet{LeaseDuration: 20 * time.Second}), "a lease from the future passed for a beat")
-	pulse = pulse.After(givenUp, nil, noon)
-	g.Expect(pulse.Kubelet().LastBeat).To(BeZero(), "Kubernetes' own doing passed for a beat")
-	pulse = pulse.After(givenUp, lease(noon.Add(-time.Hour)), noon.Add(time.Second))
-	g.Expect(pulse.Kubelet().LastBeat).To(Equal(noon.Add(time.Second)))
-}
-
-func TestRenewalThatWasHeardEarlierKeepsItsTime(t *testing.T) {
-	g, start := NewWithT(t), time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
-	lease := func(seconds int) *coordinationv1.Lease {
-		return &coordinationv1.Lease{Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NewMicroTime(at(seconds)))}}
-	}
-	g.Expect(Pulse{}.Renewed(lease(1), at(1)).After(nil, lease(1), at(30)).Kubelet().LastBeat).To(BeZero(), "it may be from before the watch began")
-	pulse := Pulse{}.After(nil, lease(0), at(0)).Renewed(lease(10), at(10)).After(nil, lease(10), at(40))
-	g.Expect(pulse.Kubelet().LastBeat).To(Equal(at(10)))
-	g.Expect(pulse.Renewed(lease(20), at(5)).Kubelet().LastBeat).To(Equal(at(10)), "the last beat never moves back")
 }

@@ -1,44 +1,23 @@
 package node
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
-// Get returns a Node and its lease, each nil if it does not exist.
-func Get(ctx context.Context, reader client.Reader, name string) (*corev1.Node, *coordinationv1.Lease, error) {
-	node, lease := &corev1.Node{}, &coordinationv1.Lease{}
-	if err := reader.Get(ctx, client.ObjectKey{Name: name}, node); apierrors.IsNotFound(err) {
-		node = nil
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("reading Node %s: %w", name, err)
-	}
-	if err := reader.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceNodeLease, Name: name}, lease); apierrors.IsNotFound(err) {
-		lease = nil
-	} else if err != nil {
-		return nil, nil, fmt.Errorf("reading the lease of Node %s: %w", name, err)
-	}
-	return node, lease, nil
-}
-
-// Describe returns what the lifecycle decision needs to know of a Node, which may be nil.
-func Describe(node *corev1.Node) lifecycle.Node {
+// Describe returns what the decision needs to know of a Node, which may be nil.
+func Describe(node *corev1.Node) host.Node {
 	if node == nil {
-		return lifecycle.Node{}
+		return host.Node{}
 	}
 	ready := readyCondition(node)
-	return lifecycle.Node{
+	return host.Node{
 		Exists:                true,
 		Ready:                 ready.Status == corev1.ConditionTrue,
 		Abandoned:             ready.Status == corev1.ConditionUnknown,

@@ -15,35 +15,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
 )
 
 // policyName names the admission policy and its binding. RBAC allows no other.
 const policyName = "powerhost-keep-node"
 
-// Protect finds out whether a Node that is marked Kept is safe from deletion,
-// and installs the admission policy that makes it so if it is not. Cluster API
-// has no switch to keep the Node of a Machine, but carries on when it is refused.
-func Protect(ctx context.Context, c client.Client, node *corev1.Node) (lifecycle.Protection, error) {
+// IsProtected tries, without effect, whether the admission policy refuses the deletion of a Node.
+func IsProtected(ctx context.Context, c client.Client, node *corev1.Node) (bool, error) {
 	err := c.Delete(ctx, node.DeepCopy(), client.DryRunAll)
-	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), policyName) {
-		return lifecycle.Protected, nil
-	}
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
-		return lifecycle.Unproven, fmt.Errorf("trying whether Node %s can be deleted: %w", node.Name, err)
+		return false, fmt.Errorf("trying whether Node %s can be deleted: %w", node.Name, err)
 	}
-
-	err = installPolicy(ctx, c)
-	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return lifecycle.Unprotectable, nil
-	}
-	if err != nil {
-		return lifecycle.Unproven, fmt.Errorf("installing the admission policy %s: %w", policyName, err)
-	}
-	return lifecycle.Unproven, nil
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), policyName), nil
 }
 
-func installPolicy(ctx context.Context, c client.Client) error {
+// InstallPolicy makes the Nodes that are marked Protected safe from deletion, unless the cluster
+// refuses. Cluster API has no switch to keep the Node of a Machine, but carries on when it cannot delete it.
+func InstallPolicy(ctx context.Context, c client.Client) (refused bool, err error) {
+	switch err := applyPolicy(ctx, c); {
+	case apierrors.IsForbidden(err), apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+		return true, nil
+	case err != nil:
+		return false, fmt.Errorf("installing the admission policy %s: %w", policyName, err)
+	}
+	return false, nil
+}
+
+func applyPolicy(ctx context.Context, c client.Client) error {
 	policy := admissionac.ValidatingAdmissionPolicy(policyName).WithSpec(admissionac.ValidatingAdmissionPolicySpec().
 		WithFailurePolicy(admissionv1.Fail).
 		WithMatchConstraints(admissionac.MatchResources().

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 var (
@@ -75,10 +75,10 @@ func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
 			g, c := NewWithT(t), fake.NewClientBuilder().WithObjects(test.other).Build()
 			writer := writerFor("a", c, semaphore.NewWeighted(math.MaxInt64), withRanges(test.remembered))
 			if test.bare == nil {
-				g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(Succeed())
+				g.Expect(writer.Restore(t.Context(), host.Marks{})).To(Succeed())
 			} else {
 				g.Expect(c.Create(t.Context(), test.bare)).To(Succeed())
-				g.Expect(writer.Mark(t.Context(), test.bare, lifecycle.NodeStep{Refill: true})).To(Succeed())
+				g.Expect(writer.Mark(t.Context(), test.bare, host.NodeStep{Refill: true})).To(Succeed())
 			}
 			node := &corev1.Node{}
 			g.Expect(c.Get(t.Context(), client.ObjectKey{Name: "a"}, node)).To(Succeed())
@@ -95,9 +95,9 @@ func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
 func TestRangeIsNotTakenWhileKubernetesMayBeGivingItToANewNode(t *testing.T) {
 	g, c := NewWithT(t), fake.NewClientBuilder().WithObjects(ranged("b", time.Second)).Build()
 	writer := writerFor("a", c, semaphore.NewWeighted(math.MaxInt64), withRanges(dualStack))
-	g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(MatchError(ErrRangePending))
+	g.Expect(writer.Restore(t.Context(), host.Marks{})).To(MatchError(ErrRangePending))
 	writer.Now = noon.Add(allocationTime)
-	g.Expect(writer.Restore(t.Context(), lifecycle.Marks{})).To(Succeed())
+	g.Expect(writer.Restore(t.Context(), host.Marks{})).To(Succeed())
 }
 
 func TestOnlyOneOfTheHostsThatRememberARangeGetsIt(t *testing.T) {
@@ -112,7 +112,7 @@ func TestOnlyOneOfTheHostsThatRememberARangeGetsIt(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 8 {
 		writers.Go(func() {
-			g.Expect(writerFor(fmt.Sprint("host-", i), c, lock, withRanges(dualStack)).Restore(t.Context(), lifecycle.Marks{})).To(Succeed())
+			g.Expect(writerFor(fmt.Sprint("host-", i), c, lock, withRanges(dualStack)).Restore(t.Context(), host.Marks{})).To(Succeed())
 		})
 	}
 	writers.Wait()

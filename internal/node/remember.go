@@ -134,7 +134,7 @@ func cordonedByPerson(node *corev1.Node, before *infrav1.RememberedNode, machine
 		return true
 	}
 	// On a held Node the autoscaler's taint is ours.
-	return !machineGoing && (marks.Held || !hasTaint(node, toBeDeletedTaint))
+	return !machineGoing && (marks.Tainted || !hasTaint(node, toBeDeletedTaint))
 }
 
 func isKubectlCordon(entry metav1.ManagedFieldsEntry) bool {

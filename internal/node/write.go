@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 // Writer changes the Node of one host.
@@ -25,7 +25,7 @@ type Writer struct {
 }
 
 // Restore creates the Node as it is remembered.
-func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
+func (w Writer) Restore(ctx context.Context, marks host.Marks) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Host.NodeName()}}
 	release, err := w.refill(ctx, node)
 	if err != nil {
@@ -42,7 +42,7 @@ func (w Writer) Restore(ctx context.Context, marks lifecycle.Marks) error {
 
 // Mark brings the Node in line with step. It fails with a conflict if the Node
 // has changed since it was read.
-func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step lifecycle.NodeStep) error {
+func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeStep) error {
 	node := observed.DeepCopy()
 	if step.Refill {
 		release, err := w.refill(ctx, node)
@@ -91,7 +91,7 @@ func (w Writer) refill(ctx context.Context, node *corev1.Node) (release func(), 
 	return release, nil
 }
 
-func (w Writer) setMarks(node *corev1.Node, marks lifecycle.Marks) {
+func (w Writer) setMarks(node *corev1.Node, marks host.Marks) {
 	setMarks(node, marks, w.Now)
 	if marks.Labelled {
 		setLabels(node, OwnLabels(w.Host, w.Remembered))

@@ -1,6 +1,7 @@
 package power
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -90,4 +91,12 @@ func checkers(fakes ...*fake) []Role[Checker] {
 }
 func observers(fakes ...*fake) []Role[Observer] {
 	return rolesOf(fakes, func(f *fake) Observer { return f })
+}
+
+// gated has an order stopped by any finding.
+func gated(order SleepOrder) SleepOrder {
+	order.Gate = func(found Findings) *Fault {
+		return cmp.Or(found.ForeignDevice, found.Hypervisor, found.Unwakeable, found.InUse)
+	}
+	return order
 }

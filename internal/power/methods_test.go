@@ -107,7 +107,7 @@ func TestWhichMethodsARequestToSleepReaches(t *testing.T) {
 				test.edit(ssh, pod, bmc)
 			}
 			m := Methods{Wakers: wakers(bmc, b.add("wakeOnLAN", nil)), Sleepers: sleepers(ssh, pod, bmc), Forcers: forcers(bmc), Observers: observers(bmc)}
-			report, err := m.Sleep(t.Context(), test.order)
+			report, err := m.Sleep(t.Context(), gated(test.order))
 			g.Expect(b.take()).To(Equal(test.want))
 			g.Expect(report.Forced).To(Equal(test.want[0] == "ipmi cut"))
 			if test.fault == "" {
@@ -129,7 +129,7 @@ func TestHostThatCouldNotBeWokenAgainStaysAwake(t *testing.T) {
 		g, b := NewWithT(t), &bench{}
 		bmc := b.add("redfish", nil)
 		spoil(bmc)
-		_, err := Methods{Wakers: wakers(bmc), Observers: observers(bmc), Sleepers: sleepers(b.add("ssh", nil))}.Sleep(t.Context(), SleepOrder{})
+		_, err := Methods{Wakers: wakers(bmc), Observers: observers(bmc), Sleepers: sleepers(b.add("ssh", nil))}.Sleep(t.Context(), gated(SleepOrder{}))
 		g.Expect(err).To(And(HaveField("Reason", reason), HaveField("MaybeDelivered", false), HaveField("Untried", true), MatchError(ContainSubstring("stays awake"))))
 		g.Expect(b.take()).To(BeEmpty())
 	}
@@ -140,7 +140,7 @@ func TestDeviceOfAnotherMachineKeepsAHostAwakeAndStaysReported(t *testing.T) {
 	bmc, ssh := b.add("ipmi", nil), b.add("ssh", nil)
 	bmc.state = Off
 	m := Methods{Wakers: wakers(bmc, b.add("wakeOnLAN", nil)), Observers: observers(bmc), Sleepers: sleepers(ssh), Forcers: forcers(bmc), Prober: ssh}
-	g.Expect(m.Sleep(t.Context(), SleepOrder{Force: true})).Error().To(HaveField("Reason", infrav1.WrongHostReason))
+	g.Expect(m.Sleep(t.Context(), gated(SleepOrder{Force: true}))).Error().To(HaveField("Reason", infrav1.WrongHostReason))
 	g.Expect(b.take()).To(BeEmpty())
 
 	_, err := m.Check(t.Context(), false)
@@ -154,7 +154,7 @@ func TestHostWhoseRelayCouldRunNoPodStaysAwake(t *testing.T) {
 	relay := b.add("wakeOnLAN", failing(infrav1.PodFailedReason))
 	bmc := b.add("ipmi", nil)
 	m := Methods{Wakers: wakers(relay, bmc), CannotResume: []*Line{bmc.line}, Checkers: checkers(relay), Sleepers: sleepers(b.add("ssh", nil))}
-	g.Expect(m.Sleep(t.Context(), SleepOrder{})).Error().To(MatchError(ContainSubstring("could not be woken again")))
+	g.Expect(m.Sleep(t.Context(), gated(SleepOrder{}))).Error().To(MatchError(ContainSubstring("could not be woken again")))
 	g.Expect(b.take()).To(HaveExactElements("wakeOnLAN check"))
 }
 

@@ -12,11 +12,11 @@ import (
 // Preflight asks the host whether it may sleep, and changes nothing. A host
 // with no method that can ask has nothing against it.
 func (m Methods) Preflight(ctx context.Context, order SleepOrder) error {
-	ways, fault := m.vet(ctx)
-	if fault != nil {
+	found := m.survey(ctx)
+	if fault := order.Gate(found.Findings); fault != nil {
 		return fault
 	}
-	order.NeedsCard = ways.onlyByCard
+	order.NeedsCard = found.onlyByCard
 	return m.askHost(ctx, order).orNil()
 }
 
@@ -36,8 +36,21 @@ func (m Methods) askHost(ctx context.Context, order SleepOrder) *Fault {
 	return first
 }
 
-// vetted is what was found of a running host's ways to wake.
-type vetted struct {
+// Findings are what speaks against a sleep, and shows only when the host and its devices are asked. Each is nil if nothing does.
+type Findings struct {
+	// ForeignDevice calls the running host off. It would confirm the shutdown too.
+	ForeignDevice *Fault
+	// Hypervisor would cut its guest, or start it again.
+	Hypervisor *Fault
+	// Unwakeable says why no method could wake the host again.
+	Unwakeable *Fault
+	// InUse is the host's own veto, or its failure to give an answer.
+	InUse *Fault
+}
+
+// surveyed is what was found of a running host's devices and ways to wake.
+type surveyed struct {
+	Findings
 	// unfit has the methods that do not work, and why.
 	unfit map[*Line]*Fault
 	// onlyByCard is set if nothing but a magic packet could wake the host.
@@ -46,20 +59,19 @@ type vetted struct {
 	answered bool
 }
 
-// vet reads each device before a running host is put to sleep. It returns a Fault if the
-// host could not be woken again. A device of another machine is one too: it would confirm the shutdown.
-func (m Methods) vet(ctx context.Context) (vetted, *Fault) {
+// survey reads each device before a running host is put to sleep.
+func (m Methods) survey(ctx context.Context) surveyed {
 	if m.Unwakeable != nil {
-		return vetted{}, m.Unwakeable
+		return surveyed{Findings: Findings{Unwakeable: m.Unwakeable}}
 	}
-	found, tellsPower := vetted{unfit: map[*Line]*Fault{}}, false
+	found, tellsPower := surveyed{unfit: map[*Line]*Fault{}}, false
 	for _, observer := range m.Observers {
 		switch state, fault := seesRunning(ctx, observer); {
 		case fault == nil:
 			tellsPower = tellsPower || state != Untold
 		case fault.Reason == infrav1.WrongHostReason:
 			fault.Message += " The host stays awake until then."
-			return vetted{}, fault
+			found.ForeignDevice = cmp.Or(found.ForeignDevice, fault)
 		default:
 			fault.MaybeDelivered = false
 			found.unfit[observer.Line] = fault
@@ -72,9 +84,8 @@ func (m Methods) vet(ctx context.Context) (vetted, *Fault) {
 		}
 		switch _, fault := reporting(ctx, checker.Line, OperationCheck, checker.Method.Check); {
 		case fault == nil:
-		// A hypervisor that would cut its guest, or start it again.
 		case fault.Reason == infrav1.NotSupportedReason && checker.Line.name == infrav1.MethodHTTP:
-			return vetted{}, fault
+			found.Hypervisor = fault
 		// A relay or a job shows only by its check whether its pod would be admitted.
 		case !slices.ContainsFunc(m.Observers, func(o Role[Observer]) bool { return o.Line == checker.Line }):
 			fault.MaybeDelivered = false
@@ -95,10 +106,10 @@ func (m Methods) vet(ctx context.Context) (vetted, *Fault) {
 	if len(fit) == 0 {
 		fault := *cannotWake[lines[0]]
 		fault.Message += " The host stays awake, since it could not be woken again."
-		return vetted{}, &fault
+		found.Unwakeable = &fault
 	}
 	found.onlyByCard = len(fit) == 1 && fit[0].name == infrav1.MethodWakeOnLAN
-	return found, nil
+	return found
 }
 
 // wakeLines returns the methods that can end the host's sleep state.

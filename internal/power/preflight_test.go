@@ -22,23 +22,23 @@ func TestNoMethodAndNoForceGetsAroundAVeto(t *testing.T) {
 		"first": {}, "the BMC's turn": {After: infrav1.MethodSSH}, "forced": {Force: true}, "forced without a kubelet": {Force: true, NoKubelet: true},
 	} {
 		g := NewWithT(t)
-		g.Expect(methods.Sleep(t.Context(), order)).Error().To(HaveField("Veto", true), name)
+		g.Expect(methods.Sleep(t.Context(), gated(order))).Error().To(HaveField("Veto", true), name)
 		g.Expect(b.take()).To(ConsistOf(HavePrefix("ssh ")), name)
 	}
 }
 
 func TestRunningHostIsLeftToItsBMCOnlyOnceItHasSaidThatItIsNotInUse(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
-	g.Expect(withBMC(b, nil).Sleep(t.Context(), SleepOrder{Force: true})).To(HaveField("Forced", true))
+	g.Expect(withBMC(b, nil).Sleep(t.Context(), gated(SleepOrder{Force: true}))).To(HaveField("Forced", true))
 	g.Expect(b.take()).To(Equal([]string{"ssh preflight", "ipmi cut"}))
 
 	mute := withBMC(b, failing(infrav1.HostUnreachableReason))
 	for _, order := range []SleepOrder{{}, {After: infrav1.MethodSSH}, {Force: true}} {
-		g.Expect(mute.Sleep(t.Context(), order)).Error().To(And(HaveField("Reason", infrav1.HostUnreachableReason), HaveField("Untried", true)))
+		g.Expect(mute.Sleep(t.Context(), gated(order))).Error().To(And(HaveField("Reason", infrav1.HostUnreachableReason), HaveField("Untried", true)))
 		g.Expect(b.take()).To(HaveEach(HavePrefix("ssh ")))
 	}
-	g.Expect(mute.Preflight(t.Context(), SleepOrder{})).NotTo(Succeed())
-	g.Expect(mute.Sleep(t.Context(), SleepOrder{Force: true, NoKubelet: true})).To(HaveField("Forced", true))
+	g.Expect(mute.Preflight(t.Context(), gated(SleepOrder{}))).NotTo(Succeed())
+	g.Expect(mute.Sleep(t.Context(), gated(SleepOrder{Force: true, NoKubelet: true}))).To(HaveField("Forced", true))
 }
 
 func TestCardIsNeededOnlyWhereNothingElseWakesTheHost(t *testing.T) {
@@ -46,7 +46,7 @@ func TestCardIsNeededOnlyWhereNothingElseWakesTheHost(t *testing.T) {
 	ssh, card, bmc := b.add(infrav1.MethodSSH, nil), b.add(infrav1.MethodWakeOnLAN, nil), b.add(infrav1.MethodIPMI, nil)
 	needsCard := func(m Methods) bool {
 		m.Sleepers, m.Observers = sleepers(ssh), observers(bmc)
-		g.Expect(m.Sleep(t.Context(), SleepOrder{})).Error().NotTo(HaveOccurred())
+		g.Expect(m.Sleep(t.Context(), gated(SleepOrder{}))).Error().NotTo(HaveOccurred())
 		return ssh.asked.NeedsCard
 	}
 	g.Expect(needsCard(Methods{Wakers: wakers(card)})).To(BeTrue())
@@ -61,7 +61,7 @@ func TestHostThatOnlyAPlugStartsStaysOnIfNothingWouldShowThatItIsDown(t *testing
 	pod, plug := b.add(infrav1.MethodNodePod, nil), b.add(infrav1.MethodHTTP, nil)
 	sleep := func(port Answer, reading State) (Report, error) {
 		plug.state = reading
-		return Methods{Plug: &Role[Plug]{plug.line, plug}, Observers: observers(plug), Sleepers: sleepers(pod), Prober: answering(port)}.Sleep(t.Context(), SleepOrder{})
+		return Methods{Plug: &Role[Plug]{plug.line, plug}, Observers: observers(plug), Sleepers: sleepers(pod), Prober: answering(port)}.Sleep(t.Context(), gated(SleepOrder{}))
 	}
 	g.Expect(sleep(Silent, Untold)).Error().To(And(HaveField("Untried", true), HaveField("Message", ContainSubstring("could not be woken"))))
 	g.Expect(b.take()).To(BeEmpty())
@@ -73,6 +73,6 @@ func TestGuestStaysOnThatItsHypervisorWouldStartAgain(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
 	ssh, proxmox := b.add(infrav1.MethodSSH, nil), b.add(infrav1.MethodHTTP, failing(infrav1.NotSupportedReason))
 	methods := Methods{Wakers: wakers(proxmox), Observers: observers(proxmox), Checkers: checkers(proxmox), Sleepers: sleepers(ssh)}
-	g.Expect(methods.Sleep(t.Context(), SleepOrder{})).Error().To(HaveField("Untried", true))
+	g.Expect(methods.Sleep(t.Context(), gated(SleepOrder{}))).Error().To(HaveField("Untried", true))
 	g.Expect(b.take()).To(Equal([]string{"http check"}))
 }

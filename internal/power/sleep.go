@@ -21,6 +21,8 @@ type SleepOrder struct {
 	OnlySSH bool
 	// Address is what speaks against the host's address.
 	Address AddressDoubt
+	// Gate judges what is found just before the request, and returns why it must not go out, or nil.
+	Gate func(Findings) *Fault
 }
 
 // AddressDoubt is why a host's address may be another machine's. The zero value is no doubt.
@@ -53,27 +55,21 @@ func (o SleepOrder) stopsAt(fault *Fault) bool {
 
 // Sleep hands the request to the first method that takes it, or may have.
 func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
-	vetted, fault := m.vet(ctx)
-	if fault != nil {
+	found := m.survey(ctx)
+	if fault := order.Gate(found.Findings); fault != nil {
 		untried := *fault
 		untried.MaybeDelivered, untried.Untried = false, true
 		return Report{}, &untried
 	}
-	order.NeedsCard = vetted.onlyByCard
+	order.NeedsCard = found.onlyByCard
 
 	var first *Fault
 	asked := false
 	for _, way := range m.waysToSleep(order) {
-		// Only a host without a kubelet is switched unasked: it may hang.
 		if !asked && !m.asksHost(way.line) {
 			asked = true
-			if fault := m.askHost(ctx, order); fault != nil && order.stopsAt(fault) {
+			if fault := order.Gate(Findings{InUse: m.objection(ctx, order, first)}); fault != nil {
 				return Report{}, fault
-			} else if fault != nil && !order.NoKubelet {
-				unasked := *cmp.Or(first, fault)
-				unasked.MaybeDelivered, unasked.Untried = false, true
-				unasked.Message += " No other method is used until the host has said that it is not in use."
-				return Report{}, &unasked
 			}
 		}
 		if order.Address.forbids(way.line.name) {
@@ -81,20 +77,36 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 				Message: order.Address.Why + ", so nothing was shut down there. Correct spec.address, and reserve it in DHCP."})
 			continue
 		}
-		report, fault := Report{}, vetted.unfit[way.line]
+		report, fault := Report{}, found.unfit[way.line]
 		if fault == nil {
 			report, fault = reporting(ctx, way.line, way.operation, way.call)
 		}
 		switch {
 		case fault == nil:
-			report.Forced, report.PassedOver, report.Answered = way.operation == OperationCut, first, vetted.answered
+			report.Forced, report.PassedOver, report.Answered = way.operation == OperationCut, first, found.answered
 			return report, nil
 		case fault.MaybeDelivered, order.stopsAt(fault):
-			return Report{Answered: vetted.answered}, fault
+			return Report{Answered: found.answered}, fault
 		}
 		first = cmp.Or(first, fault)
 	}
 	return Report{}, cmp.Or(first, Faultf(infrav1.NotSupportedReason, "No method can put a host without a kubelet to sleep."))
+}
+
+// objection asks the host before a method is used that cannot. Only a host without a kubelet
+// is switched although it does not answer: it may hang. first is the failure of a better method.
+func (m Methods) objection(ctx context.Context, order SleepOrder, first *Fault) *Fault {
+	fault := m.askHost(ctx, order)
+	switch {
+	case fault == nil || order.stopsAt(fault):
+		return fault
+	case order.NoKubelet:
+		return nil
+	}
+	unasked := *cmp.Or(first, fault)
+	unasked.MaybeDelivered, unasked.Untried = false, true
+	unasked.Message += " No other method is used until the host has said that it is not in use."
+	return &unasked
 }
 
 func (m Methods) asksHost(line *Line) bool {

@@ -12,7 +12,7 @@ func TestNothingIsShutDownAtAnAddressThatMayBeAnotherMachines(t *testing.T) {
 	g, b := NewWithT(t), &bench{}
 	ssh, job, bmc := b.add(infrav1.MethodSSH, nil), b.add(infrav1.MethodJob, nil), b.add(infrav1.MethodIPMI, nil)
 	sleep := func(doubt AddressDoubt, methods ...*fake) error {
-		_, err := Methods{Wakers: wakers(bmc), Sleepers: sleepers(methods...)}.Sleep(t.Context(), SleepOrder{Address: doubt})
+		_, err := Methods{Wakers: wakers(bmc), Sleepers: sleepers(methods...)}.Sleep(t.Context(), gated(SleepOrder{Address: doubt}))
 		return err
 	}
 	g.Expect(sleep(AddressDoubt{Why: "It has moved"}, job, ssh)).To(Succeed())

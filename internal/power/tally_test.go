@@ -37,7 +37,7 @@ func TestTallyHearsOfEachMethodThatIsTried(t *testing.T) {
 	m := Methods{Wakers: wakers(bmc, packet), Sleepers: sleepers(ssh), Forcers: forcers(bmc), Observers: observers(bmc)}
 
 	g.Expect(m.Wake(t.Context(), 1)).Error().NotTo(HaveOccurred())
-	g.Expect(m.Sleep(t.Context(), SleepOrder{Force: true})).Error().NotTo(HaveOccurred())
+	g.Expect(m.Sleep(t.Context(), gated(SleepOrder{Force: true}))).Error().NotTo(HaveOccurred())
 	g.Expect(s.outcomes).To(HaveExactElements("ipmi Wake false", "wakeOnLAN Wake true", "ipmi Observe true", "ipmi Cut false", "ssh Sleep true"))
 	g.Expect(s.durations).To(HaveLen(5))
 }

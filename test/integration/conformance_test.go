@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	decision "github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
@@ -157,7 +158,7 @@ func conformsInSwitching(h *host, it subject) {
 	s.Expect(h.methods(nil).Wake(ctx, 1)).Error().NotTo(HaveOccurred())
 	s.Expect(h.methods(nil).Check(ctx, false)).Error().NotTo(HaveOccurred())
 	reads(power.On)
-	order := power.SleepOrder{SleepRequest: power.SleepRequest{BootID: h.BootID()}}
+	order := power.SleepOrder{Gate: decision.LastSecondObjection, SleepRequest: power.SleepRequest{BootID: h.BootID()}}
 	s.Expect(h.methods(nil).Sleep(ended, order)).Error().To(HaveField("MaybeDelivered", false))
 	s.Expect(h.Stats()).To(And(HaveField("Boots", 1), HaveField("Shutdowns", 0)), "a running host was disturbed")
 
@@ -177,7 +178,7 @@ func conformsInSwitching(h *host, it subject) {
 	}
 	if m := h.methods(nil); len(m.Forcers) > 0 {
 		shutdowns := h.shutdowns()
-		s.Expect(m.Sleep(ctx, power.SleepOrder{Force: true})).To(HaveField("Forced", true))
+		s.Expect(m.Sleep(ctx, power.SleepOrder{Gate: order.Gate, Force: true})).To(HaveField("Forced", true))
 		s.Eventually(h.State).Should(Equal(sim.Off))
 		s.Expect(h.shutdowns()).To(Equal(shutdowns))
 	}

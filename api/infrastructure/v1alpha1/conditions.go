@@ -4,6 +4,29 @@ package v1alpha1
 // The other conditions, Ready and Paused, are Cluster API's.
 const ClaimableCondition = "Claimable"
 
+// The faults of a PowerHost, the most pressing first. Each condition is there only
+// while it is true, and Ready is false with the reason and message of the first.
+const (
+	// NodeUnprotectedCondition is a Node that must outlive its Machine, and that nothing keeps Cluster API from deleting.
+	NodeUnprotectedCondition = "NodeUnprotected"
+	// OutOfScopeCondition is a host that the provider must not switch, or is letting go of.
+	OutOfScopeCondition = "OutOfScope"
+	// ClusterUnreachableCondition is a host whose cluster does not answer.
+	ClusterUnreachableCondition = "ClusterUnreachable"
+	// UnderRepairCondition is a host that a person may be working on.
+	UnderRepairCondition = "UnderRepair"
+	// SleepFailingCondition is a host that does not go to sleep.
+	SleepFailingCondition = "SleepFailing"
+	// MethodFailingCondition is a host with a power method that does not work.
+	MethodFailingCondition = "MethodFailing"
+	// WakeFailingCondition is a host that went dark, or did not come up.
+	WakeFailingCondition = "WakeFailing"
+	// MembershipFailingCondition is a host whose join is of no more use, or that cannot be reset.
+	MembershipFailingCondition = "MembershipFailing"
+	// KubeletFailingCondition is a host with power whose kubelet does not run, or is not Ready.
+	KubeletFailingCondition = "KubeletFailing"
+)
+
 // Reasons of a PowerHost whose Ready condition is true: all is well, and the
 // message says what the host is doing or waiting for.
 const (

@@ -9,6 +9,8 @@ const (
 	OverrideUntilAnnotation = "powerhost.cluster.x-k8s.io/override-until"
 	// WakeRequestAnnotation tells one override AlwaysOn from the one before. A new value ends a repair.
 	WakeRequestAnnotation = "powerhost.cluster.x-k8s.io/wake-request"
+	// DisownAnnotation has the provider forget that it has ever switched a host, while that is Unmanaged and has no Machine.
+	DisownAnnotation = "powerhost.cluster.x-k8s.io/disown"
 	// ResetAnnotation has a host that the provider joined drained and reset, once for each new value.
 	ResetAnnotation = "powerhost.cluster.x-k8s.io/reset"
 )

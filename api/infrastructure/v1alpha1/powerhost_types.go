@@ -214,7 +214,8 @@ type PowerHostStatus struct {
 	// conditions are Ready (the host is healthy, awake or asleep; the message
 	// says what it is doing or what is wrong), Claimable (a Machine could claim
 	// it now), KubeletValid (its version and certificate let it come back), NodeKept
-	// (why the Node of a host that is down stays) and Paused.
+	// (why the Node of a host that is down stays) and Paused. Each kind of fault has a
+	// condition too, which is there only while it is true. Ready repeats the most pressing.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -228,6 +229,10 @@ type PowerHostStatus struct {
 	// stateSince is when the host entered its state.
 	// +optional
 	StateSince metav1.Time `json:"stateSince,omitempty,omitzero"`
+
+	// managedSince is when the provider first claimed or woke the host. Until then it leaves a running host as it is.
+	// +optional
+	ManagedSince metav1.Time `json:"managedSince,omitempty,omitzero"`
 
 	// mode is the mode in force: the override annotation, or else spec.mode.
 	// +optional

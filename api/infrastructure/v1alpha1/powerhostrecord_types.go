@@ -1,14 +1,17 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // PowerHostRecordSpec is what the provider remembers of one host.
 type PowerHostRecordSpec struct {
 	// claim ties the host to a Machine.
 	// +optional
 	Claim *Claim `json:"claim,omitempty"`
+
+	// availability says whether a Machine could have the host, were it not claimed.
+	// It is absent until the host has been observed.
+	// +optional
+	Availability *Availability `json:"availability,omitempty"`
 
 	// state is where the host is in its cycle.
 	// +optional
@@ -108,6 +111,23 @@ type PowerHostRecordSpec struct {
 	// savings is the time that the host has slept, and the energy that this has saved.
 	// +optional
 	Savings Savings `json:"savings,omitempty,omitzero"`
+}
+
+// Availability is what the controller of a host tells those of Machines, pools and Clusters.
+type Availability struct {
+	// obstacle is the reason why no Machine may claim the host. Absent means that one may.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Obstacle string `json:"obstacle,omitempty"`
+
+	// withoutKubelet says that the host is a last choice: only its address shows it to be awake, and that may be another machine's.
+	// +optional
+	WithoutKubelet bool `json:"withoutKubelet,omitempty"`
+
+	// clusterName is the Cluster that a host with join is a member of. Absent means that it is free for any.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	ClusterName string `json:"clusterName,omitempty"`
 }
 
 // ClaimStage is how far a claim has come.

@@ -69,6 +69,27 @@ spec:
                   fails does not move it.
                 format: date-time
                 type: string
+              availability:
+                description: |-
+                  availability says whether a Machine could have the host, were it not claimed.
+                  It is absent until the host has been observed.
+                properties:
+                  clusterName:
+                    description: clusterName is the Cluster that a host with join
+                      is a member of. Absent means that it is free for any.
+                    maxLength: 63
+                    type: string
+                  obstacle:
+                    description: obstacle is the reason why no Machine may claim the
+                      host. Absent means that one may.
+                    maxLength: 256
+                    type: string
+                  withoutKubelet:
+                    description: 'withoutKubelet says that the host is a last choice:
+                      only its address shows it to be awake, and that may be another
+                      machine''s.'
+                    type: boolean
+                type: object
               certificateExpiry:
                 description: certificateExpiry is when the kubelet's client certificate
                   runs out, as last read.

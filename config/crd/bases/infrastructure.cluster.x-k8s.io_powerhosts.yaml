@@ -1052,7 +1052,8 @@ spec:
                   conditions are Ready (the host is healthy, awake or asleep; the message
                   says what it is doing or what is wrong), Claimable (a Machine could claim
                   it now), KubeletValid (its version and certificate let it come back), NodeKept
-                  (why the Node of a host that is down stays) and Paused.
+                  (why the Node of a host that is down stays) and Paused. Each kind of fault has a
+                  condition too, which is there only while it is true. Ready repeats the most pressing.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1129,6 +1130,11 @@ spec:
               machineName:
                 description: machineName is the Machine that has claimed the host.
                 maxLength: 253
+                type: string
+              managedSince:
+                description: managedSince is when the provider first claimed or woke
+                  the host. Until then it leaves a running host as it is.
+                format: date-time
                 type: string
               mode:
                 description: 'mode is the mode in force: the override annotation,

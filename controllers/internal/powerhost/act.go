@@ -1,8 +1,8 @@
 package powerhost
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,31 +11,72 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // sparedByUs is the value that tells our exclusion of a Machine from draining, which waives nothing, from a person's.
 const sparedByUs = "powerhost"
 
+// errAgain says that the step has been taken as far as it needs to be, and that an event brings the next.
+var errAgain = errors.New("deciding again")
+
 // act takes a step, and adds to its verdict what could not be done.
-func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) error {
-	r.ask(v, step)
-	if v.observed.Scope.Kind == lifecycle.Paused {
-		return nil
+func (r *Reconciler) act(ctx context.Context, v *view, step *host.Step) error {
+	t := v.tracker
+	if step.AbortSleep {
+		t.monitor.AbortSleep()
+	}
+	if step.AbortWake {
+		t.monitor.AbortWake()
+	}
+	if step.NodeFirst && r.writeNodeFirst(ctx, v, step) {
+		return errAgain
 	}
 
+	var err error
+	if step.Scope.Kind != host.Paused {
+		err = r.write(ctx, v, step)
+	}
+	// Nothing may happen that the record and the Node do not know of.
+	if err != nil || step.Scope.Kind == host.Paused {
+		step.Orders, step.Inspections, step.Run = power.Orders{}, nil, nil
+	}
+	methods := v.methods(&step.Record)
+	t.monitor.Watch(methods, step.Watch)
+	t.monitor.Order(methods, step.Orders)
+	t.joins.Inspect(t.credentials.methods.Shell(), step.Inspections)
+	if step.Run != nil {
+		r.advance(v, step)
+	}
+	if err == nil && step.Scope.Kind == host.Active {
+		for _, secret := range v.secrets {
+			r.LabelForMove(ctx, secret)
+		}
+	}
+	return err
+}
+
+// write makes the changes of a step in the API servers.
+func (r *Reconciler) write(ctx context.Context, v *view, step *host.Step) error {
 	fail := func(reason string, err error) error {
-		step.Ready = failed(reason, err)
+		step.Conditions.Ready = failed(reason, err)
 		return err
 	}
-	if err := r.writeRecord(ctx, v, step.Record); err != nil {
-		step.Record = v.observed.Record
+	if err := r.writeRecord(ctx, v, step); err != nil {
+		step.Record, step.Watch = v.snapshot.Record, power.Watch{}
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	r.observeTimings(v, step)
 	if err := r.writeNode(ctx, v, step); err != nil {
 		return fail(infrav1.NodeUpdateFailedReason, err)
+	}
+	if step.InstallPolicy {
+		var err error
+		if v.tracker.policyRefused, err = node.InstallPolicy(ctx, v.workload); err != nil {
+			return fail(clusterv1.InternalErrorReason, err)
+		}
 	}
 	if err := r.writeMachine(ctx, v, step.Machine); err != nil {
 		return fail(clusterv1.InternalErrorReason, err)
@@ -45,29 +86,32 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *lifecycle.Step) err
 		if err != nil {
 			return fail(infrav1.NodeUpdateFailedReason, err)
 		}
-		if refusal != "" && step.Ready.Reason == infrav1.DrainingReason {
-			step.Ready.Message += " " + refusal
+		if ready := &step.Conditions.Ready; refusal != "" && ready.Reason == infrav1.DrainingReason {
+			ready.Message += " " + refusal
 		}
 	}
-
-	if order := cmp.Or(step.Sleep, step.Preflight); order != nil && v.workload != nil {
-		nodes, err := r.cachedNodes(ctx, v)
-		if err != nil {
-			return fail(clusterv1.InternalErrorReason, err)
-		}
-		order.Address = node.DoubtAddress(v.host, step.Record.Node, nodes)
-	}
-	r.command(v, step)
-	if v.observed.Scope.Kind == lifecycle.Active {
-		for _, secret := range v.secrets {
-			r.LabelForMove(ctx, secret)
-		}
+	if err := doubtAddress(ctx, v, step); err != nil {
+		return fail(clusterv1.InternalErrorReason, err)
 	}
 	return nil
 }
 
+// doubtAddress adds to a request to sleep what the other Nodes say against the host's address.
+func doubtAddress(ctx context.Context, v *view, step *host.Step) error {
+	order := step.Orders.Sleep
+	if step.Orders.Preflight != nil {
+		order = &step.Orders.Preflight.SleepOrder
+	}
+	if order == nil || v.workload == nil {
+		return nil
+	}
+	nodes, err := cachedNodes(ctx, v)
+	order.Address = node.DoubtAddress(v.host, step.Record.Node, nodes)
+	return err
+}
+
 // observeTimings must follow the write of the record: a step that loses that race is decided again.
-func (r *Reconciler) observeTimings(v *view, step *lifecycle.Step) {
+func (r *Reconciler) observeTimings(v *view, step *host.Step) {
 	if step.Woke > 0 {
 		r.Metrics.Woke(client.ObjectKeyFromObject(v.host), step.Woke)
 	}
@@ -76,16 +120,17 @@ func (r *Reconciler) observeTimings(v *view, step *lifecycle.Step) {
 	}
 }
 
-func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle.MachineAction) error {
-	if action == lifecycle.LeaveMachine || (kit.Deleting(v.machine) && action != lifecycle.SpareMachine) {
+func (r *Reconciler) writeMachine(ctx context.Context, v *view, action host.MachineAction) error {
+	if action == host.LeaveMachine || (kit.Deleting(v.machine) && action != host.SpareMachine) {
 		return nil
 	}
 	why := "the host's mode is AlwaysOff"
-	if v.observed.Mode != infrav1.ModeAlwaysOff {
+	if v.snapshot.Mode != infrav1.ModeAlwaysOff {
 		why = "the host must be reset"
 	}
-	if action != lifecycle.DeleteMachine {
+	if action != host.DeleteMachine {
 		why = "its host is being deleted; its pods keep running"
+		v.machine = v.machine.DeepCopy()
 		err := r.Change(ctx, v.machine, func() {
 			for _, key := range []string{clusterv1.ExcludeNodeDrainingAnnotation, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation} {
 				if !metav1.HasAnnotation(v.machine.ObjectMeta, key) {
@@ -97,7 +142,7 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, action lifecycle
 			return fmt.Errorf("excluding Machine %s from draining: %w", v.machine.Name, err)
 		}
 	}
-	if action == lifecycle.SpareMachine {
+	if action == host.SpareMachine {
 		return nil
 	}
 	if err := r.Client.Delete(ctx, v.machine, client.Preconditions{UID: &v.machine.UID}); client.IgnoreNotFound(err) != nil {

@@ -1,29 +1,27 @@
 // Package powerhost reconciles PowerHosts. It alone touches hardware and Nodes,
-// and it alone ends a claim.
+// and it alone ends a claim. What to do is decided by the package host.
 package powerhost
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/hetzner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts,verbs=get;list;watch;patch
@@ -37,122 +35,98 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=powermachines.infrastructure.cluster.x-k8s.io;machines.cluster.x-k8s.io
 
-// unreachablePoll is how often a host is looked at while its cluster does not
-// answer: ClusterCache announces a new connection, but not an old one that recovers.
-const unreachablePoll = 2 * time.Second
-
 // Reconciler reconciles PowerHosts.
 type Reconciler struct {
 	kit.Base
-	Workloads clustercache.ClusterCache
+	Workloads *workload.Clusters
 	Self      Self
 	// AgentImage is the image of the pods that run on Nodes.
 	AgentImage string
 	Drivers    methods.Drivers
 	Metrics    *metrics.Collector
 
-	controller     controller.Controller
-	trackers       trackers
-	identities     identities
-	serverVersions serverVersions
-	maintenance    fleet.MaintenanceSlots
-	turns          fleet.WakeTurns
-	relayLocks     kit.Locks
-	rangeLocks     kit.Locks
-	management     kubernetes.Interface
-	lockouts       *power.Lockouts
-	robot          hetzner.Accounts
+	trackers    trackers
+	maintenance fleet.MaintenanceSlots
+	turns       fleet.WakeTurns
+	// relayLocks has the relays of a cluster pass the gate one by one, so that no two count on each other.
+	relayLocks, rangeLocks kit.Locks
+	management             kubernetes.Interface
+	lockouts               *power.Lockouts
+	robot                  hetzner.Accounts
 }
 
 // Reconcile observes a host, decides on one step, takes it and reports.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	host, err := kit.Find[infrav1.PowerHost](ctx, r.Client, request.Namespace, request.Name)
+	object, err := kit.Find[infrav1.PowerHost](ctx, r.Client, request.Namespace, request.Name)
 	switch {
 	case err != nil:
 		return ctrl.Result{}, err
-	case host == nil:
+	case object == nil:
+		return kit.Result(0, r.forget(ctx, request.NamespacedName))
+	case !r.Mine(object):
 		r.trackers.forget(request.NamespacedName)
-		r.maintenance.Free(request.NamespacedName)
-		r.turns.Leave(request.NamespacedName)
-		return kit.Result(0, r.releaseOrphanedRecord(ctx, request.NamespacedName))
-	case !r.Mine(host):
 		return ctrl.Result{}, nil
 	}
-
-	if err := r.removeEndedOverride(ctx, host); err != nil {
-		return kit.Result(0, err)
-	}
-	t := r.trackers.of(host, r.Clock)
-	t.resume()
-	began := r.Clock.Now()
-	v, step, err := r.decide(ctx, host, t, false)
-	if err == nil && (step.LookLive || v.doubtful) {
-		v, step, err = r.decide(ctx, host, t, true)
-	}
-	if err == nil && step.Sleep != nil && v.relays {
-		unlock, lockErr := r.relayLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster))
-		if lockErr != nil {
-			return ctrl.Result{}, lockErr
-		}
-		defer unlock()
-		v, step, err = r.decide(ctx, host, t, true)
-	}
-	if errors.Is(err, errTooEarly) {
-		return ctrl.Result{RequeueAfter: unreachablePoll}, nil
-	}
-	if err != nil {
-		t.noteFailure(err, began, r.Clock.Now())
-		return kit.Result(0, cmp.Or(r.reportError(ctx, host, err), err))
-	}
-
-	actErr := r.act(ctx, v, &step)
-	if errors.Is(actErr, node.ErrRangePending) {
-		return ctrl.Result{RequeueAfter: rangePoll}, nil
-	}
-	if kit.LostRace(actErr) {
-		return kit.Result(0, actErr)
-	}
-	t.noteFailure(actErr, began, r.Clock.Now())
-	if actErr != nil && step.Node.Action == lifecycle.RestoreNode && step.Record.Claim == nil && outOfPatience(v) {
-		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf("Node %s was not put back (%v). %s", v.host.NodeName(), actErr, startsBare))
-		return kit.Result(0, r.letGo(ctx, v))
-	}
-	if err := cmp.Or(actErr, r.report(ctx, v, step)); err != nil {
-		return kit.Result(0, err)
-	}
-	if !step.SteadyUntil.IsZero() {
-		t.standby.begin(t.pulse, r.trackers.queueIn(step.SteadyUntil.Sub(r.Clock.Now()), request))
-	}
-	return kit.Result(r.nextLook(v, step), r.finalize(ctx, v, step))
+	return kit.Result(r.reconcile(ctx, object))
 }
 
-// decide decides on cached objects, or on live ones.
-func (r *Reconciler) decide(ctx context.Context, host *infrav1.PowerHost, t *tracker, live bool) (*view, lifecycle.Step, error) {
-	v, err := r.observe(ctx, host, t, live)
-	if err != nil {
-		return nil, lifecycle.Step{}, err
-	}
-	step, err := r.next(ctx, v)
-	if err == nil && live && step.FindTies {
-		if err = r.observeTies(ctx, v); err == nil {
-			step, err = r.next(ctx, v)
-		}
-	}
-	return v, step, err
+func (r *Reconciler) forget(ctx context.Context, key client.ObjectKey) error {
+	r.trackers.forget(key)
+	r.maintenance.Free(key)
+	r.turns.Leave(key)
+	return r.releaseOrphanedRecord(ctx, key)
 }
 
-// nextLook returns how long the host can do without a reconcile, or 0 for no limit.
-func (r *Reconciler) nextLook(v *view, step lifecycle.Step) time.Duration {
-	var soonest time.Duration
-	consider := func(t time.Time) {
-		if wait := max(t.Sub(r.Clock.Now()), time.Millisecond); !t.IsZero() && (soonest == 0 || wait < soonest) {
-			soonest = wait
+func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (again time.Duration, err error) {
+	if err := r.removeEndedOverride(ctx, object); err != nil {
+		return 0, err
+	}
+	t, began := r.trackers.of(object), r.Clock.Now()
+	v, step, err := r.decide(ctx, object, t, false)
+	if err == nil && step.Orders.Sleep != nil && v.relays {
+		var unlock func()
+		if unlock, err = r.relayLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster)); err == nil {
+			defer unlock()
+			v, step, err = r.decide(ctx, object, t, true)
 		}
 	}
-	consider(step.Again)
-	consider(v.overrideEnd)
-	if (v.cluster != nil && v.workload == nil) || v.awaitsRecord() {
-		consider(v.now.Add(unreachablePoll))
+	switch {
+	case errors.Is(err, workload.ErrReconnecting), errors.Is(err, errReplaced):
+		t.monitor.AbortSleep()
+		return workload.RecheckInterval, nil
+	case err != nil:
+		t.failed(err, began)
+		return 0, cmp.Or(r.reportError(ctx, object, err), err)
 	}
-	return soonest
+
+	err = r.act(ctx, v, &step)
+	switch {
+	case errors.Is(err, errAgain):
+		return time.Second, nil
+	case errors.Is(err, node.ErrRangePending):
+		return rangePoll, nil
+	case kit.LostRace(err):
+		return 0, err
+	}
+	t.failed(err, began)
+	if gone, finalizeErr := r.finalize(ctx, v, &step, err); gone {
+		return 0, finalizeErr
+	}
+	if err := cmp.Or(err, r.report(ctx, v, &step)); err != nil {
+		return 0, err
+	}
+	if step.Steady && t.follower != nil {
+		t.follower.Steady()
+	}
+	return r.requeueAfter(v, &step), nil
+}
+
+func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {
+	next := step.RequeueAt
+	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), teardownDeadline(v), v.reportAt} {
+		if deadline.After(v.now) && deadline.Before(next) {
+			next = deadline
+		}
+	}
+	return max(next.Sub(r.Clock.Now()), time.Millisecond)
 }

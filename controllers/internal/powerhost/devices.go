@@ -27,14 +27,14 @@ type devices struct {
 // pods, and now and then in between. They matter only once the whole pool
 // sleeps, which is not worth a watch, nor the rights to one.
 func (r *Reconciler) observeDevices(ctx context.Context, v *view) error {
-	seen, remembered := &v.tracker.devices, v.observed.Record.Node
-	if v.node == nil || remembered == nil || v.observed.Node.Bare {
+	seen, remembered := &v.tracker.devices, v.snapshot.Remembered
+	if v.node == nil || remembered == nil || v.snapshot.Node.Bare {
 		return nil
 	}
 	serving, served := node.Serving(v.node), !seen.servingSince.IsZero()
 	if serving != served || (serving && v.now.Sub(seen.readAt) >= node.DevicePatience) {
 		seen.readAt = v.now
-		if err := seen.read(ctx, r, v, serving && served); err != nil {
+		if err := seen.read(ctx, v, serving && served); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Could not read the Node's ResourceSlices, so a pod with a ResourceClaim may not wake its pool")
 		}
 		if !serving {
@@ -51,14 +51,10 @@ func (r *Reconciler) observeDevices(ctx context.Context, v *view) error {
 	return nil
 }
 
-func (d *devices) read(ctx context.Context, r *Reconciler, v *view, complete bool) error {
-	live, err := r.Workloads.GetUncachedClient(ctx, client.ObjectKeyFromObject(v.cluster))
-	if err != nil {
-		return err
-	}
+func (d *devices) read(ctx context.Context, v *view, complete bool) error {
 	published := &resourcev1.ResourceSliceList{}
 	// Kubernetes has this version from 1.34.
-	if err := live.List(ctx, published, client.MatchingFields{resourcev1.ResourceSliceSelectorNodeName: v.node.Name}); err != nil && !meta.IsNoMatchError(err) {
+	if err := v.connection.Uncached.List(ctx, published, client.MatchingFields{resourcev1.ResourceSliceSelectorNodeName: v.node.Name}); err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
 	d.found, d.complete = node.Devices(published.Items), complete

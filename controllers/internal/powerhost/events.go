@@ -6,15 +6,15 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -29,64 +29,82 @@ type reported struct {
 	warning string
 }
 
-func reportedIn(host *infrav1.PowerHost) reported {
-	said := reported{state: cmp.Or(host.Status.State, infrav1.StateUnknown), machine: host.Status.MachineName}
-	if ready := conditions.Get(host, clusterv1.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
-		said.fault = ready.Reason
+func reportedIn(status *infrav1.PowerHostStatus) reported {
+	falseFor := func(conditionType string) string {
+		if condition := meta.FindStatusCondition(status.Conditions, conditionType); condition != nil && condition.Status == metav1.ConditionFalse {
+			return condition.Reason
+		}
+		return ""
 	}
-	if conditions.IsFalse(host, infrav1.KubeletValidCondition) {
-		said.warning = conditions.GetReason(host, infrav1.KubeletValidCondition)
+	return reported{
+		state: cmp.Or(status.State, infrav1.StateUnknown), machine: status.MachineName,
+		fault: falseFor(clusterv1.ReadyCondition), warning: falseFor(infrav1.KubeletValidCondition),
 	}
-	return said
 }
 
-var stateNotes = map[infrav1.HostState]string{
-	infrav1.StateUnknown:  "The host's state is no longer known.",
-	infrav1.StateAsleep:   "The host is asleep.",
-	infrav1.StateWaking:   "Waking the host.",
-	infrav1.StateAwake:    "The host is awake.",
-	infrav1.StateDraining: "Draining the Node.",
-	infrav1.StateStopping: "The Node is drained. Putting the host to sleep.",
+// transitionEvent returns the one Event that tells of a change of state or Machine, or no reason.
+// Each is a write, so what the next Event implies gets none.
+func transitionEvent(before, now reported) (reason, note string) {
+	forMachine := ""
+	if now.machine != "" {
+		forMachine = " for Machine " + now.machine
+	}
+	switch {
+	case now.state == before.state && now.machine == before.machine:
+	case now.state == before.state && now.machine != "":
+		return infrav1.ClaimedReason, fmt.Sprintf("Machine %s has claimed the host.", now.machine)
+	case now.state == before.state && now.state != infrav1.StateAsleep:
+		return "Unclaimed", fmt.Sprintf("Machine %s no longer has the host.", before.machine)
+	case now.state == before.state:
+	case now.state == infrav1.StateUnknown:
+		return string(now.state), "The host's state is no longer known."
+	case now.state == infrav1.StateAsleep:
+		return string(now.state), "The host is asleep."
+	case now.state == infrav1.StateWaking:
+		return string(now.state), "Waking the host" + forMachine + "."
+	case now.state == infrav1.StateAwake:
+		return string(now.state), "The host is awake" + forMachine + "."
+	case now.state == infrav1.StateStopping:
+		return string(now.state), "The Node is drained. Putting the host to sleep."
+	case now.machine == "":
+		// Cluster API tells of the drain of a Machine.
+		return string(now.state), "Draining the Node."
+	}
+	return "", ""
 }
 
-// announce records an Event for each transition between the last status and the new one.
-func (r *Reconciler) announce(ctx context.Context, v *view, step lifecycle.Step) {
-	before, now := v.tracker.reported, reportedIn(v.host)
+// announce records Events for what has changed between the last status and the new one.
+func (r *Reconciler) announce(ctx context.Context, v *view, step *host.Step, status *infrav1.PowerHostStatus) {
+	before, now := v.tracker.reported, reportedIn(status)
 	v.tracker.reported = now
 
-	if now.machine != before.machine && before.machine != "" {
-		r.Notice(ctx, v.host, "Unclaimed", fmt.Sprintf("Machine %s no longer has the host.", before.machine))
-	}
-	if now.machine != before.machine && now.machine != "" {
-		r.Notice(ctx, v.host, infrav1.ClaimedReason, fmt.Sprintf("Machine %s has claimed the host.", now.machine))
-	}
-	if now.state != before.state {
-		r.Notice(ctx, v.host, string(now.state), stateNotes[now.state])
+	if reason, note := transitionEvent(before, now); reason != "" {
+		r.Notice(ctx, v.host, reason, note)
 	}
 	if now.fault != before.fault && now.fault != "" {
 		tell := r.Warn
 		if now.fault == infrav1.ReleasingReason || now.fault == infrav1.ReleasedReason {
 			tell = r.Notice
 		}
-		tell(ctx, v.host, now.fault, step.Ready.Message)
+		tell(ctx, v.host, now.fault, step.Conditions.Ready.Message)
 	}
 	if now.warning != before.warning && now.warning != "" {
-		r.Warn(ctx, v.host, now.warning, conditions.GetMessage(v.host, infrav1.KubeletValidCondition))
+		r.Warn(ctx, v.host, now.warning, meta.FindStatusCondition(status.Conditions, infrav1.KubeletValidCondition).Message)
 	}
-	if v.observed.Scope.Kind == lifecycle.Paused {
+	if step.Scope.Kind == host.Paused {
 		return
 	}
-	if !v.observed.Record.ManagedSince.IsZero() && step.Record.ManagedSince.IsZero() && step.Node.Marks.Asleep {
+	if !v.snapshot.Record.ManagedSince.IsZero() && step.Record.ManagedSince.IsZero() && step.Node.Marks.Asleep {
 		r.announceLeftBehind(ctx, v)
 	}
-	if before, now := ptr.Deref(v.observed.Record.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
+	if before, now := ptr.Deref(v.snapshot.Record.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
 		r.Notice(ctx, v.host, "Recovered", fmt.Sprintf("The Node is Ready again, so Machine %s, which a health check deleted, goes without a drain. The host stays up for the next.", now.MachineName))
 	}
 	login := v.host.Spec.Power.SSH
-	if v.observed.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
+	if v.snapshot.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
 		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
 	}
-	r.announcePower(ctx, v, step.Record)
+	r.announcePower(ctx, v, &step.Record)
 	r.announceMembership(ctx, v, step)
 }
 
@@ -99,8 +117,8 @@ func (r *Reconciler) announceLeftBehind(ctx context.Context, v *view) {
 	r.Warn(ctx, regarding, "NodeLeftBehind", "The host is asleep, and its Node stays in the cluster with its labels and taints. "+node.LeftBehindAdvice(v.host.NodeName()))
 }
 
-func (r *Reconciler) announceMembership(ctx context.Context, v *view, step lifecycle.Step) {
-	before, now := ptr.Deref(v.observed.Record.Membership, infrav1.Membership{}), ptr.Deref(step.Record.Membership, infrav1.Membership{})
+func (r *Reconciler) announceMembership(ctx context.Context, v *view, step *host.Step) {
+	before, now := ptr.Deref(v.snapshot.Record.Membership, infrav1.Membership{}), ptr.Deref(step.Record.Membership, infrav1.Membership{})
 	if now.Stage == before.Stage {
 		return
 	}
@@ -118,24 +136,24 @@ func (r *Reconciler) announceMembership(ctx context.Context, v *view, step lifec
 }
 
 // announcePower tells of what the power methods did beyond the usual.
-func (r *Reconciler) announcePower(ctx context.Context, v *view, record infrav1.PowerHostRecordSpec) {
-	before, now := ptr.Deref(v.observed.Record.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
+func (r *Reconciler) announcePower(ctx context.Context, v *view, record *infrav1.PowerHostRecordSpec) {
+	before, now := ptr.Deref(v.snapshot.Record.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
 	if now.Warning != "" && now.Warning != before.Warning {
 		r.Warn(ctx, v.host, infrav1.WakeNotArmedReason, now.Warning)
 	}
-	if veto := record.Veto; veto != nil && veto.Reason == infrav1.InUseReason && v.observed.Record.Veto == nil {
+	if veto := record.Veto; veto != nil && veto.Reason == infrav1.InUseReason && v.snapshot.Record.Veto == nil {
 		r.Notice(ctx, v.host, veto.Reason, veto.Message)
 	}
 	if now.Forced && !before.Forced {
 		r.Warn(ctx, v.host, "ForcedOff", fmt.Sprintf("The host did not shut down, so %s cut its power, as forceOff allows.", now.Method))
 	}
-	if !record.PlugCutTime.IsZero() && v.observed.Record.PlugCutTime.IsZero() {
+	if !record.PlugCutTime.IsZero() && v.snapshot.Record.PlugCutTime.IsZero() {
 		r.Notice(ctx, v.host, "PlugCut", "The host is known to be down, so its plug was switched off.")
 	}
 
 	// A signal is repeated, so this is said once for each change of state.
 	t := v.tracker
-	for _, call := range []power.Call{v.observed.Calls.Wake, v.observed.Calls.Sleep} {
+	for _, call := range []power.Call{v.snapshot.Calls.Wake, v.snapshot.Calls.Sleep} {
 		if failed := call.Report.PassedOver; failed != nil && call.Succeeded.After(record.StateSince.Time) && t.fellBack.Before(record.StateSince.Time) {
 			t.fellBack = v.now
 			r.Warn(ctx, v.host, "MethodFellBack", fmt.Sprintf("Used %s, because %s failed: %s", call.Report.Method, failed.Method, failed.Message))

@@ -7,13 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
 
 // credentials are a host's Secrets, read once for each configuration.
@@ -47,31 +47,36 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 				secrets[name] = secret
 			}
 		}
-		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(v.host.Namespace, t))}
-		t.runner.ForgetFaults()
+		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(t))}
+		t.monitor.ForgetFaults()
 		t.joins.ForgetFaults()
-		v.observed.Calls, v.observed.JoinCalls = t.runner.Calls(), t.joins.Calls()
+		if v.snapshot.Calls = t.monitor.Calls(); v.snapshot.Join != nil {
+			v.snapshot.Join.Calls = t.joins.Calls()
+		}
 	}
 	set := t.credentials.methods
-	v.observed.Configuration, v.observed.ConfigurationFault, v.observed.Methods = t.credentials.configuration, set.Fault(), set.Methods().Abilities()
+	v.snapshot.Configuration, v.snapshot.ConfigurationFault, v.snapshot.Methods = t.credentials.configuration, set.Fault(), set.Methods().Abilities()
 	return nil
 }
 
-func (r *Reconciler) around(namespace string, t *tracker) methods.Surroundings {
+func (r *Reconciler) around(t *tracker) methods.Surroundings {
 	return methods.Surroundings{
-		Drivers: r.Drivers, Lockouts: r.lockouts, Robot: &r.robot, Management: r.management, OnHostKey: t.runner.LearnHostKey, Tally: r.Metrics,
+		Drivers: r.Drivers, Lockouts: r.lockouts, Robot: &r.robot, Management: r.management, OnHostKey: t.monitor.LearnHostKey, Tally: r.Metrics,
 		Workload: podrun.Workload{
 			Image: r.AgentImage,
 			Connect: func(ctx context.Context) (kubernetes.Interface, error) {
-				return r.clientset(ctx, client.ObjectKey{Namespace: namespace, Name: *t.cluster.Load()})
+				if cluster := t.cluster.Load(); cluster != nil {
+					return cluster.Clientset(ctx)
+				}
+				return nil, workload.ErrUnreachable
 			},
 		},
 	}
 }
 
 // methods returns the host's power methods, with what its record has learned.
-func (v *view) methods(record infrav1.PowerHostRecordSpec) power.Methods {
+func (v *view) methods(record *infrav1.PowerHostRecordSpec) power.Methods {
 	set := v.tracker.credentials.methods
-	set.Learn(methods.LearnedFrom(record))
+	set.Learn(methods.LearnedFrom(*record))
 	return set.Methods()
 }

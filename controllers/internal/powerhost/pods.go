@@ -12,46 +12,43 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 )
 
-// observePods finds what must still leave a cordoned Node. Cluster API's word
+// observePods finds what must still leave a Node. Cluster API's word
 // is not taken for it, since there are cases in which it skips its drain.
 func (r *Reconciler) observePods(ctx context.Context, v *view) error {
-	o := &v.observed
-	if !v.live || !o.Node.Unschedulable || !o.Node.Marks.Held || o.Scope.Kind != lifecycle.Active {
-		return nil
-	}
+	o := &v.snapshot
 	var machine *clusterv1.Machine
-	if o.Claim == lifecycle.GivenBack {
+	if o.Claim == host.GivenBack {
 		machine = v.machine
 		if hook := hookOf(machine, clusterv1.PreDrainDeleteHookAnnotationPrefix); hook != "" {
-			o.Pods = &lifecycle.Pods{Blocking: hook}
+			o.Pods = &host.Pods{Blocking: hook}
 			return nil
 		}
 	}
 
-	o.Pods = &lifecycle.Pods{}
-	if o.Claim != lifecycle.GivenBack || !drainWaived(machine, o.Record.Claim, v.now) {
+	o.Pods = &host.Pods{}
+	if o.Claim != host.GivenBack || !drainWaived(machine, o.Record.Claim, v.now) {
 		if err := r.planDrain(ctx, v, machine); err != nil {
 			return err
 		}
 		if !o.Record.HungSince.IsZero() || (o.Join != nil && o.Node.Abandoned) {
 			v.drain.SkipEvicted()
 		}
-		o.Pods = &lifecycle.Pods{Blocking: v.drain.Blocking(), Evicted: v.drain.Evicted()}
+		o.Pods = &host.Pods{Blocking: v.drain.Blocking(), Evicted: v.drain.Evicted()}
 	}
-	if o.Claim == lifecycle.GivenBack && (o.Pods.Blocking == "" || o.Pods.Evicted) {
+	if o.Claim == host.GivenBack && (o.Pods.Blocking == "" || o.Pods.Evicted) {
 		if hook := hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix); hook != "" {
-			o.Pods = &lifecycle.Pods{Blocking: hook}
+			o.Pods = &host.Pods{Blocking: hook}
 		}
 	}
 	return nil
 }
 
 func (r *Reconciler) planDrain(ctx context.Context, v *view, machine *clusterv1.Machine) (err error) {
-	v.drain, err = node.Drainer{Management: r.Live, Workload: v.workload, Cluster: v.cluster, Machine: machine}.Plan(ctx, v.node.Name)
+	v.drain, err = node.Drainer{Management: r.Live, Workload: v.connection.Uncached, Cluster: v.cluster, Machine: machine}.Plan(ctx, v.node.Name)
 	return err
 }
 

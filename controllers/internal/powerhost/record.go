@@ -3,6 +3,7 @@ package powerhost
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +12,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 // recordClusterLabel names a record's Cluster. Cluster API's own label is not
@@ -22,10 +23,10 @@ func (v *view) clusterLabel() client.MatchingLabels {
 	return client.MatchingLabels{recordClusterLabel: v.clusterName}
 }
 
-// writeRecord stores spec under an optimistic lock, which is what keeps a claim
+// writeRecord stores the step's record under an optimistic lock, which is what keeps a claim
 // and a shutdown from crossing.
-func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.PowerHostRecordSpec) error {
-	ending := v.observed.Scope.Kind == lifecycle.Ending
+func (r *Reconciler) writeRecord(ctx context.Context, v *view, step *host.Step) error {
+	spec, ending := step.Record, step.Scope.Kind == host.Ending
 	// During clusterctl move a host arrives before its Cluster and its record.
 	if v.record == nil && ending {
 		return nil
@@ -34,11 +35,10 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 		return fmt.Errorf("adding the finalizer: %w", err)
 	}
 
-	record := v.record.DeepCopy()
-	if record == nil {
-		record = &infrav1.PowerHostRecord{ObjectMeta: metav1.ObjectMeta{Namespace: v.host.Namespace, Name: v.host.Name}}
+	record := &infrav1.PowerHostRecord{ObjectMeta: metav1.ObjectMeta{Namespace: v.host.Namespace, Name: v.host.Name}, Spec: spec}
+	if v.record != nil {
+		record.TypeMeta, record.ObjectMeta = v.record.TypeMeta, *v.record.ObjectMeta.DeepCopy()
 	}
-	record.Spec = spec
 	metav1.SetMetaDataLabel(&record.ObjectMeta, recordClusterLabel, v.clusterName)
 	switch {
 	case !kit.Deleting(record):
@@ -54,8 +54,10 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 	var err error
 	switch {
 	case v.record == nil:
+		record = record.DeepCopy()
 		err = r.Client.Create(ctx, record)
-	case !equality.Semantic.DeepEqual(record, v.record):
+	case worthWriting(v.record, record):
+		record = record.DeepCopy()
 		err = r.UpdateRecord(ctx, record)
 	default:
 		return nil
@@ -63,56 +65,17 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, spec infrav1.Powe
 	if err != nil {
 		return fmt.Errorf("writing the PowerHostRecord: %w", err)
 	}
-	v.wrote = v.record == nil || v.record.ResourceVersion != record.ResourceVersion
-	v.record, v.tracker.written = record, record.DeepCopy()
+	v.record, v.tracker.written, v.tracker.hadRecord = record, record, true
 	return nil
 }
 
-// startsBare is what follows for a host whose Node was not put back.
-const startsBare = "When the host starts, it lacks the labels and taints that it had."
-
-// finalize lets a deleted host go once it has been released.
-func (r *Reconciler) finalize(ctx context.Context, v *view, step lifecycle.Step) error {
-	if !kit.Deleting(v.host) || v.observed.Scope.Kind != lifecycle.Ending {
-		return nil
+// worthWriting leaves the mere coming and going of a Machine's Node to the write that its claim is about to bring.
+func worthWriting(stored, record *infrav1.PowerHostRecord) bool {
+	claim, was, is := record.Spec.Claim, stored.Spec.Node, record.Spec.Node
+	if claim != nil && (claim.Stage == infrav1.ClaimPending || claim.Stage == infrav1.ClaimReturned) && was != nil && is != nil {
+		record, is = new(*record), new(*is)
+		is.UID, is.AbsentSince, record.Spec.Node = was.UID, was.AbsentSince, is
 	}
-	released := step.Record.Claim == nil && step.Record.ManagedSince.IsZero()
-	if !released && (v.workload != nil || !outOfPatience(v)) {
-		return nil
-	}
-	if !released {
-		note := fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s.", v.host.NodeName(), infrav1.UnclaimedTaint)
-		if remembered := step.Record.Node; remembered != nil && !remembered.AbsentSince.IsZero() {
-			note = fmt.Sprintf("The cluster did not answer, so Node %s was not put back. %s", v.host.NodeName(), startsBare)
-		}
-		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, note)
-	}
-	return r.letGo(ctx, v)
-}
-
-// outOfPatience reports whether a deleted host has waited long enough for its cluster.
-func outOfPatience(v *view) bool {
-	return kit.Deleting(v.host) && v.now.Sub(v.host.DeletionTimestamp.Time) >= kit.TeardownPatience
-}
-
-func (r *Reconciler) letGo(ctx context.Context, v *view) error {
-	if v.record != nil {
-		if err := r.RemoveFinalizer(ctx, v.record); err != nil {
-			return err
-		}
-		if err := r.Client.Delete(ctx, v.record); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return r.RemoveFinalizer(ctx, v.host)
-}
-
-// releaseOrphanedRecord lets the garbage collector have the record of a host
-// whose finalizer was removed by force.
-func (r *Reconciler) releaseOrphanedRecord(ctx context.Context, key client.ObjectKey) error {
-	record, err := kit.Find[infrav1.PowerHostRecord](ctx, r.Client, key.Namespace, key.Name)
-	if record == nil || !kit.Deleting(record) {
-		return err
-	}
-	return r.RemoveFinalizer(ctx, record)
+	// The first comparison is much quicker, and nearly always enough.
+	return !reflect.DeepEqual(stored, record) && !equality.Semantic.DeepEqual(stored, record)
 }

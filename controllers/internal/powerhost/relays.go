@@ -13,7 +13,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 )
 
@@ -33,13 +33,13 @@ func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
 		return nil
 	}
 	staying, err := r.stayingRelays(ctx, v, needy)
-	v.observed.LastRelayOf = fleet.LastRelayOf(v.host.Name, v.node.Labels, needy, staying)
+	v.snapshot.LastRelayOf = fleet.LastRelayOf(v.host.Name, v.node.Labels, needy, staying)
 	return err
 }
 
 // mayLeave spares the hosts that serve a Machine the look at all others.
 func (v *view) mayLeave() bool {
-	return v.observed.Claim != lifecycle.Wanted || v.observed.Mode == infrav1.ModeAlwaysOff
+	return v.snapshot.Claim != host.Wanted || v.snapshot.Mode == infrav1.ModeAlwaysOff
 }
 
 // stayingRelays returns the labels of other Nodes that are awake and not on

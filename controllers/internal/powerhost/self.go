@@ -6,9 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 )
 
 // Self is where the manager runs. Outside a cluster it has only a boot ID.
@@ -40,19 +42,16 @@ func (s Self) Image(ctx context.Context, reader client.Reader) (string, error) {
 
 // observeSelf finds out whether the manager runs on the host, in a pod or beside the kubelet.
 func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
-	if r.Self.BootID != "" && (r.Self.BootID == v.observed.Node.BootID || r.Self.BootID == v.observed.JoinCalls.Inspection.BootID) {
-		v.observed.RunsManager = true
+	inspected := ptr.Deref(v.snapshot.Join, membership.Join{}).Calls.Inspection
+	if r.Self.BootID != "" && (r.Self.BootID == v.snapshot.Node.BootID || r.Self.BootID == inspected.BootID) {
+		v.snapshot.RunsManager = true
 		return nil
 	}
 	if v.node == nil || r.Self.NodeName != v.node.Name {
 		return nil
 	}
 	// A Node of another cluster may have the name of ours.
-	workload, err := r.Workloads.GetUncachedClient(ctx, client.ObjectKeyFromObject(v.cluster))
-	if err != nil {
-		return err
-	}
-	pod, err := kit.Find[corev1.Pod](ctx, workload, r.Self.Pod.Namespace, r.Self.Pod.Name)
-	v.observed.RunsManager = pod != nil && pod.UID == r.Self.PodUID
+	pod, err := kit.Find[corev1.Pod](ctx, v.connection.Uncached, r.Self.Pod.Namespace, r.Self.Pod.Name)
+	v.snapshot.RunsManager = pod != nil && pod.UID == r.Self.PodUID
 	return err
 }

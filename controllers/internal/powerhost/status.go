@@ -4,90 +4,128 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"reflect"
+	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
+)
+
+// What is normal and soon over is not worth a write of the status. It is told once it has lasted this long.
+const (
+	statusDebounce = time.Second
+	// passingDebounce covers what Cluster API takes over a Machine with nothing to drain.
+	passingDebounce = 3 * time.Second
 )
 
 // report writes the host's status, and an Event for what has changed.
-func (r *Reconciler) report(ctx context.Context, v *view, step lifecycle.Step) error {
-	host := v.host
-	before := host.DeepCopy()
-	status := &host.Status
-
-	// The record of a paused host, or of one without a Cluster, is not written.
-	if state := cmp.Or(step.Record.State, infrav1.StateUnknown); state != status.State {
-		status.State, status.StateSince = state, metav1.NewTime(step.Record.StateSince.Time).Rfc3339Copy()
-		status.Power.Watts = nil
-	}
-	status.Mode = v.observed.Mode
-	status.ClusterName = host.Spec.ClusterName
-	if membership := step.Record.Membership; membership != nil && v.observed.Join != nil && !v.observed.Join.Orphaned {
-		status.ClusterName = membership.ClusterName
-	}
-	status.Kubelet = infrav1.KubeletStatus{CertificateExpiry: step.Record.CertificateExpiry}
-	if step.Record.Node != nil {
-		status.Kubelet.Version = step.Record.Node.KubeletVersion
-	}
-	status.MachineName = ""
-	if step.Record.Claim != nil {
-		status.MachineName = step.Record.Claim.MachineName
-	}
-	if v.record != nil {
-		stored := v.record.Spec.DeepCopy()
-		status.Timings, status.Savings = stored.Timings, stored.Savings
-	}
-	reportPower(&status.Power, v.observed, step.Record)
-	setVerdict(host, clusterv1.ReadyCondition, step.Ready)
-	setVerdict(host, infrav1.ClaimableCondition, step.Claimable)
-	if step.KubeletValid.Reason != "" {
-		setVerdict(host, infrav1.KubeletValidCondition, step.KubeletValid)
-	} else if status.Kubelet.Version == "" {
-		conditions.Delete(host, infrav1.KubeletValidCondition)
-	}
-	if step.NodeKept.Reason != "" {
-		setVerdict(host, infrav1.NodeKeptCondition, step.NodeKept)
-	} else if v.workload != nil || status.State != infrav1.StateAsleep {
-		conditions.Delete(host, infrav1.NodeKeptCondition)
-	}
-	if scope := v.observed.Scope; scope.Kind == lifecycle.Paused {
-		kit.SetCondition(host, clusterv1.PausedCondition, true, clusterv1.PausedReason, scope.Message)
-	} else {
-		kit.SetCondition(host, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
-	}
-
-	r.announce(ctx, v, step)
-	if v.inPassing(before) {
-		v.tracker.unreported++
+func (r *Reconciler) report(ctx context.Context, v *view, step *host.Step) error {
+	t, status := v.tracker, describeStatus(v, step)
+	r.announce(ctx, v, step, status)
+	if reflect.DeepEqual(&v.host.Status, status) || equality.Semantic.DeepEqual(&v.host.Status, status) {
+		t.unreportedSince = time.Time{}
 		return nil
 	}
-	v.tracker.unreported = 0
-	return r.writeStatus(ctx, before, host)
+	t.unreportedSince = cmp.Or(t.unreportedSince, v.now)
+	if due := t.unreportedSince.Add(debounce(&v.host.Status, status, step.Record.Claim)); due.After(v.now) {
+		v.reportAt = due
+		return nil
+	}
+	err := r.writeStatus(ctx, v.host, status)
+	if err == nil {
+		t.unreportedSince = time.Time{}
+	}
+	return err
 }
 
-// mostUnreported is how many reconciles in a row may leave the status to the next.
-const mostUnreported = 2
+// debounce returns how long a new status may wait. Only one may that is part of a Machine's normal coming and going.
+func debounce(before, after *infrav1.PowerHostStatus, claim *infrav1.Claim) time.Duration {
+	healthy := meta.IsStatusConditionTrue(before.Conditions, clusterv1.ReadyCondition) && meta.IsStatusConditionTrue(after.Conditions, clusterv1.ReadyCondition)
+	switch {
+	case !healthy, after.Mode != before.Mode, before.MachineName == "" && claim == nil:
+		return 0
+	case after.State == infrav1.StateDraining, claim != nil && claim.Stage == infrav1.ClaimReturned:
+		return passingDebounce
+	}
+	return statusDebounce
+}
 
-// inPassing reports whether the status is about to be outdated, and not worth
-// its write: all is well under one claim, and this reconcile has written
-// something whose event brings the next.
-func (v *view) inPassing(before *infrav1.PowerHost) bool {
-	machine := v.host.Status.MachineName
-	return v.wrote && v.tracker.unreported < mostUnreported && machine != "" && machine == before.Status.MachineName &&
-		conditions.IsTrue(before, clusterv1.ReadyCondition) && conditions.IsTrue(v.host, clusterv1.ReadyCondition)
+func describeStatus(v *view, step *host.Step) *infrav1.PowerHostStatus {
+	status, record := v.host.Status.DeepCopy(), &step.Record
+	// The record of a paused host, or of one without a Cluster, is not written.
+	if state := cmp.Or(record.State, infrav1.StateUnknown); state != status.State || (v.record != nil && v.record.Spec.StateSince.Equal(&record.StateSince)) {
+		since := metav1.NewTime(record.StateSince.Time).Rfc3339Copy()
+		if state != status.State || !since.Equal(&status.StateSince) {
+			status.State, status.StateSince, status.Power.Watts = state, since, nil
+		}
+	}
+	status.Mode, status.MachineName = v.snapshot.Mode, ptr.Deref(record.Claim, infrav1.Claim{}).MachineName
+	status.ClusterName = cmp.Or(v.host.Spec.ClusterName, ptr.Deref(record.Availability, infrav1.Availability{}).ClusterName)
+	status.Kubelet = infrav1.KubeletStatus{CertificateExpiry: record.CertificateExpiry}
+	if record.Node != nil {
+		status.Kubelet.Version = record.Node.KubeletVersion
+	}
+	if v.record != nil {
+		stored := &v.record.Spec
+		status.Timings, status.Savings, status.ManagedSince = *stored.Timings.DeepCopy(), *stored.Savings.DeepCopy(), metav1.Time{}
+		if !stored.ManagedSince.IsZero() {
+			status.ManagedSince = metav1.NewTime(stored.ManagedSince.Truncate(time.Second))
+		}
+	}
+	reportPower(&status.Power, &v.snapshot, record)
+	setConditions(v, step, status)
+	return status
+}
+
+func setConditions(v *view, step *host.Step, status *infrav1.PowerHostStatus) {
+	found, object := &step.Conditions, &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Generation: v.host.Generation}}
+	object.Status.Conditions = status.Conditions
+	setVerdict(object, clusterv1.ReadyCondition, found.Ready)
+	setVerdict(object, infrav1.ClaimableCondition, found.Claimable)
+	for conditionType := range host.FaultConditions() {
+		if i := slices.IndexFunc(found.Faults, func(fault host.Fault) bool { return fault.Type == conditionType }); i >= 0 {
+			kit.SetCondition(object, conditionType, true, found.Faults[i].Reason, found.Faults[i].Message)
+		} else {
+			remove(object, conditionType)
+		}
+	}
+	// Without the cluster, these two stay as they are.
+	if found.KubeletValid != nil {
+		setVerdict(object, infrav1.KubeletValidCondition, *found.KubeletValid)
+	} else if status.Kubelet.Version == "" {
+		remove(object, infrav1.KubeletValidCondition)
+	}
+	if found.NodeKept != nil {
+		setVerdict(object, infrav1.NodeKeptCondition, *found.NodeKept)
+	} else if v.workload != nil || status.State != infrav1.StateAsleep {
+		remove(object, infrav1.NodeKeptCondition)
+	}
+	paused := host.Verdict{Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason}
+	if step.Scope.Kind == host.Paused {
+		paused = host.Verdict{Status: metav1.ConditionTrue, Reason: clusterv1.PausedReason, Message: step.Scope.Message}
+	}
+	setVerdict(object, clusterv1.PausedCondition, paused)
+	status.Conditions = object.Status.Conditions
+}
+
+func remove(object *infrav1.PowerHost, conditionType string) {
+	meta.RemoveStatusCondition(&object.Status.Conditions, conditionType)
 }
 
 // reportPower keeps what it has no news of, since the calls do not outlive the manager.
-func reportPower(status *infrav1.PowerStatus, observed lifecycle.Observed, record infrav1.PowerHostRecordSpec) {
-	calls := observed.Calls
+func reportPower(status *infrav1.PowerStatus, observed *host.Snapshot, record *infrav1.PowerHostRecordSpec) {
+	calls := &observed.Calls
 	status.WakeMethod = cmp.Or(calls.Wake.Report.Method, status.WakeMethod)
 	if record.Shutdown != nil {
 		status.SleepMethod = cmp.Or(record.Shutdown.Method, status.SleepMethod)
@@ -110,23 +148,29 @@ func reportPower(status *infrav1.PowerStatus, observed lifecycle.Observed, recor
 }
 
 // reportError says on the host why it could not even be observed.
-func (r *Reconciler) reportError(ctx context.Context, host *infrav1.PowerHost, err error) error {
-	before := host.DeepCopy()
-	setVerdict(host, clusterv1.ReadyCondition, failed(clusterv1.InternalErrorReason, err))
-	return r.writeStatus(ctx, before, host)
-}
-
-func failed(reason string, err error) lifecycle.Verdict {
-	return lifecycle.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: kit.Retrying(err)}
-}
-
-func setVerdict(host *infrav1.PowerHost, conditionType string, verdict lifecycle.Verdict) {
-	conditions.Set(host, metav1.Condition{Type: conditionType, Status: verdict.Status, Reason: verdict.Reason, Message: verdict.Message})
-}
-
-func (r *Reconciler) writeStatus(ctx context.Context, before, host *infrav1.PowerHost) error {
-	if equality.Semantic.DeepEqual(before.Status, host.Status) {
+func (r *Reconciler) reportError(ctx context.Context, object *infrav1.PowerHost, err error) error {
+	changed := object.DeepCopy()
+	setVerdict(changed, clusterv1.ReadyCondition, failed(clusterv1.InternalErrorReason, err))
+	if equality.Semantic.DeepEqual(object.Status, changed.Status) {
 		return nil
 	}
-	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, host, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	return r.writeStatus(ctx, object, &changed.Status)
+}
+
+func failed(reason string, err error) host.Verdict {
+	return host.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: kit.Retrying(err)}
+}
+
+func setVerdict(object *infrav1.PowerHost, conditionType string, verdict host.Verdict) {
+	now := meta.FindStatusCondition(object.Status.Conditions, conditionType)
+	// Setting one sorts them all.
+	if now == nil || now.ObservedGeneration != object.Generation || (host.Verdict{Status: now.Status, Reason: now.Reason, Message: now.Message}) != verdict {
+		conditions.Set(object, metav1.Condition{Type: conditionType, Status: verdict.Status, Reason: verdict.Reason, Message: verdict.Message})
+	}
+}
+
+func (r *Reconciler) writeStatus(ctx context.Context, before *infrav1.PowerHost, status *infrav1.PowerHostStatus) error {
+	after := before.DeepCopy()
+	after.Status = *status
+	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }

@@ -9,22 +9,24 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/lifecycle"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 // next decides as if the host could have whatever it shares with others, and
 // takes a maintenance slot or a turn to wake only if that matters.
-func (r *Reconciler) next(ctx context.Context, v *view) (lifecycle.Step, error) {
-	observed := v.observed
-	observed.MaintenanceSlot = true
-	step := lifecycle.Next(observed, v.now)
+func (r *Reconciler) next(ctx context.Context, v *view) (host.Step, error) {
+	snapshot := v.snapshot
+	snapshot.MaintenanceSlot = true
+	step := host.Next(snapshot, v.now)
 	key := client.ObjectKeyFromObject(v.host)
 	switch {
+	case step.Needs != host.Needs{}:
+		return step, nil
 	case !inMaintenance(step.Record):
 		r.maintenance.Free(key)
-	case !inMaintenance(observed.Record) && !r.maintenance.Take(key, v.clusterName, r.hostsInMaintenance(ctx, v)):
-		observed.MaintenanceSlot = false
-		step = lifecycle.Next(observed, v.now)
+	case !inMaintenance(snapshot.Record) && !r.maintenance.Take(key, v.clusterName, r.hostsInMaintenance(ctx, v)):
+		snapshot.MaintenanceSlot = false
+		step = host.Next(snapshot, v.now)
 	}
 
 	if !step.TakesTurn {
@@ -32,10 +34,10 @@ func (r *Reconciler) next(ctx context.Context, v *view) (lifecycle.Step, error) 
 		return step, nil
 	}
 	var err error
-	if observed.WakeTurn, err = r.takeTurn(ctx, v); err != nil || observed.WakeTurn.IsZero() {
+	if snapshot.WakeTurn, err = r.takeTurn(ctx, v); err != nil || snapshot.WakeTurn.IsZero() {
 		return step, err
 	}
-	return lifecycle.Next(observed, v.now), nil
+	return host.Next(snapshot, v.now), nil
 }
 
 func inMaintenance(record infrav1.PowerHostRecordSpec) bool {

@@ -2,14 +2,11 @@ package powerhost
 
 import (
 	"context"
-	"errors"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,7 +29,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		return err
 	}
 	via := handler.EnqueueRequestsFromMapFunc
-	r.controller, err = ctrl.NewControllerManagedBy(mgr).
+	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerHost{}).
 		Watches(&infrav1.PowerHostRecord{}, &handler.EnqueueRequestForObject{}).
@@ -43,18 +40,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(scopeChanges)).
 		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(scopeChanges)).
 		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).
-		WatchesRawSource(r.Workloads.GetClusterSource("powerhost", r.hostsOfCluster,
-			clustercache.WatchForProbeFailure(probeFailureNotice))).
+		WatchesRawSource(r.Workloads.Changes("powerhost", r.hostsOfCluster)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.trackers.start(ctx, queue)
 			return nil
 		})).
-		Build(r)
-	return err
+		Complete(r)
 }
 
 // scopeChanges drops only the many status updates of an object that all hosts
-// watch: without an event, a host at rest is not looked at for minutes.
+// watch: without an event, a host at rest is not reconciled for minutes.
 var scopeChanges = predicate.Or[client.Object](
 	predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{},
 	predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
@@ -97,18 +92,4 @@ func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Req
 		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{}, client.MatchingFields{kit.HostsByIdentity: identity.Twin})...)
 	}
 	return requests
-}
-
-// watchWorkload watches the Nodes and leases of a cluster, once per connection.
-func (r *Reconciler) watchWorkload(ctx context.Context, cluster client.ObjectKey) error {
-	toHost := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
-		return r.hostsOfNode(ctx, cluster, object.GetName())
-	})
-	watch := func(name string, kind client.Object, events handler.EventHandler) error {
-		return r.Workloads.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
-			Name: name, Watcher: r.controller, Kind: kind, EventHandler: events,
-		}))
-	}
-	return errors.Join(watch("powerhost-nodes", &corev1.Node{}, toHost),
-		watch("powerhost-leases", &coordinationv1.Lease{}, beats{EventHandler: toHost, reconciler: r, cluster: cluster}))
 }

@@ -22,7 +22,7 @@ func TestHostsHearOfEveryChangeToTheirScopeButItsStatus(t *testing.T) {
 		"another cluster":        {func(o *object) { o.Annotations[controlplanev1.ClusterUIDAnnotation] = "another" }, true},
 		"the cluster, forgotten": {func(o *object) { o.Annotations = nil }, true},
 		"a label":                {func(o *object) { o.Labels = map[string]string{"site": "edge"} }, true},
-		"a deletion":             {func(o *object) { o.DeletionTimestamp = new(metav1.NewTime(noon)) }, true},
+		"a deletion":             {func(o *object) { o.DeletionTimestamp = new(metav1.Now()) }, true},
 		"the status":             {func(o *object) { o.Status.ExternalManagedControlPlane = new(true) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {

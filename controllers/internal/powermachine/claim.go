@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -129,7 +130,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		r.reservations.cancel(host.Record)
 		return fmt.Errorf("claiming host %s: %w", host.Name, err)
 	}
-	r.Notice(ctx, powerMachine, infrav1.ClaimedReason, fmt.Sprintf("Claimed host %s.", host.Name))
+	ctrl.LoggerFrom(ctx).Info("Claimed a host", "PowerHost", host.Name)
 	s.claimed = &host
 	return r.publish(ctx, s)
 }

@@ -130,9 +130,6 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 		return client.IgnoreNotFound(err)
 	}
 
-	if before.Status.Initialization.Provisioned == nil && status.Initialization.Provisioned != nil {
-		r.Notice(ctx, powerMachine, clusterv1.ProvisionedReason, fmt.Sprintf("Host %s is awake and its kubelet is alive.", status.HostName))
-	}
 	if news && slices.Contains([]string{infrav1.NoHostAvailableReason, infrav1.HostLostReason, infrav1.InvalidHostSelectorReason, infrav1.BootstrapDataRefusedReason}, s.reason) {
 		r.Warn(ctx, powerMachine, s.reason, s.message)
 	}

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -33,6 +32,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerpools,verbs=get;list;watch;patch;delete
@@ -41,7 +41,7 @@ import (
 // Reconciler reconciles PowerPools.
 type Reconciler struct {
 	kit.Base
-	Workloads clustercache.ClusterCache
+	Workloads *workload.Clusters
 
 	queue        workqueue.TypedRateLimitingInterface[ctrl.Request]
 	trackers     trackers

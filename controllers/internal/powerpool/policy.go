@@ -66,7 +66,7 @@ func (r *Reconciler) observePolicy(ctx context.Context, s *scope, observed *pool
 // startReads has what the next decision needs read in the background, so that a
 // slow source delays nothing. Each read queues the pool when it ends.
 func (r *Reconciler) startReads(ctx context.Context, s *scope, observed pool.Pool, plan pool.Plan, now time.Time) {
-	p, cluster := s.policy, client.ObjectKeyFromObject(s.cluster)
+	p, cluster := s.policy, s.cluster
 	request := ctrl.Request{NamespacedName: client.ObjectKeyFromObject(s.pool)}
 	done := func() { r.queue.Add(request) }
 	var nodes []string

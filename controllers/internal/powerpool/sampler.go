@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,7 +63,7 @@ type look struct {
 }
 
 // sample reads every signal at once.
-func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, cluster client.ObjectKey, names []string) *policy.Sample {
+func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, cluster *clusterv1.Cluster, names []string) *policy.Sample {
 	signals := powerPool.Spec.Load.Signals
 	sample := &policy.Sample{Time: r.Clock.Now(), Readings: make([]load.Reading, len(signals))}
 	config, nodes, err := r.readyNodes(ctx, cluster, names)
@@ -92,18 +93,14 @@ func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, c
 	return sample
 }
 
-func (r *Reconciler) readyNodes(ctx context.Context, cluster client.ObjectKey, names []string) (*rest.Config, []corev1.Node, error) {
-	config, err := r.Workloads.GetRESTConfig(ctx, cluster)
-	if err != nil {
-		return nil, nil, err
-	}
-	workload, err := r.Workloads.GetClient(ctx, cluster)
+func (r *Reconciler) readyNodes(ctx context.Context, cluster *clusterv1.Cluster, names []string) (*rest.Config, []corev1.Node, error) {
+	connection, err := r.Workloads.Connect(ctx, cluster)
 	if err != nil {
 		return nil, nil, err
 	}
 	var nodes []corev1.Node
 	for _, name := range names {
-		node, err := kit.Find[corev1.Node](ctx, workload, "", name)
+		node, err := kit.Find[corev1.Node](ctx, connection.Cached, "", name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -111,16 +108,16 @@ func (r *Reconciler) readyNodes(ctx context.Context, cluster client.ObjectKey, n
 			nodes = append(nodes, *node)
 		}
 	}
-	return config, nodes, nil
+	return connection.Config, nodes, nil
 }
 
 // lookAtPods asks the API server, since pods are not cached.
-func (r *Reconciler) lookAtPods(ctx context.Context, cluster client.ObjectKey, nodes, leaving []string) *look {
+func (r *Reconciler) lookAtPods(ctx context.Context, cluster *clusterv1.Cluster, nodes, leaving []string) *look {
 	at := r.Clock.Now()
 	var gathered *placement.Cluster
-	workload, err := r.Workloads.GetUncachedClient(ctx, cluster)
+	connection, err := r.Workloads.Connect(ctx, cluster)
 	if err == nil {
-		gathered, err = placement.Gather(ctx, workload)
+		gathered, err = placement.Gather(ctx, connection.Uncached)
 	}
 	if err != nil {
 		return &look{policy.Placement{Time: at, Problem: unreachable(cluster, err)}, leaving}
@@ -138,7 +135,7 @@ func (l *look) while(leaving []string) *policy.Placement {
 	return &p
 }
 
-func unreachable(cluster client.ObjectKey, err error) string {
+func unreachable(cluster *clusterv1.Cluster, err error) string {
 	return fmt.Sprintf("Cluster %s cannot be read: %.500v.", cluster.Name, err)
 }
 

@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
 
 const (
@@ -39,10 +39,10 @@ func (r *Reconciler) reconcileStandIns(ctx context.Context, s *scope) error {
 	// The target, which names the Cluster, may be gone.
 	cluster, err := kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.pool.Labels[clusterv1.ClusterNameLabel])
 	if cluster != nil {
-		err = r.writeStandIns(ctx, client.ObjectKeyFromObject(cluster), pool.StandInID(s.pool.Namespace, s.pool.Spec.TargetRef), wanted)
+		err = r.writeStandIns(ctx, cluster, pool.StandInID(s.pool.Namespace, s.pool.Spec.TargetRef), wanted)
 	}
 	switch {
-	case errors.Is(err, clustercache.ErrClusterNotConnected):
+	case errors.Is(err, workload.ErrUnreachable), errors.Is(err, workload.ErrReconnecting):
 		// The hosts report that.
 		s.againIn(standInRetry)
 		return nil
@@ -60,15 +60,15 @@ func hasStandIns(powerPool *infrav1.PowerPool) bool {
 	return metav1.HasAnnotation(powerPool.ObjectMeta, infrav1.StandInsAnnotation)
 }
 
-func (r *Reconciler) writeStandIns(ctx context.Context, cluster client.ObjectKey, id string, wanted []resourcev1.ResourceSlice) error {
+func (r *Reconciler) writeStandIns(ctx context.Context, cluster *clusterv1.Cluster, id string, wanted []resourcev1.ResourceSlice) error {
 	ctx, cancel := context.WithTimeout(ctx, standInTimeout)
 	defer cancel()
-	workload, err := r.Workloads.GetUncachedClient(ctx, cluster)
+	connection, err := r.Workloads.Connect(ctx, cluster)
 	if err != nil {
 		return err
 	}
 	existing := &resourcev1.ResourceSliceList{}
-	if err := workload.List(ctx, existing, client.MatchingLabels{infrav1.StandInLabel: id}); err != nil {
+	if err := connection.Uncached.List(ctx, existing, client.MatchingLabels{infrav1.StandInLabel: id}); err != nil {
 		return err
 	}
 	missing := slices.Clone(wanted)
@@ -76,12 +76,12 @@ func (r *Reconciler) writeStandIns(ctx context.Context, cluster client.ObjectKey
 		slice := &existing.Items[i]
 		if j := slices.IndexFunc(missing, func(m resourcev1.ResourceSlice) bool { return equality.Semantic.DeepEqual(m.Spec, slice.Spec) }); j >= 0 {
 			missing = slices.Delete(missing, j, j+1)
-		} else if err := workload.Delete(ctx, slice); client.IgnoreNotFound(err) != nil {
+		} else if err := connection.Uncached.Delete(ctx, slice); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
 	for i := range missing {
-		if err := workload.Create(ctx, &missing[i]); err != nil {
+		if err := connection.Uncached.Create(ctx, &missing[i]); err != nil {
 			return err
 		}
 	}

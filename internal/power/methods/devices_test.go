@@ -12,6 +12,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/chassis"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/ipmibmc"
@@ -75,7 +76,7 @@ func TestProtocolThatIsRefusedDoesNotLockTheOtherOut(t *testing.T) {
 			s.redfish.SetFaults(test.redfish)
 			s.ipmi.SetFaults(test.ipmi)
 			for range 3 {
-				s.Expect(s.methods.Sleep(t.Context(), power.SleepOrder{})).To(HaveField("Method", test.works))
+				s.Expect(s.methods.Sleep(t.Context(), power.SleepOrder{Gate: host.LastSecondObjection})).To(HaveField("Method", test.works))
 				s.Expect(s.machine.HasPower()).To(BeFalse())
 				s.Expect(s.methods.Wake(t.Context(), 1)).To(HaveField("Method", test.works))
 				s.Expect(s.machine.HasPower()).To(BeTrue())

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	decision "github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/chassis"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim/webdevice"
@@ -60,13 +61,13 @@ func TestHAGuestIsNotCutWithoutForceOff(t *testing.T) {
 			g := NewWithT(t)
 			proxmox, machine := haGuest()
 			methods := fromExample(t, proxmox, edit)
-			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{})).Error().To(notSupported("forceOff: AfterTimeout"))
+			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{Gate: decision.LastSecondObjection})).Error().To(notSupported("forceOff: AfterTimeout"))
 			g.Expect(methods.Sleepers[0].Method.Sleep(t.Context(), power.SleepRequest{})).Error().To(notSupported("HA state to ignored"))
 			proxmox.Pass(time.Hour)
 			g.Expect(machine.Actions()).To(BeEmpty())
 
 			proxmox.SetHA(false)
-			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{})).To(HaveField("Method", infrav1.MethodHTTP))
+			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{Gate: decision.LastSecondObjection})).To(HaveField("Method", infrav1.MethodHTTP))
 			proxmox.Pass(time.Hour)
 			g.Expect(machine.HasPower()).To(BeTrue())
 		})
@@ -81,7 +82,7 @@ func TestHAGuestThatMayBeForcedIsCutJustBeforeShutdownSecondsEnd(t *testing.T) {
 			methods := fromExample(t, proxmox, func(s *infrav1.PowerHostSpec) {
 				s.Power.ForceOff, s.Timeouts.ShutdownSeconds = infrav1.ForceOffAfterTimeout, seconds
 			})
-			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{})).Error().NotTo(HaveOccurred())
+			g.Expect(methods.Sleep(t.Context(), power.SleepOrder{Gate: decision.LastSecondObjection})).Error().NotTo(HaveOccurred())
 			proxmox.Pass(cut - time.Second)
 			g.Expect(machine.HasPower()).To(BeTrue())
 			proxmox.Pass(time.Second)

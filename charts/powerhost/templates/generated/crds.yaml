@@ -643,6 +643,27 @@ spec:
                   fails does not move it.
                 format: date-time
                 type: string
+              availability:
+                description: |-
+                  availability says whether a Machine could have the host, were it not claimed.
+                  It is absent until the host has been observed.
+                properties:
+                  clusterName:
+                    description: clusterName is the Cluster that a host with join
+                      is a member of. Absent means that it is free for any.
+                    maxLength: 63
+                    type: string
+                  obstacle:
+                    description: obstacle is the reason why no Machine may claim the
+                      host. Absent means that one may.
+                    maxLength: 256
+                    type: string
+                  withoutKubelet:
+                    description: 'withoutKubelet says that the host is a last choice:
+                      only its address shows it to be awake, and that may be another
+                      machine''s.'
+                    type: boolean
+                type: object
               certificateExpiry:
                 description: certificateExpiry is when the kubelet's client certificate
                   runs out, as last read.
@@ -2444,7 +2465,8 @@ spec:
                   conditions are Ready (the host is healthy, awake or asleep; the message
                   says what it is doing or what is wrong), Claimable (a Machine could claim
                   it now), KubeletValid (its version and certificate let it come back), NodeKept
-                  (why the Node of a host that is down stays) and Paused.
+                  (why the Node of a host that is down stays) and Paused. Each kind of fault has a
+                  condition too, which is there only while it is true. Ready repeats the most pressing.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2521,6 +2543,11 @@ spec:
               machineName:
                 description: machineName is the Machine that has claimed the host.
                 maxLength: 253
+                type: string
+              managedSince:
+                description: managedSince is when the provider first claimed or woke
+                  the host. Until then it leaves a running host as it is.
+                format: date-time
                 type: string
               mode:
                 description: 'mode is the mode in force: the override annotation,

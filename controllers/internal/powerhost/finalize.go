@@ -1,0 +1,64 @@
+package powerhost
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
+)
+
+// startsBare is what follows for a host whose Node was not put back.
+const startsBare = "When the host starts, it lacks the labels and taints that it had."
+
+// teardownDeadline is until when a deleted host waits for its cluster, or zero.
+func teardownDeadline(v *view) time.Time {
+	if !kit.Deleting(v.host) {
+		return time.Time{}
+	}
+	return v.host.DeletionTimestamp.Add(kit.TeardownPatience)
+}
+
+// finalize lets a deleted host go once it has been released, or cannot be in time. failure is that of its step.
+func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, failure error) (gone bool, err error) {
+	name, overdue := v.host.NodeName(), !v.now.Before(teardownDeadline(v))
+	switch remembered := step.Record.Node; {
+	case !kit.Deleting(v.host), step.Scope.Kind != host.Ending:
+		return false, nil
+	case failure == nil && step.Record.Claim == nil && step.Record.ManagedSince.IsZero():
+		// The Events of its release are still to be sent.
+		r.announce(ctx, v, step, describeStatus(v, step))
+	case overdue && failure != nil && step.Node.Action == host.RestoreNode && step.Record.Claim == nil:
+		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf("Node %s was not put back (%v). %s", name, failure, startsBare))
+	case !overdue, failure != nil, v.workload != nil:
+		return false, nil
+	case remembered != nil && !remembered.AbsentSince.IsZero():
+		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s was not put back. %s", name, startsBare))
+	default:
+		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s.", name, infrav1.UnclaimedTaint))
+	}
+
+	if record := v.record.DeepCopy(); record != nil {
+		if err := r.RemoveFinalizer(ctx, record); err != nil {
+			return true, err
+		}
+		if err := r.Client.Delete(ctx, record); client.IgnoreNotFound(err) != nil {
+			return true, err
+		}
+	}
+	return true, r.RemoveFinalizer(ctx, v.host)
+}
+
+// releaseOrphanedRecord lets the garbage collector have the record of a host
+// whose finalizer was removed by force.
+func (r *Reconciler) releaseOrphanedRecord(ctx context.Context, key client.ObjectKey) error {
+	record, err := kit.Find[infrav1.PowerHostRecord](ctx, r.Client, key.Namespace, key.Name)
+	if record == nil || !kit.Deleting(record) {
+		return err
+	}
+	return r.RemoveFinalizer(ctx, record)
+}

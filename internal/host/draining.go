@@ -1,0 +1,63 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// draining handles a host whose pods are leaving. Cluster API drains the Node of a deleted Machine first. The
+// provider then cordons it too (node.go), evicts what is left, and asks the host to sleep once the gate has no objection.
+// A host that has refused comes back here, and is asked until it has nothing against it.
+func draining(f *facts, g goal) move {
+	switch {
+	case f.off:
+		return leave(foundOff)
+	case f.dark:
+		return leave(foundDark)
+	case f.usedElsewhere && (!f.hung() || g.aim != beAsleep):
+		return leave(usedElsewhere)
+	case f.scope.Kind == Paused:
+		return move{}
+	case g.aim != beAsleep && f.clusterAPIDrains():
+		return f.signalInDoubt(g)
+	case g.aim != beAsleep:
+		return leave(calledOff)
+	case f.record.Veto != nil:
+		return f.followVeto()
+	case f.objection(beforeRequest) != nil:
+		return order(f.awaitGate())
+	}
+	return move{cause: passedGate, edit: f.recordRequest}
+}
+
+// clusterAPIDrains reports whether the host's Machine is being deleted, and has not been given back yet.
+func (f *facts) clusterAPIDrains() bool {
+	return f.inCharge && f.machineGoing && f.claimAt(infrav1.ClaimProvisioned)
+}
+
+// followVeto keeps what the host has said against its sleep, until it says otherwise.
+// That it can no longer be asked lifts nothing.
+func (f *facts) followVeto() move {
+	veto, last := f.record.Veto, f.Calls.Preflight
+	switch {
+	case !last.Started.After(veto.Time.Time):
+	case last.Fault == nil:
+		return change("it no longer objects to its sleep", func(r *record) { r.Veto = nil })
+	case last.Fault.Reason == infrav1.WrongHostReason && f.member.Vacant:
+		// Whoever restarted it may be using it.
+		return move{cause: restarted, edit: func(r *record) { r.Vacancy = nil }}
+	case last.Fault.Veto && (last.Fault.Reason != veto.Reason || last.Fault.Message != veto.Message):
+		return change("it has another reason to stay awake", func(r *record) { r.Veto.Reason, r.Veto.Message = last.Fault.Reason, last.Fault.Message })
+	}
+	return order(orders{preflight: true})
+}
+
+func (f *facts) describeDraining() *Verdict {
+	if f.claimAt(infrav1.ClaimProvisioned) {
+		return yes(infrav1.DrainingReason,
+			fmt.Sprintf("Cluster API is draining the Node. The Deleting condition of Machine %s says what it waits for.", f.record.Claim.MachineName))
+	}
+	return cmp.Or(f.objection(beforeRequest), stillDraining)
+}

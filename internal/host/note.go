@@ -1,0 +1,37 @@
+package host
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
+)
+
+// note puts in the record what has been read, or found by a call. It decides nothing.
+func note(r *record, in *Snapshot, now time.Time) {
+	if in.Remembered != nil {
+		r.Node = in.Remembered.DeepCopy()
+	}
+	r.SSHHostKey = cmp.Or(in.Calls.HostKey, r.SSHHostKey)
+	if !now.Before(r.KeepUntil.Time) {
+		r.KeepUntil = metav1.MicroTime{}
+	}
+	membership.Note(r, in.Join)
+	noteRequest(r, in, now)
+	noteDevice(r, in)
+	noteTies(r, in, now)
+	noteDraw(r, in)
+}
+
+// noteDevice remembers a device that has called the running host off, until the next check or a change of the spec.
+func noteDevice(r *record, in *Snapshot) {
+	switch last := in.Calls.Check; {
+	case last.Fault != nil && last.Fault.Reason == infrav1.WrongHostReason:
+		r.ForeignDevice = new(in.Configuration)
+	case !last.Finished.IsZero() && last.Fault == nil, r.ForeignDevice != nil && *r.ForeignDevice != in.Configuration:
+		r.ForeignDevice = nil
+	}
+}
