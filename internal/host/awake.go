@@ -103,7 +103,7 @@ func (f *facts) describeAwake() *Verdict {
 	case f.Mode == infrav1.ModeAlwaysOn:
 		return yes(infrav1.AwakeReason, "The mode is AlwaysOn. The Node takes no new pods until a Machine claims the host.")
 	case f.dueToSleep():
-		return cmp.Or(f.objection(beforeDrain), yes(infrav1.AwakeReason, "The host is due to sleep. Waiting for a heartbeat of its kubelet."))
+		return f.objectionOr(beforeDrain, yes(infrav1.AwakeReason, "The host is due to sleep. Waiting for a heartbeat of its kubelet."))
 	case !f.managed():
 		return yes(infrav1.NeverClaimedReason, "The host was running when it was enrolled, and is left as it is until a Machine claims it.")
 	}

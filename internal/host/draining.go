@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"fmt"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -27,7 +26,7 @@ func draining(f *facts, g goal) move {
 	case f.record.Veto != nil:
 		return f.followVeto()
 	case f.objection(beforeRequest) != nil:
-		return order(f.awaitGate())
+		return order(f.objection(beforeRequest).needs)
 	}
 	return move{cause: passedGate, edit: f.recordRequest}
 }
@@ -59,5 +58,5 @@ func (f *facts) describeDraining() *Verdict {
 		return yes(infrav1.DrainingReason,
 			fmt.Sprintf("Cluster API is draining the Node. The Deleting condition of Machine %s says what it waits for.", f.record.Claim.MachineName))
 	}
-	return cmp.Or(f.objection(beforeRequest), stillDraining)
+	return f.objectionOr(beforeRequest, stillDraining)
 }

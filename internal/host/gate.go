@@ -30,6 +30,8 @@ type check struct {
 	scope   func(*Surroundings) *Scope
 	objects func(*facts) *Verdict
 	finds   func(power.Findings) *power.Fault
+	// needs is what gets a host through a check beforeRequest, if it does not just have to wait.
+	needs orders
 }
 
 // gate lists them all. Every shutdown passes it, whatever its cause, and on an uncached
@@ -52,26 +54,40 @@ var gate = []check{
 	{name: "not the last relay", at: beforeDrain, objects: notLastRelay},
 
 	{name: "kubelet alive", at: beforeRequest, objects: kubeletAlive},
-	{name: "still in no cluster", at: beforeRequest, objects: stillVacant},
+	{name: "still in no cluster", at: beforeRequest, objects: stillVacant, needs: orders{inspect: true}},
 	{name: "Node cordoned", at: beforeRequest, objects: nodeClosed},
-	{name: "Node drained", at: beforeRequest, objects: nodeDrained},
+	{name: "Node drained", at: beforeRequest, objects: nodeDrained, needs: orders{drain: true}},
 
 	{name: "device is its own", at: lastSecond, finds: func(found power.Findings) *power.Fault { return found.ForeignDevice }},
 	{name: "can stay off and be woken", at: lastSecond, finds: func(found power.Findings) *power.Fault { return cmp.Or(found.Hypervisor, found.Unwakeable) }},
 	{name: "not in use", at: lastSecond, finds: func(found power.Findings) *power.Fault { return found.InUse }},
 }
 
-// objection returns what the first check of a moment has against the shutdown, or nil.
-func (f *facts) objection(at moment) *Verdict {
+// objection is what a check has against a shutdown.
+type objection struct {
+	*Verdict
+	needs orders
+}
+
+// objection returns that of the first check of a moment which has one, or nil.
+func (f *facts) objection(at moment) *objection {
 	for i := range gate {
 		if gate[i].at != at {
 			continue
 		}
-		if objection := gate[i].objects(f); objection != nil {
-			return objection
+		if verdict := gate[i].objects(f); verdict != nil {
+			return &objection{verdict, gate[i].needs}
 		}
 	}
 	return nil
+}
+
+// objectionOr returns what the first check of a moment has against the shutdown, or else otherwise.
+func (f *facts) objectionOr(at moment, otherwise *Verdict) *Verdict {
+	if objection := f.objection(at); objection != nil {
+		return objection.Verdict
+	}
+	return otherwise
 }
 
 // LastSecondObjection is the part of the gate that goes with the request.
@@ -147,12 +163,4 @@ func (f *facts) closed() bool { return f.Node.Unschedulable && f.Node.Marks.Tain
 // drained reports whether no pod is in the way. One that has been evicted waits in vain for a kubelet that is dead.
 func (f *facts) drained() bool {
 	return f.Pods != nil && (f.Pods.Blocking == "" || (f.dead && f.Pods.Evicted))
-}
-
-// awaitGate returns what a host that the gate holds back needs to get through.
-func (f *facts) awaitGate() orders {
-	if f.member.Vacant {
-		return orders{inspect: f.reachable && f.answer == power.Open}
-	}
-	return orders{drain: (f.alive || f.hung()) && f.Node.Exists && !f.drained()}
 }

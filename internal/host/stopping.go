@@ -41,7 +41,7 @@ func stopping(f *facts, g goal) move {
 		return f.followVeto()
 	case !f.dueAgain():
 	case f.objection(beforeRequest) != nil:
-		return order(f.awaitGate())
+		return order(f.objection(beforeRequest).needs)
 	default:
 		return change("it still runs, and is asked again", f.recordRequest)
 	}

@@ -3,10 +3,11 @@ package node
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,7 +44,9 @@ func (w Writer) Restore(ctx context.Context, marks host.Marks) error {
 // Mark brings the Node in line with step. It fails with a conflict if the Node
 // has changed since it was read.
 func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeStep) error {
-	node := observed.DeepCopy()
+	// Nearly every call finds nothing to do, so only what marks change is copied and compared at first.
+	node := new(*observed)
+	node.Labels, node.Annotations, node.Spec = maps.Clone(node.Labels), maps.Clone(node.Annotations), *node.Spec.DeepCopy()
 	if step.Refill {
 		release, err := w.refill(ctx, node)
 		if err != nil {
@@ -58,22 +61,30 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeS
 	if step.SetProviderID && node.Spec.ProviderID == "" {
 		node.Spec.ProviderID = infrav1.ProviderIDScheme + w.Host.Namespace + "/" + w.Host.Name
 	}
-	if !equality.Semantic.DeepEqual(node, observed) {
+	if !sameMarks(node, observed) {
+		node = node.DeepCopy()
 		if err := w.Client.Patch(ctx, node, client.MergeFromWithOptions(observed, client.MergeFromWithOptimisticLock{})); err != nil {
 			return fmt.Errorf("updating Node %s: %w", node.Name, err)
 		}
 	}
 
 	// The condition goes last, since it may be all that shows the other marks of sleep to be ours.
-	before := node.DeepCopy()
-	setSuspended(node, step.Marks, w.Now)
-	if equality.Semantic.DeepEqual(node, before) {
+	before := new(*node)
+	node.Status.Conditions = slices.Clone(node.Status.Conditions)
+	if setSuspended(node, step.Marks, w.Now); slices.Equal(node.Status.Conditions, before.Status.Conditions) {
 		return nil
 	}
+	node = node.DeepCopy()
 	if err := w.Client.Status().Patch(ctx, node, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
 	}
 	return nil
+}
+
+func sameMarks(a, b *corev1.Node) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		a.Spec.Unschedulable == b.Spec.Unschedulable && a.Spec.ProviderID == b.Spec.ProviderID && slices.Equal(a.Spec.PodCIDRs, b.Spec.PodCIDRs) &&
+		slices.EqualFunc(a.Spec.Taints, b.Spec.Taints, func(x, y corev1.Taint) bool { return x.MatchTaint(&y) && x.Value == y.Value })
 }
 
 // refill puts on node what is remembered, with its pod ranges if they are still free.

@@ -19,6 +19,8 @@ type attempt struct {
 	forceFrom time.Time
 	// asksHost is set if a method can ask the host itself, and onlyByCard if nothing else wakes it.
 	asksHost, onlyByCard bool
+	// onlyByDevice is set if nothing but its BMC or its plug wakes it.
+	onlyByDevice bool
 }
 
 // followAttempts notes what the record says of a shutdown, and holds a new attempt to the gate.
@@ -43,6 +45,7 @@ func (c *Checker) followAttempts(h *Host, now time.Time) {
 	if host := h.host; host != nil {
 		next.forceFrom = h.record.StateSince.Add(host.Spec.Timeouts.Shutdown())
 		next.asksHost, next.onlyByCard = host.Spec.Power.SSH != nil || host.Spec.Power.NodePod != nil, onlyByCard(host)
+		next.onlyByDevice = host.Spec.Power.WakeOnLAN == nil && host.Spec.Power.Job == nil && host.Spec.Power.HetznerRobot == nil
 	}
 	h.attempts = append(h.attempts, next)
 	c.rememberMarks(h, began)
@@ -131,6 +134,8 @@ func (c *Checker) hiddenObjection(h *Host, a act, gate attempt) (Promise, string
 		return DrainsFirst, "it was in use"
 	case asked && gate.onlyByCard && has(Unwakeable):
 		return StaysWakeable, "its card could not wake it"
+	case gate.onlyByDevice && has(Unreadable):
+		return StaysWakeable, "the one device that could wake it did not answer"
 	case has(Miswired):
 		return StaysWakeable, "its device was another machine's"
 	case vacant && h.traits[Joined].cover(gate.began.Add(-inspection-o.Transit), a.at):

@@ -72,6 +72,8 @@ type Options struct {
 	Verbose bool
 	// Prepare, if set, is called before any object exists, to add hooks.
 	Prepare func(*Site)
+	// OnViolation, if set, hears of each broken promise, which then does not fail the test.
+	OnViolation func(explanation string)
 }
 
 // Site is one installation. Its methods fail the test where they cannot do their job. A random
@@ -107,6 +109,12 @@ func Run(t *testing.T, options Options, test func(*Site)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, options)
 		defer s.end(options.Seed)
+		if options.OnViolation != nil {
+			s.watcher.report = func(explanation string) {
+				options.OnViolation(explanation)
+				s.watcher.broken = true
+			}
+		}
 		if options.Prepare != nil {
 			options.Prepare(s)
 		}
