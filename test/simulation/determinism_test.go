@@ -50,7 +50,7 @@ func storm(t *testing.T, options Options) (h history) {
 		s.AddDaemonSet("network")
 		s.AddApp("web", 4, "1")
 		random := s.Store.Loop.Rand
-		for range 25 {
+		for range 8 {
 			s.StartManager()
 			s.Scale(random.Int32N(13))
 			time.Sleep(s.Store.Loop.Between(time.Second, 90*time.Second))

@@ -61,6 +61,7 @@ func TestBudgetHoldsTheDrainAndADaemonSetDoesNot(t *testing.T) {
 }
 
 func TestKillAtAnyWriteCostsNoSecondBootOrShutdown(t *testing.T) {
+	t.Parallel()
 	for _, moment := range []kube.Moment{kube.BeforeEffect, kube.AfterEffect} {
 		for n, killed := 1, true; killed; n++ {
 			Run(t, Options{ControlPlane: Hosted, FastPatches: true}, func(s *Site) {
