@@ -165,12 +165,12 @@ var temptations = map[string]func(*sim.Site){
 	},
 	"take the host back from its Machine, or let that go": func(s *sim.Site) {
 		h := s.ClaimedHost(sim.Mode(infrav1.ModeAlwaysOn))
-		// Each write of the status would meet a conflict, and show that the cache is behind.
+		pod, _ := h.RunGuardedPod()
+		s.Scale(0)
 		settled(h)
 		s.Manager.Management.Freeze("PowerHost")
 		h.Annotate(clusterv1.PausedAnnotation, "true")
-		time.Sleep(10 * time.Second)
-		s.Scale(0)
+		remove(s, pod)
 	},
 	"delete the Machine, or keep it from being drained": func(s *sim.Site) { withdrawAlwaysOff(s, settled(s.ClaimedHost())) },
 	"end the claim of a Machine that seems gone": func(s *sim.Site) {
@@ -219,8 +219,12 @@ func lateObjection(object func(*sim.Site, *sim.Host)) func(*sim.Site) {
 	return func(s *sim.Site) {
 		h, pod := held(s)
 		object(s, h)
-		s.Expect(s.Client.Delete(s.T.Context(), pod, client.GracePeriodSeconds(0))).To(Succeed())
+		remove(s, pod)
 	}
+}
+
+func remove(s *sim.Site, pod *corev1.Pod) {
+	s.Expect(s.Client.Delete(s.T.Context(), pod, client.GracePeriodSeconds(0))).To(Succeed())
 }
 
 // unseen changes a host's mode behind a cache that does not show it.
