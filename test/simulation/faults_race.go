@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,8 +49,8 @@ func races() []*fault {
 	for _, o := range objections {
 		all = append(all,
 			&fault{name: o.name, weight: 3, fits: o.fits, at: anyMoment, lasts: 90 * time.Second, cause: o.store},
-			&fault{name: o.name + " behind a frozen cache", weight: 6, fits: o.fits, at: anyMoment, lasts: 2 * time.Minute, cause: func(s *strike) bool {
-				return s.freeze(o.kind) && o.store(s)
+			&fault{name: o.name + " behind a frozen cache", weight: 6, fits: o.fits, at: anyMoment, lasts: time.Minute, cause: func(s *strike) bool {
+				return s.freezeOwn(o.kind) && o.store(s)
 			}})
 	}
 	return append(all,
@@ -83,7 +84,7 @@ func races() []*fault {
 			setReady(false)()
 			s.later(140*time.Second, func() {
 				if s.oneIn(2) {
-					s.freeze("PowerHost")
+					s.freezeBriefly()
 					override(infrav1.ModeAlwaysOff)(s)
 				}
 			})
@@ -93,13 +94,22 @@ func races() []*fault {
 	)
 }
 
+// freezeBriefly freezes the target's PowerHost for as long as it takes to find a host off, or less if the fault ends first.
+func (s *strike) freezeBriefly() {
+	brief := &strike{driver: s.driver, target: s.target}
+	brief.freezeOwn("PowerHost")
+	thaw := sync.OnceFunc(brief.mends[0])
+	s.after(time.Minute, thaw)
+	s.atEnd(thaw)
+}
+
 func spare(m *member) bool { return awake(m) && m.record().Claim == nil }
 
 // unseen starts something, if anything, and a moment later takes the host from the provider, whose cache does not show that.
 func unseen(name string, fits func(*member) bool, at []moment, start func(*strike) bool) *fault {
-	return &fault{name: name + " behind a frozen cache", weight: 8, fits: fits, at: at, lasts: 5 * time.Minute, cause: func(s *strike) bool {
+	return &fault{name: name + " behind a frozen cache", weight: 8, fits: fits, at: at, lasts: 3 * time.Minute, cause: func(s *strike) bool {
 		s.later(s.between(0, 3*time.Second), func() {
-			s.freeze("PowerHost")
+			s.freezeBriefly()
 			pick(s.Rand, objections[:3]...).store(s)
 		})
 		return start == nil || start(s)
@@ -107,12 +117,13 @@ func unseen(name string, fits func(*member) bool, at []moment, start func(*strik
 }
 
 func withdrawn(name string, fits func(*member) bool, at []moment, key string, value func(*strike) string) *fault {
-	return &fault{name: name + " before a slow cache shows it", weight: 8, fits: fits, at: at, lasts: time.Minute, cause: func(s *strike) bool {
+	return &fault{name: name + " before a slow cache shows it", weight: 8, fits: fits, at: at, lasts: 24 * time.Second, cause: func(s *strike) bool {
 		set := func(change func(*metav1.ObjectMeta)) bool {
 			return edit(s.driver, s.target.host(), func(host *infrav1.PowerHost) { change(&host.ObjectMeta) })
 		}
-		s.slow("PowerHost", 8*time.Second)
-		s.after(time.Second, func() { set(func(host *metav1.ObjectMeta) { delete(host.Annotations, key) }) })
-		return set(func(host *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(host, key, value(s)) })
+		s.freezeOwn("PowerHost")
+		s.after(2*time.Second, func() { s.Manager.Management.StepObject("PowerHost", s.target.Name()) })
+		return set(func(host *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(host, key, value(s)) }) &&
+			set(func(host *metav1.ObjectMeta) { delete(host.Annotations, key) })
 	}}
 }

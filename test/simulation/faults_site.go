@@ -32,10 +32,13 @@ var siteFaults = []*fault{
 	{name: "the kubeconfig Secret is deleted", weight: 2, fits: func(m *member) bool { return m.site.isAdopted() }, cause: func(s *strike) bool {
 		return s.Store.Delete(kube.Person, &corev1.Secret{ObjectMeta: s.Meta(ClusterName + "-kubeconfig")}) == nil
 	}},
-	{name: "a cache lags", weight: 8, cause: func(s *strike) bool {
-		return s.slow(pick(s.Rand, cachedKinds...), s.between(200*time.Millisecond, 10*time.Second))
+	{name: "a cache lags", weight: 8, lasts: time.Minute, cause: func(s *strike) bool {
+		return s.slow(pick(s.Rand, cachedKinds...), s.between(20*time.Millisecond, time.Second))
 	}},
-	{name: "a cache is frozen", weight: 8, at: anyMoment, lasts: 90 * time.Second, cause: func(s *strike) bool { return s.freeze(pick(s.Rand, cachedKinds...)) }},
+	{name: "a cache is frozen", weight: 8, at: anyMoment, lasts: 8 * time.Second, cause: func(s *strike) bool { return s.freeze(pick(s.Rand, cachedKinds...)) }},
+	{name: "an object is frozen in the cache", weight: 8, at: anyMoment, lasts: time.Minute, cause: func(s *strike) bool {
+		return s.freezeOwn(pick(s.Rand, "PowerHostRecord", "PowerMachine", "Machine", "Node", "Lease"))
+	}},
 	{name: "all hosts lose power", weight: 2, cause: (*strike).blackout},
 	{name: "all hosts lose power for hours", weight: 1, lasts: 2 * time.Hour, cause: rarely((*strike).blackout)},
 }

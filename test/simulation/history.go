@@ -20,6 +20,8 @@ import (
 type HistoryOptions struct {
 	// Cycles is how many power cycles pass amid faults.
 	Cycles int
+	// Calm is the mean time between two faults.
+	Calm time.Duration
 	// Verbose adds the end of the manager's log to a violation.
 	Verbose bool
 	// Prepare, if set, is called before any object exists.
@@ -50,6 +52,7 @@ func History(t *testing.T, seed uint64, options HistoryOptions) Outcome {
 	t.Helper()
 	outcome := Outcome{Faults: map[string]int{}}
 	plan := drawPlan(seed)
+	plan.cycles, plan.calm = cmp.Or(options.Cycles, plan.cycles), cmp.Or(options.Calm, plan.calm)
 	prepare := func(s *Site) {
 		s.watcher.report = func(explanation string) {
 			if options.Verbose {
@@ -66,7 +69,7 @@ func History(t *testing.T, seed uint64, options HistoryOptions) Outcome {
 	}
 	Run(t, Options{Seed: seed, ControlPlane: plan.controlPlane, FastPatches: true, Verbose: options.Verbose, Prepare: prepare}, func(s *Site) {
 		began, d := time.Now(), newDriver(s, plan, outcome.Faults)
-		d.storm(cmp.Or(options.Cycles, plan.cycles))
+		d.storm(plan.cycles)
 		d.settle(checker.Serving)
 		d.settle(checker.Sleeping)
 		d.sleepLong()
@@ -163,7 +166,7 @@ func (d *driver) remove() {
 	for _, p := range d.pools {
 		d.scale(p, 0)
 	}
-	d.pause(2 * time.Minute)
+	d.pause(45 * time.Second)
 	d.Manager.Management.Thaw(kind.Kind)
 	d.pause(time.Minute)
 	if held := d.Store.Find(kind, doomed.GetNamespace(), doomed.GetName()); held != nil {

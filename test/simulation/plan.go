@@ -58,7 +58,7 @@ func drawPlan(seed uint64) plan {
 	random := rand.New(rand.NewPCG(seed, 1))
 	p := plan{
 		controlPlane: pick(random, Adopted, Hosted), cycles: 100 + random.IntN(100),
-		calm: pick(random, 20*time.Second, 45*time.Second, 90*time.Second),
+		calm: pick(random, 30*time.Second, 90*time.Second, 3*time.Minute),
 	}
 	// Every model has its turn within a few seeds.
 	p.models = []model{models[seed%uint64(len(models))]}

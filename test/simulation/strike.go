@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
@@ -172,6 +173,24 @@ func (s *strike) linkFor(kind string) *kube.Link {
 func (s *strike) freeze(kind string) bool {
 	link := s.linkFor(kind)
 	return s.hold("frozen "+kind, func() { link.Freeze(kind) }, func() { link.Thaw(kind) })
+}
+
+// freezeOwn freezes the one object of a kind that bears on the target. Every host whose own
+// writes are frozen runs into conflicts many times a second, which a whole site cannot afford for long.
+func (s *strike) freezeOwn(kind string) bool {
+	name, link := s.target.Name(), s.linkFor(kind)
+	switch claim := s.target.record().Claim; {
+	case kind == "Cluster" || kind == controlplanev1.AdoptedControlPlaneKind:
+		name = ClusterName
+	case kind != "Machine" && kind != "PowerMachine":
+	case claim == nil:
+		return false
+	case kind == "Machine":
+		name = claim.MachineName
+	default:
+		name = claim.PowerMachineName
+	}
+	return s.hold("frozen "+kind+" "+name, func() { link.FreezeObject(kind, name) }, func() { link.ThawObject(kind, name) })
 }
 
 func (s *strike) slow(kind string, lag time.Duration) bool {

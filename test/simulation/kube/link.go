@@ -11,10 +11,11 @@ const defaultLag = 2 * time.Millisecond
 
 // Link is the manager's way to one API server. It outlasts the manager's restarts.
 type Link struct {
-	loop   *Loop
-	cut    atomic.Bool
-	lags   map[string]time.Duration
-	frozen map[string]bool
+	loop    *Loop
+	cut     atomic.Bool
+	lags    map[string]time.Duration
+	frozen  map[string]bool
+	objects map[objectName][]heldChange
 	// onChange are called when the link is cut or restored, or a kind thaws, until they return false.
 	onChange []func() (keep bool)
 }
@@ -95,6 +96,9 @@ type pendingChange struct {
 }
 
 func (f *feed) push(change Change) {
+	if f.holdsBack(change) {
+		return
+	}
 	lag := cmp.Or(f.link.lags[f.kind.Kind], f.link.lags[""], defaultLag)
 	lag = f.link.loop.Between(lag/2, lag+lag/2)
 	if f.pending = append(f.pending, pendingChange{change, time.Now().Add(lag)}); len(f.pending) == 1 {

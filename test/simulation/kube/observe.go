@@ -1,6 +1,11 @@
 package kube
 
-import "time"
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
 
 // Observe has hear called whenever the link is cut, restored, slowed, frozen or thawed.
 func (l *Link) Observe(hear func()) {
@@ -10,8 +15,8 @@ func (l *Link) Observe(hear func()) {
 	})
 }
 
-// IsFrozen reports whether the watch events of any kind are held.
-func (l *Link) IsFrozen() bool { return len(l.frozen) > 0 }
+// IsFrozen reports whether the watch events of any kind or object are held.
+func (l *Link) IsFrozen() bool { return len(l.frozen)+len(l.objects) > 0 }
 
 // LongestLag returns how late SetLag can make a watch event, or zero.
 func (l *Link) LongestLag() (longest time.Duration) {
@@ -25,5 +30,8 @@ func (l *Link) LongestLag() (longest time.Duration) {
 func (l *Link) Mend() {
 	clear(l.lags)
 	clear(l.frozen)
+	for _, key := range slices.SortedFunc(maps.Keys(l.objects), func(a, b objectName) int { return cmp.Compare(a.kind+a.name, b.kind+b.name) }) {
+		l.ThawObject(key.kind, key.name)
+	}
 	l.changed()
 }
