@@ -39,8 +39,9 @@ func (c *Checker) checkClaimStep(h *Host, after *infrav1.PowerHostRecordSpec, no
 	case to == claim.Stage:
 	case to == infrav1.ClaimProvisioned:
 		c.checkProvision(h, after, now)
+	// A removal ends a pause.
 	case to == infrav1.ClaimReturning, to == infrav1.ClaimReturned:
-		c.forbid(h, "its claim became "+string(to), machineStands|paused, read, now)
+		c.forbid(h, "its claim became "+string(to), machineStands|paused.when(!h.ever(removed, read, now)), read, now)
 	}
 }
 

@@ -91,11 +91,16 @@ func (c *Checker) checkMembership(h *Host, after *infrav1.PowerHostRecordSpec, n
 		c.forbid(h, "its join was decided", notInCharge|noMachineWaits, read, now)
 	case to == infrav1.JoinResetting:
 		const deed = "its reset was decided"
-		c.forbid(h, deed, h.againstReset(read, now)|noCauseForReset, read, now)
+		among := h.againstReset(read, now) | noCauseForReset
+		if claimStage(after) == infrav1.ClaimReturning && h.standing&claimed != 0 {
+			// The same step has taken the host back from its Machine, which for an etcd member is the cause.
+			among = among&^(provisionedClaim|noCauseForReset.when(h.standing&etcdMember != 0)) | machineStands
+		}
+		c.forbid(h, deed, among, read, now)
 		c.checkManagerElsewhere(h, deed, now)
 	case to != infrav1.JoinSpoiled || from == infrav1.JoinResetting || failedAnew(h.record, after):
 	case h.standing&etcdMember != 0:
-		c.forbid(h, "its etcd member was given up", machineStands|paused|(removed&^hostRemoved), read, now)
+		c.forbid(h, "its etcd member was given up", machineStands|(paused|removed).when(h.standing&hostRemoved == 0), read, now)
 	case after.Membership.MachineName == claimant(h.record) && !h.record.Membership.Since.Before(&h.record.Claim.Since):
 		c.forbid(h, "its join was given up", machineStands|paused, read, now)
 	}

@@ -63,7 +63,11 @@ func rangeIsFree(m *member) bool {
 func (s *strike) cordon() bool {
 	node := s.target.node()
 	// To a Node that is cordoned already, kubectl writes nothing.
-	return node != nil && !node.Spec.Unschedulable && edit(s.driver, node, checker.Cordon) && s.hold("cordon "+s.target.Name(), func() {}, func() {})
+	if node == nil || node.Spec.Unschedulable {
+		return false
+	}
+	s.target.cordoned = edit(s.driver, node, checker.Cordon)
+	return s.hold("cordon "+s.target.Name(), func() {}, func() {})
 }
 
 func localVolume(name, node string) *corev1.PersistentVolume {

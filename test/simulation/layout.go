@@ -29,6 +29,8 @@ type member struct {
 	pool *drivenPool
 	// ailments are the faults of its hardware that are in force.
 	ailments []*func(*ailing)
+	// cordoned is set once a person has cordoned its Node.
+	cordoned bool
 }
 
 func (d *driver) build() {

@@ -63,6 +63,10 @@ func (d *driver) tendNode(m *member) string {
 	case checker.Cordoned(node) && !cordonWanted:
 		edit(d, node, checker.Uncordon)
 		return "lifts a cordon"
+	// Where the manager did not see a cordon lifted, it takes the next for the same one.
+	case m.cordoned && !cordonWanted && node.Spec.Unschedulable && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.CordonedReason:
+		edit(d, node, func(node *corev1.Node) { node.Spec.Unschedulable = false })
+		return "lifts a cordon that is taken for a person's"
 	case metav1.HasLabel(node.ObjectMeta, controlPlaneLabel) && !m.pool.controlPlane && d.holds["control plane "+m.Name()] == 0:
 		edit(d, node, func(node *corev1.Node) { delete(node.Labels, controlPlaneLabel) })
 		return "takes a Node out of the control plane"
