@@ -56,12 +56,15 @@ func (c *Checker) Note(host, text string) {
 // History returns the last things that happened to a host, up to a moment after t.
 func (c *Checker) History(host string, t time.Time) string {
 	c.mu.Lock()
-	notes := slices.Clone(c.notes)
+	late := func(n note) bool { return n.at.After(t.Add(2 * c.options.Transit)) }
+	notes := slices.DeleteFunc(slices.Clone(c.notes), late)
+	// What concerns all must not crowd out the host's own.
+	notes = notes[max(0, len(notes)-linesPrinted/4):]
 	if h := cmp.Or(c.byNode[host], c.byName[host]); h != nil {
 		notes = append(notes, h.notes...)
 	}
 	c.mu.Unlock()
-	notes = slices.DeleteFunc(notes, func(n note) bool { return n.at.After(t.Add(2 * c.options.Transit)) })
+	notes = slices.DeleteFunc(notes, late)
 	slices.SortStableFunc(notes, func(a, b note) int { return a.at.Compare(b.at) })
 	var text strings.Builder
 	for _, n := range notes[max(0, len(notes)-linesPrinted):] {

@@ -22,10 +22,13 @@ var peopleFaults = []*fault{
 		return true
 	}},
 	{name: "a host is AlwaysOff", at: anyMoment, cause: override(infrav1.ModeAlwaysOff)},
-	{name: "a duplicate is enrolled", at: anyMoment, fits: func(m *member) bool { return m.host() != nil }, cause: func(s *strike) bool {
+	{name: "a duplicate is enrolled", at: anyMoment, cause: func(s *strike) bool {
+		if host := s.target.host(); host == nil || host.DeletionTimestamp != nil {
+			return false
+		}
 		twin := s.target.Object.DeepCopy()
 		twin.Name, twin.Spec.NodeName, twin.Spec.Mode = s.uniqueName("twin"), s.target.Name(), infrav1.ModeAlwaysOff
-		return s.create(twin)
+		return s.create(twin) && s.hold("twin of "+s.target.Name(), func() {}, func() {})
 	}},
 	{name: "a Secret is edited", weight: 2, lasts: time.Minute, cause: func(s *strike) bool { return s.spoilSecret(s.setPassword("wrong")) }},
 	{name: "a Secret is deleted", weight: 2, lasts: time.Minute, cause: func(s *strike) bool {

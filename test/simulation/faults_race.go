@@ -39,7 +39,7 @@ var objections = []objection{
 	}},
 	// The operator enrols it again. One that was joined would have to be reset by hand.
 	{name: "a PowerHost is deleted", kind: "PowerHost", fits: func(m *member) bool { return !m.pool.joins }, store: func(s *strike) bool {
-		return s.Store.Delete(kube.Person, s.target.Ref()) == nil
+		return s.deleteHost(s.target)
 	}},
 }
 

@@ -40,12 +40,19 @@ func (d *driver) tendHost(m *member) string {
 	case m.pool.relayed && !slices.ContainsFunc(m.pool.members, func(other *member) bool { return other.HasPower() }):
 		m.start()
 		return "starts a relay"
+	case ready.Reason == infrav1.ControlPlaneNodeReason && m.node() == nil && !m.pool.joins && d.deleteHost(m):
+		return "deletes a host whose lost Node was in the control plane"
 	// Once faults have stopped, a host must recover by itself.
 	case d.stormy && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.RestingReason && d.oneIn(3):
 		edit(d, host, func(host *infrav1.PowerHost) { host.Spec.Priority = new(1 - ptr.Deref(host.Spec.Priority, 0)) })
 		return "ends a rest by an edit"
 	}
 	return ""
+}
+
+// deleteHost leaves a host alone that has a duplicate, which would take its place.
+func (d *driver) deleteHost(m *member) bool {
+	return d.holds["twin of "+m.Name()] == 0 && d.Store.Delete(kube.Person, m.Ref()) == nil
 }
 
 func (d *driver) tendNode(m *member) string {
