@@ -110,7 +110,8 @@ func (f facts) index() int { return bits.TrailingZeros64(uint64(f)) }
 
 // each yields the facts of a set one by one.
 func (f facts) each(yield func(facts) bool) {
-	for ; f != 0 && yield(f&-f); f &= f - 1 {
+	for f != 0 && yield(f&-f) {
+		f &= f - 1
 	}
 }
 
