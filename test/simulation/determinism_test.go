@@ -19,7 +19,7 @@ type history struct {
 }
 
 func (h *history) note(words ...any) {
-	h.lines = append(h.lines, time.Now().Format("15:04:05.000000")+fmt.Sprint(words))
+	h.lines = append(h.lines, time.Now().Format("15:04:05.000000")+fmt.Sprintf("%v", words))
 }
 
 // expectSame shows where two histories part.
