@@ -14,6 +14,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
 // operate plays a person who does what the hosts' conditions ask for, and undoes what other people did.
@@ -40,12 +41,19 @@ func (d *driver) tendHost(m *member) string {
 	case m.pool.relayed && !slices.ContainsFunc(m.pool.members, func(other *member) bool { return other.HasPower() }):
 		m.start()
 		return "starts a relay"
+	case ready.Reason == infrav1.ControlPlaneNodeReason && m.node() == nil && !m.pool.joins && d.deleteHost(m):
+		return "deletes a host whose lost Node was in the control plane"
 	// Once faults have stopped, a host must recover by itself.
 	case d.stormy && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.RestingReason && d.oneIn(3):
 		edit(d, host, func(host *infrav1.PowerHost) { host.Spec.Priority = new(1 - ptr.Deref(host.Spec.Priority, 0)) })
 		return "ends a rest by an edit"
 	}
 	return ""
+}
+
+// deleteHost leaves a host alone that has a duplicate, which would take its place.
+func (d *driver) deleteHost(m *member) bool {
+	return d.holds["twin of "+m.Name()] == 0 && d.Store.Delete(kube.Person, m.Ref()) == nil
 }
 
 func (d *driver) tendNode(m *member) string {
@@ -63,6 +71,10 @@ func (d *driver) tendNode(m *member) string {
 	case checker.Cordoned(node) && !cordonWanted:
 		edit(d, node, checker.Uncordon)
 		return "lifts a cordon"
+	// Where the manager did not see a cordon lifted, it takes the next for the same one.
+	case m.cordoned && !cordonWanted && node.Spec.Unschedulable && conditions.GetReason(host, infrav1.ClaimableCondition) == infrav1.CordonedReason:
+		edit(d, node, func(node *corev1.Node) { node.Spec.Unschedulable = false })
+		return "lifts a cordon that is taken for a person's"
 	case metav1.HasLabel(node.ObjectMeta, controlPlaneLabel) && !m.pool.controlPlane && d.holds["control plane "+m.Name()] == 0:
 		edit(d, node, func(node *corev1.Node) { delete(node.Labels, controlPlaneLabel) })
 		return "takes a Node out of the control plane"
