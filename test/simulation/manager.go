@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -23,6 +24,7 @@ func (s *Site) StartManager() {
 	s.watcher.managerStarts()
 	s.process = s.Manager.Start(func(ctx context.Context, p *kube.Process) (context.Context, error) {
 		options.Controller = p.ControllerOptions()
+		options.Controller.MaxConcurrentReconciles = cmp.Or(s.Concurrency, options.Controller.MaxConcurrentReconciles)
 		return power.WithSpawner(ctx, p.Go), controllers.Setup(ctx, p.Manager(), controllers.Connections{
 			Clusters: p.Clusters(), Drivers: s.Fleet.Drivers(p), Metrics: registry,
 			WrapTransport: func(http.RoundTripper) http.RoundTripper { return p.Transport(s.Manager.Workload) },

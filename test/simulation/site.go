@@ -92,6 +92,8 @@ type Site struct {
 	Checker *checker.Checker
 	// ManagerOptions apply from the next start. Their Controller is replaced.
 	ManagerOptions controllers.Options
+	// Concurrency, if set, is that of each controller from the next start.
+	Concurrency int
 	// Metrics are those of the manager's latest process.
 	Metrics *prometheus.Registry
 

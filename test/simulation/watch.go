@@ -118,7 +118,7 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 		miswired, broken := device.Host != h.Host.Host, device.Faults
 		traits[checker.Lying] = broken.Says != "" || miswired
 		traits[checker.Miswired] = miswired && device == h.BMC && !device.Host.HasPower() && broken.Says == ""
-		traits[checker.Unreadable] = (broken.Unreachable || broken.Hang) && (h.BMC == nil || h.Plug == nil)
+		traits[checker.Unreadable] = (broken.Unreachable || broken.Hang || broken.Garbage) && (h.BMC == nil || h.Plug == nil)
 		traits[checker.Deaf] = traits[checker.Deaf] || miswired || broken != hardware.DeviceFaults{} || (device.Password != "" && device.FailedLogins > 0)
 	}
 	if traits != h.traits {

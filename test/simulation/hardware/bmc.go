@@ -16,6 +16,7 @@ type deviceDriver struct {
 	drivers
 	method            infrav1.PowerMethod
 	address, password string
+	fingerprint       string
 	// limit is how long the real driver waits for an answer.
 	limit time.Duration
 }
@@ -35,14 +36,23 @@ func ask[T any](ctx context.Context, d *deviceDriver, verb string, write bool, d
 		switch {
 		case device == nil, device.Faults.Unreachable, device.Host.noMains && d.method != infrav1.MethodHTTP:
 			return answer{delay: noRouteTime, fault: power.Faultf(infrav1.DeviceUnreachableReason, "Cannot reach the device at %s. Check its address and the network.", d.address)}, nil
+		case d.method == infrav1.MethodRedfish && device.Fingerprint != "" && device.Fingerprint != d.fingerprint:
+			return answer{fault: power.Faultf(infrav1.TLSFailedReason, "The certificate of %s, %s, is not trusted.", d.address, device.Fingerprint)}, nil
+		}
+		switch device.Requests++; {
 		case device.Faults.Hang:
 			return answer{delay: d.limit, fault: unanswered}, nil
+		case device.Faults.Garbage:
+			return answer{fault: power.Faultf(infrav1.DeviceFailedReason, "The answer of the device at %s cannot be read.", d.address)}, nil
 		case device.Password != "" && device.Password != d.password:
 			device.FailedLogins++
 			return answer{fault: power.Faultf(infrav1.AuthenticationFailedReason, "The device at %s turned down the login.", d.address)}, nil
 		}
 		a := answer{delay: device.Faults.Slow}
-		if !write || !device.Faults.Deaf {
+		if write {
+			device.Orders = append(device.Orders, verb)
+		}
+		if ignored := (write && device.Faults.Deaf) || (verb == "sleep" && device.Faults.IgnoreSoftOff); !ignored {
 			a.value = do(device)
 		}
 		if a.delay >= d.limit || (write && device.Faults.LoseAnswers) {

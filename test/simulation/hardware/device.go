@@ -22,6 +22,11 @@ type Device struct {
 	Faults   DeviceFaults
 	// FailedLogins counts the wrong passwords.
 	FailedLogins int
+	// Fingerprint is that of a certificate which Redfish trusts only if it is pinned. It is empty if any client trusts it.
+	Fingerprint string
+	// Requests counts those that reached it, and Orders lists the ones that it took: "wake", "sleep" or "cut".
+	Requests int
+	Orders   []string
 }
 
 // DeviceFaults are the ways in which a device misbehaves.
@@ -36,6 +41,10 @@ type DeviceFaults struct {
 	Says power.State
 	// Deaf takes each order, and does nothing.
 	Deaf bool
+	// IgnoreSoftOff is Deaf to orders to sleep alone.
+	IgnoreSoftOff bool
+	// Garbage answers each request with something that cannot be read.
+	Garbage bool
 }
 
 // NewDevice adds one that answers at the address of a Redfish or IPMI method, or the powerOn URL of an HTTP method.

@@ -34,7 +34,9 @@ type drivers struct {
 func (f *Fleet) Drivers(process *kube.Process) methods.Drivers { return drivers{f, process} }
 
 func (d drivers) Redfish(config redfish.Config) (methods.Device, error) {
-	return &deviceDriver{drivers: d, method: infrav1.MethodRedfish, address: config.Spec.Address, password: config.Login.Password, limit: time.Minute}, nil
+	return &deviceDriver{
+		drivers: d, method: infrav1.MethodRedfish, address: config.Spec.Address, password: config.Login.Password, fingerprint: config.Spec.TLS.Fingerprint, limit: time.Minute,
+	}, nil
 }
 
 func (d drivers) IPMI(config ipmi.Config) (methods.Device, error) {

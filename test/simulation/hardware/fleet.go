@@ -5,6 +5,7 @@ package hardware
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -62,6 +63,8 @@ type Fleet struct {
 	OnEvent []func(Event)
 	// FailJobs makes the pods of the job method fail, and do nothing.
 	FailJobs bool
+	// JobTime is how much longer than any pod those take to act. One that is deleted meanwhile does nothing.
+	JobTime time.Duration
 
 	store *kube.Store
 	loop  *kube.Loop
@@ -88,7 +91,7 @@ func NewFleet(store *kube.Store) *Fleet {
 		case pod.Spec.NodeName != system.ManagementNode:
 			f.pods.Add("", pod.Spec.NodeName)
 		case change.New != nil:
-			f.loop.After(f.loop.Between(podStartTime/2, podStartTime), func() { f.runJob(pod) })
+			f.loop.After(f.JobTime+f.loop.Between(podStartTime/2, podStartTime), func() { f.runJob(pod) })
 		}
 	})
 	return f

@@ -43,6 +43,7 @@ type Faults struct {
 	ClockSkew            time.Duration
 
 	IgnoreShutdown, RefuseShutdown, HangOnShutdown, CannotSuspend bool
+	SudoNeedsPassword, NoEthtool                                  bool
 	Inhibited, LoggedIn                                           bool
 	// DropOnShutdown leaves the end of the agent's pod unreported.
 	DropOnShutdown bool
@@ -60,6 +61,8 @@ type Stats struct {
 	MagicPackets                        int
 	Logins, FailedLogins                int
 	Joins, Resets                       int
+	// Commands counts those run over SSH, and Arms the attempts to arm the card.
+	Commands, Arms int
 	// PowerCuts counts those by a device while the host had power.
 	PowerCuts int
 }

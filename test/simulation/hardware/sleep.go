@@ -53,6 +53,9 @@ func (h *Host) arm(o order) string {
 	if o.armMAC == "" {
 		return ""
 	}
+	if h.stats.Arms++; h.faults.NoEthtool {
+		return "Wake-on-LAN could not be armed, since the host has no ethtool."
+	}
 	if h.armed = o.armMAC == h.cardAddress(); !h.armed {
 		return "Wake-on-LAN was not armed, so the host may not wake."
 	}
@@ -62,6 +65,8 @@ func (h *Host) arm(o order) string {
 // command is systemctl's answer. The sleep itself is for the caller to begin.
 func (h *Host) command(state State, method infrav1.PowerMethod) *power.Fault {
 	switch {
+	case h.faults.SudoNeedsPassword && method == infrav1.MethodSSH:
+		return power.Faultf(infrav1.SudoFailedReason, "sudo failed on %s (a password is required).", h.address)
 	case h.faults.RefuseShutdown:
 		return power.Faultf(infrav1.ShutdownFailedReason, "systemctl failed on %s (Transaction is destructive). Check the host's journal.", h.address)
 	case state != Off && h.faults.CannotSuspend:

@@ -95,6 +95,7 @@ func inSession[T any](ctx context.Context, d sshDriver, s session, verb string, 
 		if !s.host.systemRuns || s.host.bootID != s.bootID || s.host.faults.CableCut {
 			return *new(T), errSilent
 		}
+		s.host.stats.Commands++
 		return command(s.host)
 	})
 	if _, explained := errors.AsType[*power.Fault](err); err == nil || explained {

@@ -25,6 +25,7 @@ func runApps(store *kube.Store) {
 	a := &apps{store: store}
 	a.replicas, a.daemons = kube.NewWorker(store.Loop, 0, a.syncReplicas), kube.NewWorker(store.Loop, 0, a.syncDaemons)
 	store.Subscribe(a.hear)
+	runStatefulSets(store)
 }
 
 func (a *apps) hear(change kube.Change) {
