@@ -95,7 +95,7 @@ func (f *facts) assessKubelet() (alive, dead bool) {
 		return false, lapsed || !f.Node.Exists || f.Node.Abandoned
 	case lapsed:
 		return false, true
-	case (f.in(infrav1.StateAsleep) || f.in(infrav1.StateWaking)) && !last.After(f.since()):
+	case (f.in(infrav1.StateAsleep) || f.in(infrav1.StateWaking)) && !last.After(f.since()), !last.After(f.record.AsleepSince.Time):
 		// The host was found off after that heartbeat.
 		return false, true
 	}
