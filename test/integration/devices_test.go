@@ -81,6 +81,12 @@ func (h *host) addRedfish(machine chassis.Chassis) *redfishbmc.BMC {
 	return bmc
 }
 
+// withRedfish returns a host with a BMC, which is not enrolled yet.
+func (s *site) withRedfish(name string, options ...hostOption) (*host, *redfishbmc.BMC) {
+	h := s.newHost(name, options...)
+	return h, h.addRedfish(h.Host)
+}
+
 func (h *host) addIPMI(machine chassis.Chassis) *ipmibmc.BMC {
 	bmc := ipmibmc.Start(h.site.t, ipmibmc.Options{Chassis: machine, Username: bmcUser, Password: bmcPassword})
 	h.object.Spec.Power.IPMI = &infrav1.IPMI{Address: "ipmi://" + bmc.Address(), CredentialsRef: h.setLogin(infrav1.MethodIPMI, bmcUser, bmcPassword)}

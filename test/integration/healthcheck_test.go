@@ -14,16 +14,16 @@ import (
 const templatePool = clusterName + "-" + poolName
 
 // newCheckedSite has the released template, a Machine on each of so many hosts, and a spare that sleeps.
-func newCheckedSite(t *testing.T, size int) (s *site, hosts []*host, spare *host) {
+func newCheckedSite(t *testing.T, size int) (s *site, hosts []*host) {
 	t.Helper()
 	s = newBareSite(t)
 	for i := range size {
 		hosts = append(hosts, s.runningHost(fmt.Sprint(i)))
 	}
-	spare = s.sleepingHost("spare")
+	s.sleepingHost("spare")
 	s.applyShipped("templates/cluster-template.yaml", "${KUBERNETES_VERSION/#v/version: v}", "")
 	s.waitRunning(size)
-	return s, hosts, spare
+	return s, hosts
 }
 
 // setUnhealthyTimeout with one second stands for the quarter of an hour that has to pass.
@@ -50,6 +50,7 @@ func (s *site) failAllNodes(hosts []*host, faults sim.Faults) {
 	s.setUnhealthyTimeout(1)
 	s.Eventually(s.machineConditions).WithArguments(clusterv1.MachineHealthCheckSucceededCondition).
 		Should(HaveEach(says("False/" + clusterv1.MachineHealthCheckUnhealthyNodeReason)))
+	s.Expect(s.machineConditions(clusterv1.MachineOwnerRemediatedCondition)).To(HaveEach(BeEmpty()))
 }
 
 func (s *site) remediationAllowed() string {
@@ -75,52 +76,10 @@ func (s *site) standingMachines() []string {
 	return names
 }
 
-func TestHealthCheckReplacesNoneInAFaultThatAllNodesShare(t *testing.T) {
-	t.Parallel()
-	for name, tc := range map[string]struct {
-		size   int
-		faults sim.Faults
-	}{
-		"one that is silent":       {1, sim.Faults{NoKubelet: true}},
-		"two that are not Ready":   {2, sim.Faults{NodeNotReady: true}},
-		"three that are not Ready": {3, sim.Faults{NodeNotReady: true}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s, hosts, spare := newCheckedSite(t, tc.size)
-			machines := s.standingMachines()
-			s.failAllNodes(hosts, tc.faults)
-			s.Consistently(s.standingMachines).Should(ConsistOf(machines))
-			s.Expect(s.machineConditions(clusterv1.MachineOwnerRemediatedCondition)).To(HaveEach(BeEmpty()))
-			s.Expect(spare.packets()).To(BeZero())
-			for _, h := range hosts {
-				s.Expect(h.Stats()).To(And(HaveField("Boots", 1), HaveField("Shutdowns", 0)))
-			}
-		})
-	}
-}
-
-func TestHealthCheckHasASpareTakeOverFromOneDeadHost(t *testing.T) {
-	t.Parallel()
-	for _, size := range []int{2, 3} {
-		t.Run(fmt.Sprint("of ", size), func(t *testing.T) {
-			s, hosts, spare := newCheckedSite(t, size)
-			s.setUnhealthyTimeout(1)
-			dead, survivor := hosts[0], hosts[1]
-			s.Eventually(survivor.machineName).ShouldNot(BeEmpty())
-			machine := survivor.machineName()
-			dead.SetFaults(sim.Faults{IgnoreWake: true})
-			dead.PullPlug()
-			s.Eventually(spare.machineName).WithTimeout(2 * patience).ShouldNot(BeEmpty())
-			s.waitRunning(size)
-			s.Expect(s.powered()).To(And(HaveLen(size), ContainElement(spare.Name())))
-			s.Expect(survivor.machineName()).To(Equal(machine))
-		})
-	}
-}
-
+// The simulation has this test too. Here it holds the released template to the real Cluster API.
 func TestHealthCheckTakesOneAtATimeOfTheLastNodesToRecover(t *testing.T) {
 	const hook = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/test"
-	s, hosts, _ := newCheckedSite(t, 4)
+	s, hosts := newCheckedSite(t, 4)
 	machines := s.standingMachines()
 	// The hook makes a replacement outlast the recovery, as a drain and a shutdown do.
 	s.kubectl("annotate", "machines", "--all", hook+"=slow")

@@ -9,8 +9,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
@@ -111,7 +113,7 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 	var traits checker.Traits
 	traits[checker.Joined] = h.Joined() || faults.ForeignMembership
 	traits[checker.InUse] = faults.Inhibited || faults.LoggedIn
-	traits[checker.Unwakeable] = faults.OtherCard
+	traits[checker.Unwakeable] = faults.OtherCard && !w.namesNewCard(h.Host)
 	traits[checker.Deaf] = faults.LoseMagicPackets || faults.CableCut || faults.OtherCard || (w.site.Fleet.FailJobs && h.Object.Spec.Power.Job != nil)
 	traits[checker.RunsManager] = w.runsManager(h.Host)
 	if device != nil {
@@ -127,6 +129,11 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 			h.checked.Set(checker.Trait(trait), so)
 		}
 	}
+}
+
+func (w *watcher) namesNewCard(h *Host) bool {
+	host := kube.Get[infrav1.PowerHost](w.site.Store, Namespace, h.Object.Name)
+	return host != nil && host.Spec.Power.WakeOnLAN != nil && host.Spec.Power.WakeOnLAN.MACAddress == sim.NewMAC
 }
 
 func (w *watcher) runsManager(h *Host) bool {

@@ -14,9 +14,9 @@ const deviceLatency = 40 * time.Millisecond
 // deviceDriver speaks to a BMC or a hypervisor.
 type deviceDriver struct {
 	drivers
-	method            infrav1.PowerMethod
-	address, password string
-	fingerprint       string
+	method              infrav1.PowerMethod
+	address, password   string
+	secret, fingerprint string
 	// limit is how long the real driver waits for an answer.
 	limit time.Duration
 }
@@ -46,7 +46,7 @@ func ask[T any](ctx context.Context, d *deviceDriver, verb string, write bool, d
 			return answer{fault: power.Faultf(infrav1.DeviceFailedReason, "The answer of the device at %s cannot be read.", d.address)}, nil
 		case device.Password != "" && device.Password != d.password:
 			device.FailedLogins++
-			return answer{fault: power.Faultf(infrav1.AuthenticationFailedReason, "The device at %s turned down the login.", d.address)}, nil
+			return answer{fault: power.Faultf(infrav1.AuthenticationFailedReason, "The device at %s turned down the login in Secret %s.", d.address, d.secret)}, nil
 		}
 		a := answer{delay: device.Faults.Slow}
 		if write {

@@ -35,17 +35,19 @@ func (f *Fleet) Drivers(process *kube.Process) methods.Drivers { return drivers{
 
 func (d drivers) Redfish(config redfish.Config) (methods.Device, error) {
 	return &deviceDriver{
-		drivers: d, method: infrav1.MethodRedfish, address: config.Spec.Address, password: config.Login.Password, fingerprint: config.Spec.TLS.Fingerprint, limit: time.Minute,
+		drivers: d, method: infrav1.MethodRedfish, address: config.Spec.Address, limit: time.Minute,
+		password: config.Login.Password, secret: config.Login.SecretName, fingerprint: config.Spec.TLS.Fingerprint,
 	}, nil
 }
 
 func (d drivers) IPMI(config ipmi.Config) (methods.Device, error) {
-	return &deviceDriver{drivers: d, method: infrav1.MethodIPMI, address: config.Spec.Address, password: config.Login.Password, limit: 10 * time.Second}, nil
+	return &deviceDriver{drivers: d, method: infrav1.MethodIPMI, address: config.Spec.Address, password: config.Login.Password, secret: config.Login.SecretName, limit: 10 * time.Second}, nil
 }
 
 func (d drivers) HTTP(config http.Config) (methods.HTTPDevice, error) {
 	device := &deviceDriver{
-		drivers: d, method: infrav1.MethodHTTP, address: config.Spec.PowerOn.URL, password: string(config.Secret[corev1.BasicAuthPasswordKey]), limit: 10 * time.Second,
+		drivers: d, method: infrav1.MethodHTTP, address: config.Spec.PowerOn.URL, limit: 10 * time.Second,
+		password: string(config.Secret[corev1.BasicAuthPasswordKey]), secret: config.Spec.CredentialsRef.Name,
 	}
 	return &httpDriver{deviceDriver: device, spec: config.Spec}, nil
 }

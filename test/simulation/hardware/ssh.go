@@ -74,7 +74,7 @@ func (d sshDriver) logIn() (session, error) {
 	}
 	if known := cmp.Or(d.config.PinnedHostKey, d.config.LearnedHostKey); known != "" && !strings.Contains(known, h.hostKey) {
 		return session{}, power.Faultf(infrav1.HostKeyMismatchReason,
-			"%s offered another host key. No credentials were sent. If the change is expected, set spec.power.ssh.hostKey to %q.", d.config.Address, h.hostKey)
+			"%s offered the host key of a stranger. No credentials were sent. If the change is expected, set spec.power.ssh.hostKey to %q.", d.config.Address, h.hostKey)
 	}
 	// Credentials show nothing but their Secret's name, so they are compared with the right ones.
 	secret := strings.TrimPrefix(d.config.Credentials.String(), ssh.Credentials{}.String())

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	. "github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation"
@@ -37,7 +38,11 @@ func TestPoolComesBackFromAPowerCutInWhichAHealthCheckDeletedEveryMachine(t *tes
 				for _, h := range hosts {
 					s.Eventually(h.Node).Should(HaveField("Spec.Taints", BeEmpty()))
 				}
-				s.AddApp("shop", 3*podsEach, "500m")
+				shop := s.AddApp("shop", 3*podsEach, "500m")
+				// Kubernetes itself evicts nothing while most Nodes of a small cluster are down.
+				s.Change(shop, func() {
+					shop.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: corev1.TaintNodeUnreachable, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute}}
+				})
 				s.AddBudget("shop", 3*podsEach-1)
 				for _, h := range hosts {
 					s.Eventually(func() int { return servingPodsOf(s, h) }).Should(BeEquivalentTo(podsEach))

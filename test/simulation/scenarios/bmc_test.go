@@ -118,7 +118,7 @@ func TestBMCOfAnotherMachineSwitchesNothing(t *testing.T) {
 		twin := s.NewHost("b", NoSSH, NoWakeOnLAN)
 		twin.Object.Spec.Power.Redfish = h.Object.Spec.Power.Redfish
 		twin.Enrol()
-		s.Eventually(twin.Ready).Should(Says("False/DuplicateHost", "PowerHost "+h.Name(), "spec.power.redfish"))
+		s.Eventually(twin.Ready).Should(Says("False/DuplicateHost", Namespace+"/"+h.Name(), "spec.power.redfish"))
 		s.Expect(h.BMC.Orders).To(BeEmpty())
 	})
 }

@@ -46,7 +46,8 @@ func TestDeadHostIsReplacedWithinTheSameMachine(t *testing.T) {
 
 		s.Expect(s.Machines()[0]).To(And(HaveField("Name", machine), HaveField("Status.NodeRef.Name", healthy.Name())))
 		s.Expect(dead.Packets()-packets).To(BeNumerically(">", 1), "the packet was not sent again")
-		s.Expect(dead.Ready()).To(Says("False/WakeTimedOut", "DURATION", dead.Address(), "firmware"))
+		s.Expect(dead.Ready()).To(Says("False/WakeTimedOut", "198.19.255.255:9", "firmware"))
+		s.Expect(dead.Ready()).To(ContainSubstring("No answer %ds after", 2*slices.Max(dead.Record().Timings.WakeSeconds)))
 		s.Expect(dead.Claimable()).To(Says("False/Resting"))
 		s.Eventually(dead.Condition).WithArguments(infrav1.NodeKeptCondition).Should(Says("True/NotKnownOff"), "it may have started behind a cut cable")
 
@@ -97,7 +98,7 @@ func TestHostWhoseShutdownFailedIsTriedAgainAndCanBeClaimed(t *testing.T) {
 
 		s.Scale(0)
 		s.WaitRunning(0)
-		s.Eventually(h.Ready).Should(Says("False/ShutdownTimedOut", "5m"))
+		s.Eventually(h.Ready).Should(Says("False/ShutdownTimedOut", "3m"))
 		s.Eventually(h.Shutdowns).Should(BeNumerically(">", 1))
 
 		s.Scale(1)

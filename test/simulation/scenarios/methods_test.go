@@ -75,6 +75,26 @@ func TestPlugIsCutOnlyWhenItsHostIsDownAndCycledToWakeIt(t *testing.T) {
 	})
 }
 
+func TestDeviceWakesAServerAndLeavesItsCloudControllersWorkAlone(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		const providerID, location = "hrobot://4711", "fsn1-dc14"
+		h := s.RunningHost("a", Redfish, NoWakeOnLAN, Spec(func(s *infrav1.PowerHostSpec) { s.FailureDomain = "ours" }), Hardware(func(o *hardware.Options) {
+			o.ProviderID, o.Labels[corev1.LabelTopologyZone] = providerID, location
+		}))
+		addresses := h.Node().Status.Addresses
+		s.AddPool(1)
+		s.WaitRunning(1)
+		s.Scale(0)
+		s.WaitRunning(0)
+		h.WaitAsleep()
+
+		s.Scale(1)
+		s.WaitRunning(1)
+		s.Expect(s.Machines()[0].Spec.ProviderID).To(Equal(providerID))
+		s.Expect(h.Node()).To(And(HaveField("Labels", HaveKeyWithValue(corev1.LabelTopologyZone, location)), HaveField("Status.Addresses", addresses)))
+	})
+}
+
 func TestRelayWakesItsLANAndTheLastOneStaysAwake(t *testing.T) {
 	Run(t, Options{}, func(s *Site) {
 		for _, name := range []string{"a", "b", "c"} {
