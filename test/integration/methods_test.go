@@ -77,6 +77,7 @@ func TestBuiltManagerCyclesAHostWithEachDriver(t *testing.T) {
 	s.addPool(size)
 	s.waitRunning(size)
 	s.Eventually(redfish.status).Should(HaveField("Power.Watts", HaveValue(BeComparableTo(resource.MustParse("212")))))
+	s.Eventually(plugged.status).Should(HaveField("Power.Watts", Not(BeNil())))
 
 	s.scale(0)
 	s.waitRunning(0)

@@ -33,9 +33,10 @@ func TestFailureToArmWarnsAndTheHostStillSleeps(t *testing.T) {
 		mac     net.HardwareAddr
 		warning string
 	}{
-		"no ethtool":              {faults: sim.Faults{NoEthtool: true}, warning: "not found.*Install ethtool"},
-		"sudo echoes the command": {faults: sim.Faults{SudoForbidsEthtool: true}, warning: `sopass \[redacted\].*sudoers`},
-		"no such card":            {mac: net.HardwareAddr{2, 0, 0, 0, 0, 0}, warning: "02:00:00:00:00:00.*macAddress"},
+		"no ethtool":                {faults: sim.Faults{NoEthtool: true}, warning: "not found.*Install ethtool"},
+		"sudo echoes the command":   {faults: sim.Faults{SudoForbidsEthtool: true}, warning: `sopass \[redacted\].*sudoers`},
+		"no ethtool, and no answer": {faults: sim.Faults{NoEthtool: true, DropOnShutdown: true}, warning: "not found.*Install ethtool"},
+		"no such card":              {mac: net.HardwareAddr{2, 0, 0, 0, 0, 0}, warning: "02:00:00:00:00:00.*macAddress"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, host, config := runningHost(t, sim.Options{User: "ops"}, tc.faults)
