@@ -42,7 +42,7 @@ func TestHostWhoseAddressAnotherMachineTookIsWokenAndThatMachineIsLeftAlone(t *t
 				s.Expect(err).NotTo(HaveOccurred())
 				s.Eventually(h.Ready).Should(And(HavePrefix("False/"), ContainSubstring(h.Address())))
 				s.Expect(h.State()).To(Equal(hardware.Off))
-				s.Expect(h.Node()).To(BeNil(), "a heartbeat from before the sleep passed for a kubelet that runs")
+				s.Expect(s.Events(h.Name())).NotTo(ContainElement("NodeNotReady"), "a heartbeat from before the sleep passed for a kubelet that runs")
 
 				c.want(s, h)
 				s.Eventually(h.State).Should(Equal(hardware.Up))
