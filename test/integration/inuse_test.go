@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
 
