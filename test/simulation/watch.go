@@ -9,8 +9,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
@@ -111,14 +113,14 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 	var traits checker.Traits
 	traits[checker.Joined] = h.Joined() || faults.ForeignMembership
 	traits[checker.InUse] = faults.Inhibited || faults.LoggedIn
-	traits[checker.Unwakeable] = faults.OtherCard
+	traits[checker.Unwakeable] = faults.OtherCard && !w.namesNewCard(h.Host)
 	traits[checker.Deaf] = faults.LoseMagicPackets || faults.CableCut || faults.OtherCard || (w.site.Fleet.FailJobs && h.Object.Spec.Power.Job != nil)
 	traits[checker.RunsManager] = w.runsManager(h.Host)
 	if device != nil {
 		miswired, broken := device.Host != h.Host.Host, device.Faults
 		traits[checker.Lying] = broken.Says != "" || miswired
 		traits[checker.Miswired] = miswired && device == h.BMC && !device.Host.HasPower() && broken.Says == ""
-		traits[checker.Unreadable] = (broken.Unreachable || broken.Hang) && (h.BMC == nil || h.Plug == nil)
+		traits[checker.Unreadable] = (broken.Unreachable || broken.Hang || broken.Garbage) && (h.BMC == nil || h.Plug == nil)
 		traits[checker.Deaf] = traits[checker.Deaf] || miswired || broken != hardware.DeviceFaults{} || (device.Password != "" && device.FailedLogins > 0)
 	}
 	if traits != h.traits {
@@ -127,6 +129,11 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 			h.checked.Set(checker.Trait(trait), so)
 		}
 	}
+}
+
+func (w *watcher) namesNewCard(h *Host) bool {
+	host := kube.Get[infrav1.PowerHost](w.site.Store, Namespace, h.Object.Name)
+	return host != nil && host.Spec.Power.WakeOnLAN != nil && host.Spec.Power.WakeOnLAN.MACAddress == sim.NewMAC
 }
 
 func (w *watcher) runsManager(h *Host) bool {
