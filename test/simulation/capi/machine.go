@@ -49,6 +49,7 @@ func (m *Model) reconcileMachine(machine *clusterv1.Machine, cluster *clusterv1.
 	settled := !m.waits(machine, p.firstSeen.Add(settleTime))
 	if settled && powerMachine != nil {
 		m.adopt(powerMachine, machine, "Machine")
+		machine = m.followBootstrap(machine)
 	}
 	machine = kube.Edit(m.store, author, machine, func(machine *clusterv1.Machine) {
 		enrol(machine, cluster, clusterv1.MachineFinalizer)

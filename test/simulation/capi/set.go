@@ -70,7 +70,7 @@ func (m *Model) createMachine(set *clusterv1.MachineSet) {
 	machine := &clusterv1.Machine{ObjectMeta: metadata, Spec: template.Spec}
 	machine.Finalizers = []string{clusterv1.MachineFinalizer}
 	machine.Spec.ClusterName, machine.Spec.InfrastructureRef.Kind, machine.Spec.InfrastructureRef.Name = set.Spec.ClusterName, "PowerMachine", machine.Name
-	if m.store.Create(author, machine) != nil {
+	if !m.cloneBootstrap(machine, powerMachine.OwnerReferences) || m.store.Create(author, machine) != nil {
 		m.remove(powerMachine)
 	}
 }

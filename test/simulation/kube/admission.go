@@ -38,6 +38,11 @@ func (s *Store) admitCreation(kind *Kind, object client.Object) error {
 	case s.Find(kind, object.GetNamespace(), name) != nil:
 		return apierrors.NewAlreadyExists(kind.resource, name)
 	}
+	if s.Webhook != nil {
+		if err := s.Webhook(object); err != nil {
+			return err
+		}
+	}
 	if kind.Custom() {
 		if crd := s.Find(CRDKind, "", kind.Resource()); crd == nil || crd.GetDeletionTimestamp() != nil {
 			return apierrors.NewMethodNotSupported(kind.resource, "create")

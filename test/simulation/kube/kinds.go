@@ -46,10 +46,13 @@ var (
 	CRDKind = &Kind{GroupVersionKind: schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}}
 	// HostedControlPlaneKind is the control plane of another provider.
 	HostedControlPlaneKind = &Kind{GroupVersionKind: controlplanev1.GroupVersion.WithKind("HostedControlPlane"), Namespaced: true}
+	// BootstrapKind and BootstrapTemplateKind are those of a bootstrap provider.
+	BootstrapKind         = &Kind{GroupVersionKind: schema.GroupVersionKind{Group: "bootstrap.cluster.x-k8s.io", Version: "v1", Kind: "StandIn"}, Namespaced: true}
+	BootstrapTemplateKind = &Kind{GroupVersionKind: BootstrapKind.GroupVersion().WithKind("StandInTemplate"), Namespaced: true}
 )
 
 var served = newRegistry(slices.Concat(
-	[]*Kind{CRDKind, HostedControlPlaneKind},
+	[]*Kind{CRDKind, HostedControlPlaneKind, BootstrapKind, BootstrapTemplateKind},
 	typed(false, &corev1.Namespace{}, &corev1.Node{}, &corev1.PersistentVolume{}, &storagev1.VolumeAttachment{}, &resourcev1.ResourceSlice{},
 		&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{}),
 	typed(true, &corev1.Pod{}, &corev1.PodTemplate{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &corev1.PersistentVolumeClaim{},

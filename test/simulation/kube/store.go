@@ -42,7 +42,9 @@ func (c Change) Object() client.Object { return cmp.Or(c.New, c.Old) }
 // Store is an API server without the wire. It is for the loop's callbacks and the test's
 // goroutine. What it returns is shared and must not be changed, and what it is given becomes its own.
 type Store struct {
-	Loop *Loop
+	// Webhook, if set, can refuse the creation of an object.
+	Webhook func(client.Object) error
+	Loop    *Loop
 	// Trace is a hash of every change so far.
 	Trace Trace
 

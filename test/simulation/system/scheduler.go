@@ -43,7 +43,7 @@ func runScheduler(store *kube.Store) {
 func schedule(store *kube.Store, pod *corev1.Pod) {
 	best, mostSpare := "", int64(-1)
 	for _, node := range kube.List[corev1.Node](store, "") {
-		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takesPods(node) && fits(pod, node) {
+		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takesPods(node) && fits(pod, node) && !repelled(pod, store.PodsOn(node.Name)) {
 			best, mostSpare = node.Name, spare
 		}
 	}
@@ -70,6 +70,16 @@ func fits(pod *corev1.Pod, node *corev1.Node) bool {
 	selected, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
 	return selected && !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && kube.Toleration(pod, taint) == nil
+	})
+}
+
+// repelled takes the topology of each required anti-affinity for the Node.
+func repelled(pod *corev1.Pod, neighbours []*corev1.Pod) bool {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
+		return false
+	}
+	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+		return slices.ContainsFunc(neighbours, func(other *corev1.Pod) bool { return kube.Matches(term.LabelSelector, other) })
 	})
 }
 
