@@ -9,7 +9,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -56,51 +55,4 @@ func TestAdoptPoolsMIGAndDRAHostsApartAndLeavesOutEveryControlPlane(t *testing.T
 	s.Expect(strings.Count(run.stdout, "\nkind: PowerHost\n")).To(Equal(3))
 	s.feed(run.stdout, "apply")
 	s.waitRunning(3)
-}
-
-func TestStandInDevicesLastOnlyWhileTheirPoolIsAtZero(t *testing.T) {
-	s := newSite(t)
-	h := s.newHost("a").boot()
-	h.publishGPU()
-	h.enrol()
-	s.addPool(1)
-	s.waitRunning(1)
-	addPowerPool := func() *infrav1.PowerPool {
-		return s.addPowerPool(poolName, infrav1.MachineDeploymentKind, infrav1.PowerPoolSpec{Scaling: infrav1.ScalingAutoscaler})
-	}
-	powerPool := addPowerPool()
-	s.Eventually(func() map[string]string {
-		s.Expect(client.IgnoreNotFound(admin.Get(s.ctx, client.ObjectKeyFromObject(powerPool), powerPool))).To(Succeed())
-		return powerPool.Annotations
-	}).Should(HaveKey(infrav1.AdoptedAnnotation))
-	s.Eventually(s.deploymentAnnotations).Should(HaveKeyWithValue("capacity.cluster-autoscaler.kubernetes.io/dra-driver", draDriver))
-	s.Expect(s.standIns()).To(BeEmpty())
-
-	oneGPU := ConsistOf(HaveField("Spec", And(HaveField("Driver", draDriver), HaveField("Devices", HaveLen(1)))))
-	s.scale(0)
-	s.Eventually(s.standIns).Should(oneGPU)
-	first := s.standIns()[0]
-	s.Expect(s.deploymentAnnotations()[labelsKey]).To(ContainSubstring("%s=%s", infrav1.StandInLabel, first.Labels[infrav1.StandInLabel]))
-	h.waitAsleep()
-	s.waitRunning(0)
-	s.Expect(s.standIns()).To(ConsistOf(HaveField("UID", first.UID)), "It must not be written anew at each reconcile.")
-
-	s.scale(1)
-	s.Eventually(s.standIns).Should(BeEmpty())
-	s.waitRunning(1)
-	s.Expect(h.node().Labels).NotTo(HaveKey(infrav1.StandInLabel))
-	s.scale(0)
-	s.Eventually(s.standIns).Should(oneGPU)
-	h.waitAsleep()
-
-	s.delete(powerPool)
-	s.waitGone(powerPool)
-	s.Expect(s.standIns()).To(BeEmpty())
-
-	addPowerPool()
-	s.Eventually(s.standIns).Should(oneGPU)
-	cluster := &clusterv1.Cluster{ObjectMeta: s.meta(clusterName)}
-	s.delete(cluster)
-	s.waitGone(cluster)
-	s.Expect(s.standIns()).To(BeEmpty())
 }

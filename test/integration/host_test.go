@@ -197,13 +197,10 @@ func (h *host) state() infrav1.HostState { return h.status().State }
 func (h *host) machineName() string      { return h.status().MachineName }
 func (h *host) ready() string            { return describe(h.status().Conditions, clusterv1.ReadyCondition) }
 func (h *host) claimable() string        { return describe(h.status().Conditions, infrav1.ClaimableCondition) }
-func (h *host) kubeletValid() string {
-	return describe(h.status().Conditions, infrav1.KubeletValidCondition)
-}
-func (h *host) node() *corev1.Node { return get[corev1.Node](h.site, "", h.Name()) }
-func (h *host) shutdowns() int     { return h.Stats().Shutdowns }
-func (h *host) boots() int         { return h.Stats().Boots }
-func (h *host) packets() int       { return h.Stats().MagicPackets }
+func (h *host) node() *corev1.Node       { return get[corev1.Node](h.site, "", h.Name()) }
+func (h *host) shutdowns() int           { return h.Stats().Shutdowns }
+func (h *host) boots() int               { return h.Stats().Boots }
+func (h *host) packets() int             { return h.Stats().MagicPackets }
 
 func (h *host) nodeReady() bool {
 	node := h.node()

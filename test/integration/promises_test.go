@@ -59,15 +59,6 @@ func (s *site) watch(kind client.Object, events toolscache.ResourceEventHandler)
 	return func() { _ = informer.RemoveEventHandler(registration) }
 }
 
-func (s *site) hostOfNode(node *corev1.Node) *host {
-	for _, h := range s.allHosts() {
-		if node != nil && h.Name() == node.Name {
-			return h
-		}
-	}
-	return nil
-}
-
 // end checks the promises that hold of a whole history, and then that deleting
 // the namespace switches nothing off, whatever state the test left it in.
 func (s *site) end() {

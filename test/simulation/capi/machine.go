@@ -79,14 +79,18 @@ func followInfrastructure(machine *clusterv1.Machine, powerMachine *infrav1.Powe
 	if machine.Spec.Bootstrap.DataSecretName != nil {
 		status.Initialization.BootstrapDataSecretCreated = new(true)
 	}
-	if powerMachine == nil || !ptr.Deref(powerMachine.Status.Initialization.Provisioned, false) || powerMachine.Spec.ProviderID == "" {
+	if powerMachine == nil {
 		return
 	}
-	machine.Spec.ProviderID, machine.Spec.FailureDomain = powerMachine.Spec.ProviderID, cmp.Or(machine.Spec.FailureDomain, powerMachine.Status.FailureDomain)
-	status.Initialization.InfrastructureProvisioned, status.Addresses = new(true), slices.Clone(powerMachine.Status.Addresses)
 	if ready := meta.FindStatusCondition(powerMachine.Status.Conditions, clusterv1.ReadyCondition); ready != nil {
 		setCondition(&status.Conditions, clusterv1.MachineInfrastructureReadyCondition, ready.Status == metav1.ConditionTrue, ready.Reason, ready.Message)
 	}
+	if !ptr.Deref(powerMachine.Status.Initialization.Provisioned, false) || powerMachine.Spec.ProviderID == "" {
+		return
+	}
+	status.FailureDomain = powerMachine.Status.FailureDomain
+	machine.Spec.ProviderID, machine.Spec.FailureDomain = powerMachine.Spec.ProviderID, cmp.Or(machine.Spec.FailureDomain, powerMachine.Status.FailureDomain)
+	status.Initialization.InfrastructureProvisioned, status.Addresses = new(true), slices.Clone(powerMachine.Status.Addresses)
 }
 
 // nodeWith returns nil if there is no such Node, or it cannot be read.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -106,12 +107,15 @@ func TestPrejoinPassesOverAFailedHostAndSurvivesARestart(t *testing.T) {
 		s.Eventually(s.prejoinEvents).Should(Equal([]string{"PrejoinStarted", "PrejoinFailed", "PrejoinStarted"}))
 		s.RestartManager()
 		s.waitPrejoined(good)
+		// Its first rest ended meanwhile. The second is twice as long.
+		s.Eventually(s.prejoinEvents).Should(Equal([]string{"PrejoinStarted", "PrejoinFailed", "PrejoinStarted", "Prejoined", "PrejoinStarted", "PrejoinFailed"}))
 		s.Eventually(s.poolReady).WithArguments("pool").Should(simulation.Says("True/Ready", "Claimable condition of "+bad.Name()))
-		s.Expect(bad.Stats().Joins).To(Equal(1), "it rests")
+		s.Consistently(bad.Stats).WithTimeout(90*time.Second).Should(HaveField("Joins", 2), "it rests")
 
 		// A change of its spec ends the rest.
 		bad.SetFaults(hardware.Faults{})
 		bad.Edit(func(object *infrav1.PowerHost) { object.Spec.Priority = new(int32(1)) })
+		s.Eventually(bad.Stats).WithTimeout(10 * time.Second).Should(HaveField("Joins", 3))
 		s.Eventually(s.poolStatus).WithArguments("pool").Should(HaveField("Hosts", Equal(&infrav1.HostCounts{Total: 2, Usable: 2, Joined: 2, Asleep: 2})))
 	})
 }

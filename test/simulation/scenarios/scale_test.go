@@ -84,7 +84,7 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 		events := s.Events(wanted[0].Name())
 		s.Expect(events).To(ContainElement("HostKeyLearned"))
 		events = slices.DeleteFunc(events, func(reason string) bool { return reason == "HostKeyLearned" })
-		s.Expect(events).To(Equal(slices.Repeat([]string{"Waking", "Awake", "Stopping", "Asleep"}, 5)))
+		s.Expect(events).To(Equal(append([]string{"Asleep"}, slices.Repeat([]string{"Waking", "Awake", "Stopping", "Asleep"}, 5)...)))
 	})
 }
 
@@ -234,6 +234,7 @@ func TestTwentyMachinesRaceForTenHosts(t *testing.T) {
 
 		// No poll is this quick: the waiting Machines must hear of the host.
 		late := s.SleepingHost("late")
+		s.Eventually(late.ReportedState).Should(BeElementOf(infrav1.StateAsleep, infrav1.StateWaking))
 		s.Eventually(late.Packets).WithTimeout(2 * time.Second).ShouldNot(BeZero())
 		s.Eventually(count("True/Ready")).Should(Equal(11))
 		s.Eventually(count("False/NoHostAvailable")).Should(Equal(9))
