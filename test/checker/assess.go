@@ -1,10 +1,12 @@
 package checker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -111,17 +113,25 @@ func (h *Host) resetRequested() bool {
 	return h.record.Membership != nil && request != "" && request != h.record.ResetRequest
 }
 
+// leftPoolOf reports whether the host no longer has the labels that a PowerMachine asks for.
+func (h *Host) leftPoolOf(powerMachine *infrav1.PowerMachine) bool {
+	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(powerMachine.Spec.HostSelector, &metav1.LabelSelector{}))
+	return err == nil && !selector.Matches(labels.Set(h.host.Labels))
+}
+
 // assessCauses says which deeds nothing calls for.
 func assessCauses(h *Host, f facts, machine *clusterv1.Machine, powerMachine *infrav1.PowerMachine) facts {
 	membership, claim := h.record.Membership, h.record.Claim
 	waits := f&machineStands != 0 && f&provisionedClaim == 0 && claim.Bootstrap != nil
 	expired := membership != nil && membership.Expired
 	rejoins := waits && membership != nil && (expired || f&orphaned != 0 || membership.Bootstrap != *claim.Bootstrap)
-	reset := h.resetRequested() || rejoins || (membership != nil && membership.Stage != infrav1.JoinDone)
+	givenBack := powerMachine == nil || deleting(powerMachine)
+	leavesControlPlane := membership != nil && membership.Bootstrap.ControlPlane && claim != nil && givenBack
+	reset := h.resetRequested() || rejoins || leavesControlPlane || (membership != nil && membership.Stage != infrav1.JoinDone)
 
 	inCharge := f&notInCharge == 0
 	evicts := f&etcdMember == 0 && (f&hostRemoved != 0 || (inCharge && (f&alwaysOff != 0 || h.resetRequested() || expired)))
-	deletion := evicts || powerMachine == nil || deleting(powerMachine)
+	deletion := evicts || givenBack || h.leftPoolOf(powerMachine)
 
 	recovered := inCharge && f&(alwaysOff|etcdMember) == 0 && machine != nil && deleting(machine) &&
 		conditions.Has(machine, clusterv1.MachineOwnerRemediatedCondition) && h.node != nil && util.IsNodeReady(h.node)
