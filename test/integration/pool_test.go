@@ -73,25 +73,25 @@ func TestPoolKeepsItsAnnotationsAndStandInDevicesAndTakesThemAlong(t *testing.T)
 	h.enrol()
 	s.addPool(0)
 	address, setLoad := s.serveLoad()
-	powerPool := s.addPowerPool("pool", infrav1.MachineDeploymentKind, infrav1.PowerPoolSpec{Scaling: infrav1.ScalingAutoscaler, Load: &infrav1.Load{
+	setLoad(0.6)
+	powerPool := s.addPowerPool("pool", infrav1.MachineDeploymentKind, infrav1.PowerPoolSpec{Scaling: infrav1.ScalingPolicy, Load: &infrav1.Load{
 		Signals: []infrav1.Signal{{Prometheus: &infrav1.PrometheusSignal{
 			Address: address, Query: "load", DownBelow: resource.MustParse("0.5"), UpAbove: resource.MustParse("0.8"),
 		}}},
 	}})
-	setLoad(0.6)
 	s.waitRunning(1)
-	s.Eventually(s.capacity).Should(Equal(map[corev1.ResourceName]string{"cpu": "16", "memory": "64Gi", "pods": "110"}))
-	s.Eventually(s.deploymentAnnotations).Should(And(
-		HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, "1"), HaveKeyWithValue("capacity.cluster-autoscaler.kubernetes.io/dra-driver", draDriver)))
-	s.Eventually(s.kubectl).WithArguments("get", "pp").WithPolling(time.Second).Should(MatchRegexp(`pool +workers +Autoscaler +1 +1 +1 +0 +0 +0 +0 +True`))
 	s.Eventually(func() []infrav1.Reading {
 		return ptr.Deref(s.poolStatus("pool").Policy, infrav1.PolicyStatus{}).Readings
 	}).
 		Should(ConsistOf(HaveField("Message", "query 1 is 0.6, between 0.5 and 0.8.")))
+
+	s.change(powerPool, func() { powerPool.Spec.Scaling, powerPool.Spec.Load = infrav1.ScalingAutoscaler, nil })
+	s.Eventually(s.capacity).Should(Equal(map[corev1.ResourceName]string{"cpu": "16", "memory": "64Gi", "pods": "110"}))
+	s.Eventually(s.deploymentAnnotations).Should(And(
+		HaveKeyWithValue(clusterv1.AutoscalerMaxSizeAnnotation, "1"), HaveKeyWithValue("capacity.cluster-autoscaler.kubernetes.io/dra-driver", draDriver)))
+	s.Eventually(s.kubectl).WithArguments("get", "pp").WithPolling(time.Second).Should(MatchRegexp(`pool +workers +Autoscaler +1 +1 +1 +0 +0 +0 +0 +True`))
 	s.Expect(s.standIns()).To(BeEmpty())
 
-	s.change(powerPool, func() { powerPool.Spec.Load = nil })
-	s.Eventually(s.deploymentAnnotations).Should(HaveKeyWithValue(clusterv1.AutoscalerMinSizeAnnotation, "0"))
 	s.scale(0)
 	s.Eventually(s.standIns).Should(ConsistOf(HaveField("Spec", And(HaveField("Driver", draDriver), HaveField("Devices", HaveLen(1))))))
 	first := s.standIns()[0]
