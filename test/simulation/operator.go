@@ -14,6 +14,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
 // operate plays a person who does what the hosts' conditions ask for, and undoes what other people did.
