@@ -97,6 +97,8 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 	case err != nil:
 		t.failed(err, began)
 		return 0, cmp.Or(r.reportError(ctx, object, err), err)
+	case t.released && v.record == nil && step.Scope.Kind == host.Ending:
+		return 0, r.finalizeForgotten(ctx, object)
 	}
 
 	err = r.act(ctx, v, &step)
@@ -109,6 +111,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		return 0, err
 	}
 	t.failed(err, began)
+	t.released = t.hadRecord && err == nil && released(&step)
 	if gone, finalizeErr := r.finalize(ctx, v, &step, err); gone {
 		return 0, finalizeErr
 	}

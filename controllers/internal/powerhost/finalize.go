@@ -23,13 +23,26 @@ func teardownDeadline(v *view) time.Time {
 	return v.host.DeletionTimestamp.Add(kit.TeardownPatience)
 }
 
+func released(step *host.Step) bool {
+	return step.Scope.Kind == host.Ending && step.Record.Claim == nil && step.Record.ManagedSince.IsZero()
+}
+
+// finalizeForgotten is all that is left to do for a released host whose record has gone. A decision without
+// the record would take the last heartbeat before a sleep for a sign of life, and unmark a dead Node.
+func (r *Reconciler) finalizeForgotten(ctx context.Context, object *infrav1.PowerHost) error {
+	if !kit.Deleting(object) {
+		return nil
+	}
+	return r.RemoveFinalizer(ctx, object)
+}
+
 // finalize lets a deleted host go once it has been released, or cannot be in time. failure is that of its step.
 func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, failure error) (gone bool, err error) {
 	name, overdue := v.host.NodeName(), !v.now.Before(teardownDeadline(v))
 	switch remembered := step.Record.Node; {
 	case !kit.Deleting(v.host), step.Scope.Kind != host.Ending:
 		return false, nil
-	case failure == nil && step.Record.Claim == nil && step.Record.ManagedSince.IsZero():
+	case failure == nil && released(step):
 		// The Events of its release are still to be sent.
 		r.announce(ctx, v, step, describeStatus(v, step))
 	case overdue && failure != nil && step.Node.Action == host.RestoreNode && step.Record.Claim == nil:

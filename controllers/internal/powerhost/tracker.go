@@ -45,6 +45,8 @@ type tracker struct {
 	// written is the record as we last wrote it, until the cache has that.
 	written   *infrav1.PowerHostRecord
 	hadRecord bool
+	// released is set once the provider has let go of a host that had a record.
+	released bool
 	// paused is set while the host was last found paused, and ending while uncached reads had it let go of.
 	paused, ending bool
 	credentials    credentials

@@ -187,3 +187,18 @@ func TestHostIsLetGoOfInTimeAlthoughItsClusterRefusesItsNode(t *testing.T) {
 		s.Eventually(s.EventsOf).WithArguments(h.Name()).Should(ContainElement(HaveField("Note", MatchRegexp("was not put back.*nodes.example.com"))))
 	})
 }
+
+func TestHostThatHasJustGoneToSleepKeepsItsMarksOnceItsRecordIsGone(t *testing.T) {
+	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+		h := s.UsedHost()
+		s.Eventually(h.Node).Should(BeNil())
+		s.Delete(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: simulation.Namespace}})
+		s.Eventually(h.Ready).Should(simulation.Says("False/Released"))
+		// A namespace's objects are deleted in any order. The kubelet's last heartbeat is still within its lease.
+		s.Delete(&infrav1.PowerHostRecord{ObjectMeta: s.Meta(h.Name())})
+		s.WaitGone(h.Ref())
+		s.Expect(h.Marks()).To(Equal(marksLeftOnADeadNode))
+		events := s.Events(h.Name())
+		s.Expect(events[slices.Index(events, "Stopping"):]).NotTo(ContainElement(BeElementOf("Awake", "Unknown", "HostKeyLearned")))
+	})
+}
