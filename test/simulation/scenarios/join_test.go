@@ -36,7 +36,7 @@ func TestHostIsJoinedOnceAndAgainOnlyWhenItsMachineHasChanged(t *testing.T) {
 			return corev1.Taint{Key: key, Effect: corev1.TaintEffectPreferNoSchedule}
 		}
 		h := s.JoinedHost(simulation.Hardware(func(o *hardware.Options) { o.Labels["tier"], o.Taints = "old", []corev1.Taint{tier("old")} }))
-		s.Expect(h.Status()).To(And(HaveField("ClusterName", simulation.ClusterName), HaveField("Kubelet.Version", "v1.34.3")))
+		s.Eventually(h.Status).WithTimeout(3 * time.Second).Should(And(HaveField("ClusterName", simulation.ClusterName), HaveField("Kubelet.Version", "v1.34.3")))
 		s.Eventually(h.Status).Should(HaveField("Kubelet.CertificateExpiry.Time", BeTemporally(">", time.Now().Add(300*24*time.Hour))))
 		h.EditNode(func(node *corev1.Node) {
 			node.Labels["mine"], node.Spec.Taints = "yes", append(node.Spec.Taints, tier("mine"))

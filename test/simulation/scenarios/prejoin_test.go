@@ -28,8 +28,9 @@ func (s poolSite) addPrejoinPool(scaling infrav1.Scaling) *infrav1.PowerPool {
 	return s.addPowerPool("pool", infrav1.MachineDeploymentKind, infrav1.PowerPoolSpec{Scaling: scaling, Prejoin: infrav1.PrejoinEnabled})
 }
 
+// prejoinEvents counts a repeated Event once, as a real recorder makes a series of it.
 func (s poolSite) prejoinEvents() []string {
-	return slices.DeleteFunc(s.Events("pool"), func(reason string) bool { return !strings.HasPrefix(reason, "Prejoin") })
+	return slices.Compact(slices.DeleteFunc(s.Events("pool"), func(reason string) bool { return !strings.HasPrefix(reason, "Prejoin") }))
 }
 
 // waitPrejoined waits until the host has joined once, and sleeps without a Machine.
