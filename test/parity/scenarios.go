@@ -3,7 +3,7 @@ package parity
 import (
 	"context"
 
-	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,11 +25,11 @@ func holdDeletion(ctx context.Context, site Site) {
 	pod := p.runPod(ctx)
 	p.Expect(p.Client().Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: p.podMeta(), Spec: policyv1.PodDisruptionBudgetSpec{
 		MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: pod.Labels},
-	}})).To(Succeed())
+	}})).To(gomega.Succeed())
 	const hook = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/backup"
 	p.patch(ctx, p.machine, `{"metadata": {"annotations": {"`+hook+`": ""}}}`)
 
-	p.Expect(p.Client().Delete(ctx, p.machine)).To(Succeed())
+	p.Expect(p.Client().Delete(ctx, p.machine)).To(gomega.Succeed())
 	p.waitUntilHeldBy(ctx, clusterv1.MachineDeletingWaitingForPreDrainHookReason)
 	p.expectNext(machineDeleting)
 
@@ -37,7 +37,7 @@ func holdDeletion(ctx context.Context, site Site) {
 	p.waitUntilHeldBy(ctx, clusterv1.MachineDeletingDrainingNodeReason)
 	p.expectNext(nodeCordoned)
 
-	p.Expect(p.Client().Delete(ctx, pod)).To(Succeed())
+	p.Expect(p.Client().Delete(ctx, pod)).To(gomega.Succeed())
 	p.expectNext(podGone, powerMachineDeleting, powerMachineGone, nodeGone, machineGone, machineReplaced)
 }
 
@@ -54,7 +54,7 @@ func remediate(ctx context.Context, site Site) {
 	check.Spec.Checks = clusterv1.MachineHealthCheckChecks{NodeStartupTimeoutSeconds: new(int32(0)), UnhealthyNodeConditions: []clusterv1.UnhealthyNodeCondition{
 		{Type: corev1.NodeReady, Status: corev1.ConditionFalse, TimeoutSeconds: new(int32(1))},
 	}}
-	p.Expect(p.Client().Create(ctx, check)).To(Succeed())
+	p.Expect(p.Client().Create(ctx, check)).To(gomega.Succeed())
 	p.host.FailNode()
 	p.expectNext(machineUnhealthy, machineDeleting, nodeCordoned, powerMachineDeleting, powerMachineGone, nodeGone, machineGone, machineReplaced)
 }
@@ -62,6 +62,6 @@ func remediate(ctx context.Context, site Site) {
 func deleteCluster(ctx context.Context, site Site) {
 	p := provision(ctx, site, "abandoned", infrav1.NodePolicyDelete)
 	p.runPod(ctx)
-	p.Expect(p.Client().Delete(ctx, &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: p.Cluster().Namespace, Name: p.Cluster().Name}})).To(Succeed())
+	p.Expect(p.Client().Delete(ctx, &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: p.Cluster().Namespace, Name: p.Cluster().Name}})).To(gomega.Succeed())
 	p.expectNext(machineDeleting, powerMachineDeleting, powerMachineGone, machineGone, clusterGone)
 }
