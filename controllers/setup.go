@@ -21,12 +21,15 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/adoptedcontrolplane"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powercluster"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachinetemplate"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/secrets"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
@@ -79,14 +82,14 @@ func Connect(ctx context.Context, mgr ctrl.Manager, options Options) (Connection
 // Setup adds every reconciler to mgr, whose scheme must know the kinds of
 // Kubernetes, Cluster API and this provider.
 func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, options Options) error {
-	if err := kit.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+	if err := index.AddAll(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("adding indexes (are the provider's CRDs installed?): %w", err)
 	}
-	secrets, err := kit.NewSecrets(ctx, mgr)
+	secretStore, err := secrets.New(ctx, mgr)
 	if err != nil {
 		return fmt.Errorf("watching namespaces: %w", err)
 	}
-	gatherer, err := kit.NewGatherer(ctx, mgr.GetCache())
+	debouncer, err := enqueue.NewDebouncer(ctx, mgr.GetCache())
 	if err != nil {
 		return fmt.Errorf("counting hosts: %w", err)
 	}
@@ -94,11 +97,11 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 	if err != nil {
 		return fmt.Errorf("watching Clusters: %w", err)
 	}
-	base := kit.Base{
-		Gatherer:    gatherer,
+	base := reconciler.Base{
+		Debouncer:   debouncer,
 		Client:      mgr.GetClient(),
-		Live:        mgr.GetAPIReader(),
-		Secrets:     secrets,
+		Uncached:    mgr.GetAPIReader(),
+		Secrets:     secretStore,
 		Recorder:    mgr.GetEventRecorder("powerhost"),
 		Clock:       clock.RealClock{},
 		WatchFilter: options.WatchFilter,
@@ -111,11 +114,11 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 	self := powerhost.Self{Pod: types.NamespacedName{Namespace: options.Namespace, Name: options.PodName}, PodUID: options.PodUID, NodeName: options.NodeName, BootID: options.BootID}
 	agentImage := options.AgentImage
 	if agentImage == "" {
-		if agentImage, err = self.Image(ctx, base.Live); err != nil {
+		if agentImage, err = self.Image(ctx, base.Uncached); err != nil {
 			return err
 		}
 	}
-	for _, reconciler := range []interface{ SetupWithManager(ctrl.Manager) error }{
+	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
 		&powermachine.Reconciler{Base: base},
 		&powermachinetemplate.Reconciler{Base: base},
@@ -123,8 +126,8 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 		&powercluster.Reconciler{Base: base},
 		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {
-		if err := reconciler.SetupWithManager(mgr); err != nil {
-			return fmt.Errorf("setting up %T: %w", reconciler, err)
+		if err := r.SetupWithManager(mgr); err != nil {
+			return fmt.Errorf("setting up %T: %w", r, err)
 		}
 	}
 	return nil

@@ -53,7 +53,30 @@ func (h Host) Node() *infrav1.RememberedNode {
 }
 
 // ClusterName returns the Cluster that the host is in, or nothing if it is free for any.
-func (h Host) ClusterName() string { return cmp.Or(h.Spec.ClusterName, h.Status.ClusterName) }
+func (h Host) ClusterName() string {
+	if availability := h.Availability(); availability != nil {
+		return cmp.Or(h.Spec.ClusterName, availability.ClusterName)
+	}
+	// A record of an earlier release has no availability until its host has been observed.
+	if membership := h.Membership(); membership != nil {
+		return cmp.Or(h.Spec.ClusterName, membership.ClusterName)
+	}
+	return h.Spec.ClusterName
+}
+
+// Availability returns what the host's controller tells the others, or nil until it has observed the host.
+func (h Host) Availability() *infrav1.Availability {
+	if h.Record == nil {
+		return nil
+	}
+	return h.Record.Spec.Availability
+}
+
+// Released reports whether a host that is out of scope has been let go of, or was never taken up.
+func (h Host) Released() bool {
+	obstacle := ptr.Deref(h.Availability(), infrav1.Availability{}).Obstacle
+	return h.Record == nil || obstacle == infrav1.ReleasedReason || obstacle == infrav1.ClusterNotFoundReason
+}
 
 // Membership returns the join that the provider has made, or nil.
 func (h Host) Membership() *infrav1.Membership {

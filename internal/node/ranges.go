@@ -25,8 +25,8 @@ var ErrRangePending = errors.New("another Node is about to get a pod range")
 
 // Ranges keeps two Nodes of one cluster from getting the same pod range, which the API server would accept.
 type Ranges struct {
-	// Live reads from the cluster's API server, and not from a cache.
-	Live client.Reader
+	// Uncached reads from the cluster's API server, and not from a cache.
+	Uncached client.Reader
 	// Lock is the same for all Ranges of the cluster, and has the size math.MaxInt64.
 	Lock *semaphore.Weighted
 }
@@ -55,7 +55,7 @@ func (r *Ranges) reserve(ctx context.Context, name string, wanted []string, now 
 
 func (r *Ranges) free(ctx context.Context, name string, wanted []string, now time.Time) ([]string, error) {
 	nodes := &corev1.NodeList{}
-	if err := r.Live.List(ctx, nodes); err != nil {
+	if err := r.Uncached.List(ctx, nodes); err != nil {
 		return nil, fmt.Errorf("looking whether the pod range of Node %s is free: %w", name, err)
 	}
 	var pending error

@@ -51,7 +51,7 @@ func ranged(name string, age time.Duration, ranges ...string) *corev1.Node {
 
 func writerFor(name string, c client.Client, lock *semaphore.Weighted, remembered *infrav1.RememberedNode) Writer {
 	host := &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	return Writer{Client: c, Host: host, Remembered: remembered, Now: noon, Ranges: &Ranges{Live: c, Lock: lock}}
+	return Writer{Client: c, Host: host, Remembered: remembered, Now: noon, Ranges: &Ranges{Uncached: c, Lock: lock}}
 }
 
 func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 )
 
 // placeholder stands where the CA's key would. For a worker, the kubeadm
@@ -24,7 +24,7 @@ func authorityName(cluster string) string { return capisecret.Name(cluster, capi
 // writeAuthority puts the cluster's CA certificates where the kubeadm bootstrap
 // provider looks for them, to pin them in a join.
 func (r *Reconciler) writeAuthority(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, cluster *clusterv1.Cluster, authority []byte) error {
-	existing, err := kit.Find[corev1.Secret](ctx, r.Live, cluster.Namespace, authorityName(cluster.Name))
+	existing, err := objects.Find[corev1.Secret](ctx, r.Uncached, cluster.Namespace, authorityName(cluster.Name))
 	if err != nil || (existing != nil && !ownedBy(existing, controlPlane)) {
 		return err
 	}

@@ -19,7 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/clusterpart"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 )
 
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=adoptedcontrolplanes,verbs=get;list;watch;patch
@@ -35,7 +38,7 @@ const (
 
 // Reconciler reconciles AdoptedControlPlanes.
 type Reconciler struct {
-	kit.Base
+	reconciler.Base
 	// LocalConfig leads to the cluster that the manager runs in.
 	LocalConfig *rest.Config
 	// ProviderNamespace holds the ServiceAccount whose tokens source Local hands out.
@@ -50,13 +53,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&controlplanev1.AdoptedControlPlane{}).
-		Watches(&clusterv1.Cluster{}, via(kit.PartOf(controlplanev1.AdoptedControlPlaneKind,
+		Watches(&clusterv1.Cluster{}, via(clusterpart.Of(controlplanev1.AdoptedControlPlaneKind,
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
 				return spec.ControlPlaneRef
 			})),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Secrets.Source(via(r.readersOf))).
-		Watches(&corev1.Namespace{}, r.InsideNamespace(&controlplanev1.AdoptedControlPlaneList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(&corev1.Namespace{}, enqueue.InsideNamespace(r.Client, &controlplanev1.AdoptedControlPlaneList{}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Complete(r)
 }
 
@@ -79,11 +82,8 @@ func (r *Reconciler) readersOf(ctx context.Context, secret client.Object) []ctrl
 
 // Reconcile keeps the kubeconfig Secret current, and reports whether the cluster answers.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, request.Namespace, request.Name)
-	if controlPlane == nil || !r.Mine(controlPlane) {
-		return ctrl.Result{}, err
-	}
-	return r.ReconcilePart(ctx, kit.Part{
+	controlPlane := &controlplanev1.AdoptedControlPlane{}
+	return clusterpart.Part{
 		Object: controlPlane, Condition: clusterv1.AvailableCondition, EndsHosts: true,
 		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
 			controlPlane.Status.ExternalManagedControlPlane = ptr.To(true)
@@ -92,18 +92,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 			}
 			return recheckInterval, nil
 		},
-	})
+	}.Run(ctx, &r.Base, request)
 }
 
 func (r *Reconciler) adopt(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, cluster *clusterv1.Cluster) error {
 	if cluster == nil {
-		return kit.Because(controlplanev1.WaitingForOwnerReason,
+		return reconciler.Because(controlplanev1.WaitingForOwnerReason,
 			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this object as its controlPlaneRef.")
 	}
 	if err := r.Secrets.Watch(cluster.Namespace); err != nil {
 		return err
 	}
-	secret, err := kit.Find[corev1.Secret](ctx, r.Live, cluster.Namespace, secretName(cluster.Name))
+	secret, err := objects.Find[corev1.Secret](ctx, r.Uncached, cluster.Namespace, secretName(cluster.Name))
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func sameCluster(controlPlane *controlplanev1.AdoptedControlPlane, uid string) e
 	if adopted == "" || adopted == uid {
 		return nil
 	}
-	return kit.Because(controlplanev1.WrongClusterReason,
+	return reconciler.Because(controlplanev1.WrongClusterReason,
 		"Source %s leads to a cluster whose kube-system namespace has the UID %s, but the adopted one had %s. "+
 			"Give the adopted cluster's kubeconfig with source Secret. If the cluster was rebuilt, remove the annotation %s.",
 		controlPlane.Spec.Source, uid, adopted, controlplanev1.ClusterUIDAnnotation)

@@ -18,7 +18,8 @@ import (
 	capisecret "sigs.k8s.io/cluster-api/util/secret"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/kubeconfig"
 )
 
@@ -39,20 +40,20 @@ type access struct {
 // fromSecret returns the access that the user's kubeconfig gives.
 func (r *Reconciler) fromSecret(ctx context.Context, controlPlane *controlplanev1.AdoptedControlPlane, _ *corev1.Secret) (access, error) {
 	name, key := controlPlane.Spec.KubeconfigRef.Name, cmp.Or(controlPlane.Spec.KubeconfigRef.Key, capisecret.KubeconfigDataName)
-	secret, err := kit.Find[corev1.Secret](ctx, r.Live, controlPlane.Namespace, name)
+	secret, err := objects.Find[corev1.Secret](ctx, r.Uncached, controlPlane.Namespace, name)
 	switch {
 	case err != nil:
 		return access{}, err
 	case secret == nil:
-		return access{}, kit.Because(controlplanev1.SecretNotFoundReason,
+		return access{}, reconciler.Because(controlplanev1.SecretNotFoundReason,
 			"Secret %s does not exist. Create it: kubectl -n %s create secret generic %s --from-file=%s=KUBECONFIG", name, controlPlane.Namespace, name, key)
 	case len(secret.Data[key]) == 0:
-		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
+		return access{}, reconciler.Because(controlplanev1.KubeconfigInvalidReason, "Secret %s has no key %q. Add it, or set spec.kubeconfigRef.key.", name, key)
 	}
-	r.LabelForMove(ctx, secret)
+	r.Secrets.LabelForMove(ctx, secret)
 	config, err := kubeconfig.SelfContained(secret.Data[key])
 	if err != nil {
-		return access{}, kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
+		return access{}, reconciler.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig in key %q of Secret %s %v.", key, name, err)
 	}
 	return r.try(ctx, config)
 }
@@ -63,7 +64,7 @@ func (r *Reconciler) try(ctx context.Context, config *clientcmdapi.Config) (acce
 	if err != nil {
 		return access{}, err
 	}
-	unusable := kit.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
+	unusable := reconciler.Because(controlplanev1.KubeconfigInvalidReason, "The kubeconfig's server, certificates or key cannot be used. Check that kubectl works with it.")
 	restConfig, err := clientcmd.RESTConfigFromKubeConfig(data)
 	if err != nil {
 		return access{}, unusable
@@ -80,7 +81,7 @@ func (r *Reconciler) try(ctx context.Context, config *clientcmdapi.Config) (acce
 		if cause, ok := errors.AsType[*net.OpError](err); ok {
 			err = cause.Err
 		}
-		return access{}, kit.Because(controlplanev1.ClusterUnreachableReason,
+		return access{}, reconciler.Because(controlplanev1.ClusterUnreachableReason,
 			"The API server at %s did not let the provider read the namespace kube-system: %.500v. Check the address, the credential and its rights.", endpoint.String(), err)
 	}
 	return access{kubeconfig: data, endpoint: endpoint, clusterUID: string(namespace.UID), authority: restConfig.CAData}, nil

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/kubeconfig"
 )
 
@@ -43,7 +43,7 @@ func (r *Reconciler) fromLocal(ctx context.Context, controlPlane *controlplanev1
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLifetime.Seconds()))}}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.ProviderNamespace, Name: serviceAccount}}
 	if err := r.Client.SubResource("token").Create(ctx, account, request); err != nil {
-		return access{}, kit.Because(controlplanev1.TokenRequestFailedReason,
+		return access{}, reconciler.Because(controlplanev1.TokenRequestFailedReason,
 			"No token for ServiceAccount %s/%s: %v. Install the provider's manifests again.", account.Namespace, account.Name, err)
 	}
 	local := rest.CopyConfig(r.LocalConfig)
@@ -74,7 +74,7 @@ func (r *Reconciler) allowLocal(ctx context.Context, controlPlane *controlplanev
 	if err := sameCluster(controlPlane, string(system.UID)); err != nil {
 		return err
 	}
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: controlPlane.Namespace}, own); err != nil {
+	if err := r.Uncached.Get(ctx, client.ObjectKey{Name: controlPlane.Namespace}, own); err != nil {
 		return fmt.Errorf("reading the namespace: %w", err)
 	}
 	if own.Labels[controlplanev1.AdoptLocalClusterLabel] == "true" {
@@ -85,7 +85,7 @@ func (r *Reconciler) allowLocal(ctx context.Context, controlPlane *controlplanev
 			return fmt.Errorf("withdrawing the kubeconfig Secret: %w", err)
 		}
 	}
-	return kit.Because(controlplanev1.NamespaceNotAllowedReason,
+	return reconciler.Because(controlplanev1.NamespaceNotAllowedReason,
 		"Source Local lets whoever reads Secrets in this namespace drain and delete every Node. To allow that, run: kubectl label namespace %s %s=true",
 		own.Name, controlplanev1.AdoptLocalClusterLabel)
 }

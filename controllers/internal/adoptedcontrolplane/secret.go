@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 )
 
 // renewAfterAnnotation says when the token in a kubeconfig Secret is to be replaced.
@@ -56,7 +56,7 @@ func (r *Reconciler) writeSecret(ctx context.Context, controlPlane *controlplane
 	case ref.Name == secret.Name && (ref.Key == "" || ref.Key == capisecret.KubeconfigDataName):
 		// The user's own Secret is in the right place. It stays theirs.
 	case existing != nil && !ownedBy(existing, controlPlane):
-		return kit.Because(controlplanev1.KubeconfigConflictReason,
+		return reconciler.Because(controlplanev1.KubeconfigConflictReason,
 			"Secret %s exists and is not the provider's, which needs that name for the cluster's kubeconfig. Rename or delete it.", secret.Name)
 	default:
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, managedByLabel, managedBy)
@@ -81,7 +81,7 @@ func (r *Reconciler) store(ctx context.Context, secret, existing *corev1.Secret)
 		err = r.Client.Update(ctx, secret)
 	}
 	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return kit.Because(clusterv1.DeletingReason, "The namespace is being deleted.")
+		return reconciler.Because(clusterv1.DeletingReason, "The namespace is being deleted.")
 	}
 	if err != nil {
 		return fmt.Errorf("writing Secret %s: %w", secret.Name, err)

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,29 +15,32 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/clusterpart"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters/status,verbs=patch
 
-// domainsGoodFor is how often the failure domains are gathered if nothing happens.
+// domainsGoodFor is how often the failure domains are collected if nothing happens.
 const domainsGoodFor = 5 * time.Minute
 
 // Reconciler reconciles PowerClusters.
-type Reconciler struct{ kit.Base }
+type Reconciler struct{ reconciler.Base }
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	sameNamespace := r.SameNamespace(&infrav1.PowerClusterList{})
+	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerClusterList{})
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerCluster{}).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(kit.PartOf("PowerCluster",
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(clusterpart.Of("PowerCluster",
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
 				return spec.InfrastructureRef
 			}))).
-		Watches(&infrav1.PowerHost{}, r.Gathered(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Watches(&infrav1.PowerMachineTemplate{}, sameNamespace).
 		Watches(&controlplanev1.AdoptedControlPlane{}, sameNamespace).
 		Complete(r)
@@ -46,22 +48,19 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile reports a PowerCluster provisioned, with the failure domains of its hosts.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	powerCluster, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, request.Namespace, request.Name)
-	if powerCluster == nil || !r.Mine(powerCluster) || annotations.IsExternallyManaged(powerCluster) {
-		return ctrl.Result{}, err
-	}
-	return r.ReconcilePart(ctx, kit.Part{
-		Object: powerCluster, Condition: clusterv1.ReadyCondition,
+	powerCluster := &infrav1.PowerCluster{}
+	return clusterpart.Part{
+		Object: powerCluster, Condition: clusterv1.ReadyCondition, MayBeExternal: true,
 		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
 			// Nothing announces a change to another provider's control plane, or a host that has become free.
 			return domainsGoodFor, r.reconcileNormal(ctx, powerCluster, cluster)
 		},
-	})
+	}.Run(ctx, &r.Base, request)
 }
 
 func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.PowerCluster, cluster *clusterv1.Cluster) (err error) {
 	if cluster == nil {
-		return kit.Because(infrav1.WaitingForOwnerReason,
+		return reconciler.Because(infrav1.WaitingForOwnerReason,
 			"Waiting for Cluster API to make a Cluster the owner. Check that a Cluster has this PowerCluster as its infrastructureRef.")
 	}
 	if powerCluster.Status.FailureDomains, err = r.failureDomains(ctx, cluster); err != nil {
@@ -72,12 +71,12 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.
 	// finds no kubeconfig it does not try again for half a minute.
 	ref := cluster.Spec.ControlPlaneRef
 	if ref.Kind == controlplanev1.AdoptedControlPlaneKind && powerCluster.Status.Initialization.Provisioned == nil {
-		controlPlane, err := kit.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, cluster.Namespace, ref.Name)
+		controlPlane, err := objects.Find[controlplanev1.AdoptedControlPlane](ctx, r.Client, cluster.Namespace, ref.Name)
 		if err != nil {
 			return err
 		}
 		if controlPlane == nil || !ptr.Deref(controlPlane.Status.Initialization.ControlPlaneInitialized, false) {
-			return kit.Because(infrav1.WaitingForKubeconfigReason,
+			return reconciler.Because(infrav1.WaitingForKubeconfigReason,
 				"Waiting for AdoptedControlPlane %s to reach the cluster. Look at its Available condition.", ref.Name)
 		}
 	}

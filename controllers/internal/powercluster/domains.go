@@ -14,7 +14,8 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -24,7 +25,7 @@ const maxFailureDomains = 100
 // failureDomains offers the control plane only those in which it would find a
 // host: it spreads its Machines over all that it is offered.
 func (r *Reconciler) failureDomains(ctx context.Context, cluster *clusterv1.Cluster) ([]clusterv1.FailureDomain, error) {
-	hosts, err := r.HostsOf(ctx, kit.HostsByCluster, cluster)
+	hosts, err := r.HostsOf(ctx, index.HostsByCluster, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (r *Reconciler) controlPlaneSelector(ctx context.Context, cluster *clusterv
 	}
 	controlPlane := &unstructured.Unstructured{}
 	controlPlane.SetGroupVersionKind(mapping.GroupVersionKind)
-	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, controlPlane); apierrors.IsNotFound(err) {
+	if err := r.Uncached.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, controlPlane); apierrors.IsNotFound(err) {
 		return labels.Nothing(), nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
@@ -68,7 +69,7 @@ func (r *Reconciler) controlPlaneSelector(ctx context.Context, cluster *clusterv
 	if !found {
 		name, _, _ = unstructured.NestedString(controlPlane.Object, "spec", "machineTemplate", "infrastructureRef", "name")
 	}
-	template, err := kit.Find[infrav1.PowerMachineTemplate](ctx, r.Client, cluster.Namespace, name)
+	template, err := objects.Find[infrav1.PowerMachineTemplate](ctx, r.Client, cluster.Namespace, name)
 	if template == nil {
 		return labels.Nothing(), err
 	}

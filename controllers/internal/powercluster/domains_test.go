@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 )
 
 func TestControlPlaneIsOfferedOnlyDomainsInWhichItWouldFindAHost(t *testing.T) {
@@ -36,13 +37,13 @@ func TestControlPlaneIsOfferedOnlyDomainsInWhichItWouldFindAHost(t *testing.T) {
 			Spec:       infrav1.PowerHostSpec{Join: &infrav1.Join{}, FailureDomain: domain},
 		}
 	}
-	objects := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).
+	stored := fake.NewClientBuilder().WithScheme(scheme).WithRESTMapper(mapper).
 		WithObjects(controlPlane, template, host("a", "masters", "mixed"), host("b", "workers", "mixed"), host("c", "workers", "shed"), host("d", "masters", "")).
-		WithIndex(&infrav1.PowerHost{}, kit.HostsByCluster, func(client.Object) []string { return []string{""} }).Build()
+		WithIndex(&infrav1.PowerHost{}, index.HostsByCluster, func(client.Object) []string { return []string{""} }).Build()
 
 	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "home"}}
 	cluster.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: kind.Group, Kind: kind.Kind, Name: "home"}
-	r := &Reconciler{Base: kit.Base{Client: objects, Live: objects}}
+	r := &Reconciler{Base: reconciler.Base{Client: stored, Uncached: stored}}
 	g.Expect(r.failureDomains(t.Context(), cluster)).To(Equal([]clusterv1.FailureDomain{
 		{Name: "mixed", ControlPlane: new(true)}, {Name: "shed", ControlPlane: new(false)},
 	}))

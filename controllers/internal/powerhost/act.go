@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -52,7 +52,7 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *host.Step) error {
 	}
 	if err == nil && step.Scope.Kind == host.Active {
 		for _, secret := range v.secrets {
-			r.LabelForMove(ctx, secret)
+			r.Secrets.LabelForMove(ctx, secret)
 		}
 	}
 	return err
@@ -121,7 +121,7 @@ func (r *Reconciler) observeTimings(v *view, step *host.Step) {
 }
 
 func (r *Reconciler) writeMachine(ctx context.Context, v *view, action host.MachineAction) error {
-	if action == host.LeaveMachine || (kit.Deleting(v.machine) && action != host.SpareMachine) {
+	if action == host.LeaveMachine || (objects.Deleting(v.machine) && action != host.SpareMachine) {
 		return nil
 	}
 	why := "the host's mode is AlwaysOff"

@@ -9,7 +9,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
@@ -30,7 +30,7 @@ func (r *Reconciler) observeCluster(ctx context.Context, v *view) (err error) {
 }
 
 func (r *Reconciler) findCluster(ctx context.Context, v *view, name string) (*clusterv1.Cluster, error) {
-	return kit.Find[clusterv1.Cluster](ctx, v.reader, v.host.Namespace, name, client.UnsafeDisableDeepCopy)
+	return objects.Find[clusterv1.Cluster](ctx, v.reader, v.host.Namespace, name, client.UnsafeDisableDeepCopy)
 }
 
 // observeWorkload reads the host's Node and its heartbeats, if its cluster can be reached.
@@ -59,11 +59,11 @@ func (r *Reconciler) observeWorkload(ctx context.Context, v *view) (err error) {
 	if v.workload = v.connection.Cached; s.Uncached {
 		v.workload = v.connection.Uncached
 	}
-	if v.node, err = kit.Find[corev1.Node](ctx, v.workload, "", v.host.NodeName(), client.UnsafeDisableDeepCopy); err != nil {
+	if v.node, err = objects.Find[corev1.Node](ctx, v.workload, "", v.host.NodeName(), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	if s.Uncached {
-		lease, err := kit.Find[coordinationv1.Lease](ctx, v.workload, corev1.NamespaceNodeLease, v.host.NodeName())
+		lease, err := objects.Find[coordinationv1.Lease](ctx, v.workload, corev1.NamespaceNodeLease, v.host.NodeName())
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/clusterlock"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
@@ -37,7 +39,7 @@ import (
 
 // Reconciler reconciles PowerHosts.
 type Reconciler struct {
-	kit.Base
+	reconciler.Base
 	Workloads *workload.Clusters
 	Self      Self
 	// AgentImage is the image of the pods that run on Nodes.
@@ -49,7 +51,7 @@ type Reconciler struct {
 	maintenance fleet.MaintenanceSlots
 	turns       fleet.WakeTurns
 	// relayLocks has the relays of a cluster pass the gate one by one, so that no two count on each other.
-	relayLocks, rangeLocks kit.Locks
+	relayLocks, rangeLocks clusterlock.Locks
 	management             kubernetes.Interface
 	lockouts               *power.Lockouts
 	robot                  hetzner.Accounts
@@ -57,17 +59,11 @@ type Reconciler struct {
 
 // Reconcile observes a host, decides on one step, takes it and reports.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	object, err := kit.Find[infrav1.PowerHost](ctx, r.Client, request.Namespace, request.Name)
-	switch {
-	case err != nil:
-		return ctrl.Result{}, err
-	case object == nil:
-		return kit.Result(0, r.forget(ctx, request.NamespacedName))
-	case !r.Mine(object):
-		r.trackers.forget(request.NamespacedName)
-		return ctrl.Result{}, nil
-	}
-	return kit.Result(r.reconcile(ctx, object))
+	// A host that is paused or being deleted is still observed, so both are left to the decision.
+	object := &infrav1.PowerHost{}
+	return reconciler.Phases[*infrav1.PowerHost]{
+		Object: object, Scope: object, Gone: r.forget, Filtered: r.trackers.forget, Normal: r.reconcile,
+	}.Run(ctx, &r.Base, request)
 }
 
 func (r *Reconciler) forget(ctx context.Context, key client.ObjectKey) error {
@@ -105,7 +101,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		return time.Second, nil
 	case errors.Is(err, node.ErrRangePending):
 		return rangePoll, nil
-	case kit.LostRace(err):
+	case objects.LostRace(err):
 		return 0, err
 	}
 	t.failed(err, began)

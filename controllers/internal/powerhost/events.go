@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -111,7 +111,7 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step *host.Step, sta
 func (r *Reconciler) announceLeftBehind(ctx context.Context, v *view) {
 	var regarding client.Object = v.host
 	// A namespace that is being deleted takes no Events. Those of a Node are in the namespace default.
-	if namespace, _ := kit.Find[corev1.Namespace](ctx, r.Client, "", v.host.Namespace); namespace != nil && kit.Deleting(namespace) {
+	if namespace, _ := objects.Find[corev1.Namespace](ctx, r.Client, "", v.host.Namespace); namespace != nil && objects.Deleting(namespace) {
 		regarding = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: v.host.NodeName()}}
 	}
 	r.Warn(ctx, regarding, "NodeLeftBehind", "The host is asleep, and its Node stays in the cluster with its labels and taints. "+node.LeftBehindAdvice(v.host.NodeName()))

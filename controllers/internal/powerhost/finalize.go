@@ -8,7 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
@@ -17,17 +18,17 @@ const startsBare = "When the host starts, it lacks the labels and taints that it
 
 // teardownDeadline is until when a deleted host waits for its cluster, or zero.
 func teardownDeadline(v *view) time.Time {
-	if !kit.Deleting(v.host) {
+	if !objects.Deleting(v.host) {
 		return time.Time{}
 	}
-	return v.host.DeletionTimestamp.Add(kit.TeardownPatience)
+	return v.host.DeletionTimestamp.Add(reconciler.TeardownTimeout)
 }
 
 // finalize lets a deleted host go once it has been released, or cannot be in time. failure is that of its step.
 func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, failure error) (gone bool, err error) {
 	name, overdue := v.host.NodeName(), !v.now.Before(teardownDeadline(v))
 	switch remembered := step.Record.Node; {
-	case !kit.Deleting(v.host), step.Scope.Kind != host.Ending:
+	case !objects.Deleting(v.host), step.Scope.Kind != host.Ending:
 		return false, nil
 	case failure == nil && step.Record.Claim == nil && step.Record.ManagedSince.IsZero():
 		// The Events of its release are still to be sent.
@@ -56,8 +57,8 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, fai
 // releaseOrphanedRecord lets the garbage collector have the record of a host
 // whose finalizer was removed by force.
 func (r *Reconciler) releaseOrphanedRecord(ctx context.Context, key client.ObjectKey) error {
-	record, err := kit.Find[infrav1.PowerHostRecord](ctx, r.Client, key.Namespace, key.Name)
-	if record == nil || !kit.Deleting(record) {
+	record, err := objects.Find[infrav1.PowerHostRecord](ctx, r.Client, key.Namespace, key.Name)
+	if record == nil || !objects.Deleting(record) {
 		return err
 	}
 	return r.RemoveFinalizer(ctx, record)

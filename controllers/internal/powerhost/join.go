@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
@@ -22,7 +22,7 @@ func (r *Reconciler) locate(ctx context.Context, v *view) error {
 	read, record := v.snapshot.Join, &v.snapshot.Record
 	read.Timeout, read.ResetRequest = v.host.Spec.Join.Timeout(), v.host.Annotations[infrav1.ResetAnnotation]
 	joined, claimed := ptr.Deref(record.Membership, infrav1.Membership{}).ClusterName, ptr.Deref(record.Claim, infrav1.Claim{}).ClusterName
-	objects, found := map[string]*clusterv1.Cluster{}, map[string]membership.Cluster{}
+	clusters, found := map[string]*clusterv1.Cluster{}, map[string]membership.Cluster{}
 	for _, name := range slices.Compact([]string{joined, claimed}) {
 		if name == "" {
 			continue
@@ -34,16 +34,16 @@ func (r *Reconciler) locate(ctx context.Context, v *view) error {
 			}
 			continue
 		}
-		described := membership.Cluster{Exists: true, Deleting: kit.Deleting(cluster)}
+		described := membership.Cluster{Exists: true, Deleting: objects.Deleting(cluster)}
 		if record.Membership != nil {
 			if described.UID, err = r.Workloads.Identity(ctx, cluster); err != nil {
 				return err
 			}
 		}
-		objects[name], found[name] = cluster, described
+		clusters[name], found[name] = cluster, described
 	}
 	read.Whereabouts = membership.Locate(record, read.ResetRequest, found[joined], found[claimed])
-	v.clusterName, v.cluster = read.ClusterName, objects[read.ClusterName]
+	v.clusterName, v.cluster = read.ClusterName, clusters[read.ClusterName]
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (r *Reconciler) advance(v *view, step *host.Step) {
 		if run.Kind != join.Bootstrap {
 			return run, nil
 		}
-		if run.Data, err = r.BootstrapData(ctx, machine); err == nil && (run.Data == nil || run.Data.Fingerprint() != wanted) {
+		if run.Data, err = r.Secrets.BootstrapData(ctx, machine); err == nil && (run.Data == nil || run.Data.Fingerprint() != wanted) {
 			err = power.Faultf(infrav1.JoinFailedReason, "The bootstrap data of Machine %s has changed since it claimed the host. Delete the Machine.", machine.Name)
 		}
 		return run, err

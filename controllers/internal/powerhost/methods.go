@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
@@ -39,7 +39,7 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 	if configuration := strings.Join(versions, "/"); configuration != t.credentials.configuration {
 		secrets := methods.Secrets{}
 		for _, name := range names {
-			secret, err := kit.Find[corev1.Secret](ctx, r.Live, v.host.Namespace, name)
+			secret, err := objects.Find[corev1.Secret](ctx, r.Uncached, v.host.Namespace, name)
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
@@ -33,7 +33,7 @@ func (r *Reconciler) writeNodeFirst(ctx context.Context, v *view, step *host.Ste
 		return t.openedVersion == v.node.ResourceVersion
 	}
 	err := r.writeNode(ctx, v, step)
-	if kit.LostRace(err) {
+	if objects.LostRace(err) {
 		return true
 	}
 	if t.openedFor, t.openedVersion = claimed, ""; err == nil {
@@ -45,7 +45,7 @@ func (r *Reconciler) writeNodeFirst(ctx context.Context, v *view, step *host.Ste
 func (r *Reconciler) writeNode(ctx context.Context, v *view, step *host.Step) error {
 	writer := node.Writer{Client: v.workload, Host: v.host, Remembered: step.Record.Node, Now: v.now}
 	if step.Node.Action == host.RestoreNode || step.Node.Refill {
-		writer.Ranges = &node.Ranges{Live: v.connection.Uncached, Lock: r.rangeLocks.Of(client.ObjectKeyFromObject(v.cluster))}
+		writer.Ranges = &node.Ranges{Uncached: v.connection.Uncached, Lock: r.rangeLocks.Of(client.ObjectKeyFromObject(v.cluster))}
 	}
 	switch step.Node.Action {
 	case host.MarkNode:

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
@@ -61,7 +61,7 @@ type view struct {
 func (r *Reconciler) observe(ctx context.Context, object *infrav1.PowerHost, t *tracker, uncached bool) (*view, error) {
 	v := &view{now: r.Clock.Now(), reader: r.Client, tracker: t, host: object}
 	if uncached {
-		v.reader = r.Live
+		v.reader = r.Uncached
 	}
 	// Calls go first: whatever one has brought about is then in the objects too.
 	v.snapshot = host.Snapshot{Uncached: uncached, Calls: t.monitor.Calls()}
@@ -82,14 +82,14 @@ func (r *Reconciler) observe(ctx context.Context, object *infrav1.PowerHost, t *
 func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	s, namespace, name := &v.snapshot, v.host.Namespace, v.host.Name
 	if s.Uncached {
-		if v.host, err = kit.Find[infrav1.PowerHost](ctx, v.reader, namespace, name); err != nil {
+		if v.host, err = objects.Find[infrav1.PowerHost](ctx, v.reader, namespace, name); err != nil {
 			return err
 		}
 		if v.host == nil || v.host.UID != v.tracker.uid {
 			return errReplaced
 		}
 	}
-	if v.record, err = kit.Find[infrav1.PowerHostRecord](ctx, v.reader, namespace, name, client.UnsafeDisableDeepCopy); err != nil {
+	if v.record, err = objects.Find[infrav1.PowerHostRecord](ctx, v.reader, namespace, name, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	if v.record != nil {
@@ -116,14 +116,14 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	if claim == nil {
 		return nil
 	}
-	if v.machine, err = kit.Find[clusterv1.Machine](ctx, v.reader, v.host.Namespace, claim.MachineName, client.UnsafeDisableDeepCopy); err != nil {
+	if v.machine, err = objects.Find[clusterv1.Machine](ctx, v.reader, v.host.Namespace, claim.MachineName, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	if v.machine == nil {
 		s.Claim = host.Void
 		return nil
 	}
-	powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, v.reader, v.host.Namespace, claim.PowerMachineName, client.UnsafeDisableDeepCopy)
+	powerMachine, err := objects.Find[infrav1.PowerMachine](ctx, v.reader, v.host.Namespace, claim.PowerMachineName, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	s.Claim = claimState(v.host.Name, claim, v.machine, powerMachine)
 	s.Remediated = conditions.IsFalse(v.machine, clusterv1.MachineOwnerRemediatedCondition)
 	// No manager may have been there to see the outage.
-	s.Recovered = s.Remediated && kit.Deleting(v.machine) && v.node != nil &&
+	s.Recovered = s.Remediated && objects.Deleting(v.machine) && v.node != nil &&
 		slices.ContainsFunc(v.node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue && c.LastTransitionTime.After(v.machine.DeletionTimestamp.Time)
 		})
@@ -142,14 +142,14 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 func claimState(name string, claim *infrav1.Claim, machine *clusterv1.Machine, powerMachine *infrav1.PowerMachine) host.ClaimState {
 	givenBack := claim.Stage == infrav1.ClaimReturning || claim.Stage == infrav1.ClaimReturned
 	switch {
-	case givenBack && !kit.Deleting(machine):
+	case givenBack && !objects.Deleting(machine):
 		// This is another Machine with the name of the one that went.
 		return host.Void
 	case claim.Stage == infrav1.ClaimPending && (powerMachine == nil || powerMachine.Annotations[infrav1.HostAnnotation] != name):
 		return host.Void
-	case kit.Deleting(machine) && (powerMachine == nil || kit.Deleting(powerMachine)):
+	case objects.Deleting(machine) && (powerMachine == nil || objects.Deleting(powerMachine)):
 		return host.GivenBack
-	case kit.Deleting(machine), powerMachine != nil && kit.Deleting(powerMachine):
+	case objects.Deleting(machine), powerMachine != nil && objects.Deleting(powerMachine):
 		return host.Leaving
 	}
 	return host.Wanted

@@ -48,7 +48,7 @@ func (r *Reconciler) observePods(ctx context.Context, v *view) error {
 }
 
 func (r *Reconciler) planDrain(ctx context.Context, v *view, machine *clusterv1.Machine) (err error) {
-	v.drain, err = node.Drainer{Management: r.Live, Workload: v.connection.Uncached, Cluster: v.cluster, Machine: machine}.Plan(ctx, v.node.Name)
+	v.drain, err = node.Drainer{Management: r.Uncached, Workload: v.connection.Uncached, Cluster: v.cluster, Machine: machine}.Plan(ctx, v.node.Name)
 	return err
 }
 

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
@@ -41,7 +41,7 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, step *host.Step) 
 	}
 	metav1.SetMetaDataLabel(&record.ObjectMeta, recordClusterLabel, v.clusterName)
 	switch {
-	case !kit.Deleting(record):
+	case !objects.Deleting(record):
 		// A namespace's objects are deleted in any order, and the claim is needed last.
 		controllerutil.AddFinalizer(record, infrav1.Finalizer)
 		if err := controllerutil.SetControllerReference(v.host, record, r.Client.Scheme(), controllerutil.WithBlockOwnerDeletion(false)); err != nil {

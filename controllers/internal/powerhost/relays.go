@@ -11,7 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
@@ -22,12 +23,12 @@ func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
 	if v.node == nil || !v.mayLeave() {
 		return nil
 	}
-	needy, err := r.HostsOf(ctx, kit.RelayedHostsByCluster, v.cluster)
+	needy, err := r.HostsOf(ctx, index.RelayedHostsByCluster, v.cluster)
 	if err != nil {
 		return err
 	}
 	needy = slices.DeleteFunc(needy, func(host *infrav1.PowerHost) bool {
-		return kit.Deleting(host) || (host.Name != v.host.Name && !fleet.Relays(v.node.Labels, host))
+		return objects.Deleting(host) || (host.Name != v.host.Name && !fleet.Relays(v.node.Labels, host))
 	})
 	if v.relays = len(needy) > 0; !v.relays {
 		return nil
@@ -79,7 +80,7 @@ func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bo
 		return false, nil
 	}
 	for _, request := range r.hostsOfNode(ctx, client.ObjectKeyFromObject(v.cluster), other.Name) {
-		record, err := kit.Find[infrav1.PowerHostRecord](ctx, v.reader, request.Namespace, request.Name)
+		record, err := objects.Find[infrav1.PowerHostRecord](ctx, v.reader, request.Namespace, request.Name)
 		if err != nil {
 			return false, err
 		}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 )
 
@@ -26,7 +26,7 @@ func (s Self) Image(ctx context.Context, reader client.Reader) (string, error) {
 	if s.Pod.Name == "" {
 		return "", nil
 	}
-	pod, err := kit.Find[corev1.Pod](ctx, reader, s.Pod.Namespace, s.Pod.Name)
+	pod, err := objects.Find[corev1.Pod](ctx, reader, s.Pod.Namespace, s.Pod.Name)
 	if err != nil {
 		return "", fmt.Errorf("reading the manager's own pod: %w", err)
 	}
@@ -51,7 +51,7 @@ func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
 		return nil
 	}
 	// A Node of another cluster may have the name of ours.
-	pod, err := kit.Find[corev1.Pod](ctx, v.connection.Uncached, r.Self.Pod.Namespace, r.Self.Pod.Name)
+	pod, err := objects.Find[corev1.Pod](ctx, v.connection.Uncached, r.Self.Pod.Namespace, r.Self.Pod.Name)
 	v.snapshot.RunsManager = pod != nil && pod.UID == r.Self.PodUID
 	return err
 }

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
@@ -95,7 +95,7 @@ func setConditions(v *view, step *host.Step, status *infrav1.PowerHostStatus) {
 	setVerdict(object, infrav1.ClaimableCondition, found.Claimable)
 	for conditionType := range host.FaultConditions() {
 		if i := slices.IndexFunc(found.Faults, func(fault host.Fault) bool { return fault.Type == conditionType }); i >= 0 {
-			kit.SetCondition(object, conditionType, true, found.Faults[i].Reason, found.Faults[i].Message)
+			reconciler.SetCondition(object, conditionType, true, found.Faults[i].Reason, found.Faults[i].Message)
 		} else {
 			remove(object, conditionType)
 		}
@@ -158,7 +158,7 @@ func (r *Reconciler) reportError(ctx context.Context, object *infrav1.PowerHost,
 }
 
 func failed(reason string, err error) host.Verdict {
-	return host.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: kit.Retrying(err)}
+	return host.Verdict{Status: metav1.ConditionFalse, Reason: reason, Message: reconciler.Retrying(err)}
 }
 
 func setVerdict(object *infrav1.PowerHost, conditionType string, verdict host.Verdict) {

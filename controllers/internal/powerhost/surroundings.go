@@ -17,7 +17,8 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
@@ -64,12 +65,12 @@ func (r *Reconciler) observeSurroundings(ctx context.Context, v *view) error {
 }
 
 func describe(name string, object client.Object) host.Object {
-	return host.Object{Name: name, Deleting: kit.Deleting(object), Paused: annotations.HasPaused(object)}
+	return host.Object{Name: name, Deleting: objects.Deleting(object), Paused: annotations.HasPaused(object)}
 }
 
 // recordDeadline is until when a restore may yet bring the record that a host with join has had, or zero.
 func (v *view) recordDeadline() time.Time {
-	if v.snapshot.Join == nil || v.tracker.hadRecord || kit.Deleting(v.host) || !controllerutil.ContainsFinalizer(v.host, infrav1.Finalizer) {
+	if v.snapshot.Join == nil || v.tracker.hadRecord || objects.Deleting(v.host) || !controllerutil.ContainsFinalizer(v.host, infrav1.Finalizer) {
 		return time.Time{}
 	}
 	return v.host.CreationTimestamp.Add(recordTimeout)
@@ -86,7 +87,7 @@ func (r *Reconciler) observeControlPlane(ctx context.Context, v *view) error {
 	if v.cluster == nil {
 		return nil
 	}
-	around.Cluster.Deleting, around.Cluster.Paused = kit.Deleting(v.cluster), annotations.IsPaused(v.cluster, v.cluster)
+	around.Cluster.Deleting, around.Cluster.Paused = objects.Deleting(v.cluster), annotations.IsPaused(v.cluster, v.cluster)
 
 	ref := v.cluster.Spec.ControlPlaneRef
 	name, key := ref.Kind+" "+ref.Name, client.ObjectKey{Namespace: v.host.Namespace, Name: ref.Name}
@@ -107,8 +108,8 @@ func (r *Reconciler) observeControlPlane(ctx context.Context, v *view) error {
 }
 
 func (r *Reconciler) observeNamespace(ctx context.Context, v *view) error {
-	namespace, err := kit.Find[corev1.Namespace](ctx, v.reader, "", v.host.Namespace, client.UnsafeDisableDeepCopy)
-	v.snapshot.Surroundings.Namespace.Deleting = namespace != nil && kit.Deleting(namespace)
+	namespace, err := objects.Find[corev1.Namespace](ctx, v.reader, "", v.host.Namespace, client.UnsafeDisableDeepCopy)
+	v.snapshot.Surroundings.Namespace.Deleting = namespace != nil && objects.Deleting(namespace)
 	return err
 }
 
@@ -131,7 +132,7 @@ func (r *Reconciler) describeUncached(ctx context.Context, name string, kind sch
 	mapping, err := r.Client.RESTMapper().RESTMapping(kind)
 	if err == nil {
 		metadata.SetGroupVersionKind(mapping.GroupVersionKind)
-		err = r.Live.Get(ctx, key, metadata)
+		err = r.Uncached.Get(ctx, key, metadata)
 	}
 	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return host.Object{Name: name, Missing: true}, nil
@@ -143,7 +144,7 @@ func (r *Reconciler) describeUncached(ctx context.Context, name string, kind sch
 func (r *Reconciler) observeTwins(ctx context.Context, v *view) (err error) {
 	for _, identity := range fleet.Identities(v.host) {
 		twins := &infrav1.PowerHostList{}
-		if err := r.Client.List(ctx, twins, client.MatchingFields{kit.HostsByIdentity: identity.Twin}, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.Client.List(ctx, twins, client.MatchingFields{index.HostsByIdentity: identity.Twin}, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
 		for i := range twins.Items {
@@ -151,7 +152,7 @@ func (r *Reconciler) observeTwins(ctx context.Context, v *view) (err error) {
 			if twin.UID == v.host.UID {
 				continue
 			}
-			if twin.Record, err = kit.Find[infrav1.PowerHostRecord](ctx, v.reader, twin.Namespace, twin.Name); err != nil {
+			if twin.Record, err = objects.Find[infrav1.PowerHostRecord](ctx, v.reader, twin.Namespace, twin.Name); err != nil {
 				return err
 			}
 			if around := &v.snapshot.Surroundings; fleet.Precedes(twin, fleet.Host{PowerHost: v.host, Record: v.record}) {

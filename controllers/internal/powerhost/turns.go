@@ -8,7 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
@@ -46,8 +48,8 @@ func inMaintenance(record infrav1.PowerHostRecordSpec) bool {
 
 func (r *Reconciler) hostsInMaintenance(ctx context.Context, v *view) []string {
 	var names []string
-	for _, request := range r.Requests(ctx, &infrav1.PowerHostRecordList{},
-		kit.In(v.host.Namespace, kit.RecordsByStay, string(infrav1.StayMaintenance)), v.clusterLabel()) {
+	for _, request := range enqueue.Requests(ctx, r.Client, &infrav1.PowerHostRecordList{},
+		index.In(v.host.Namespace, index.RecordsByStay, string(infrav1.StayMaintenance)), v.clusterLabel()) {
 		names = append(names, request.Name)
 	}
 	return names
@@ -58,12 +60,12 @@ func (r *Reconciler) takeTurn(ctx context.Context, v *view) (time.Time, error) {
 	if v.cluster == nil || v.cluster.Spec.InfrastructureRef.Kind != "PowerCluster" {
 		return time.Time{}, nil
 	}
-	settings, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, v.host.Namespace, v.cluster.Spec.InfrastructureRef.Name)
+	settings, err := objects.Find[infrav1.PowerCluster](ctx, r.Client, v.host.Namespace, v.cluster.Spec.InfrastructureRef.Name)
 	if err != nil || settings == nil || settings.Spec.WakesPerMinute == 0 {
 		return time.Time{}, err
 	}
 	waking := &infrav1.PowerHostRecordList{}
-	if err := r.Client.List(ctx, waking, kit.In(v.host.Namespace, kit.RecordsByState, string(infrav1.StateWaking)),
+	if err := r.Client.List(ctx, waking, index.In(v.host.Namespace, index.RecordsByState, string(infrav1.StateWaking)),
 		v.clusterLabel(), client.UnsafeDisableDeepCopy); err != nil {
 		return time.Time{}, fmt.Errorf("listing the hosts that are waking: %w", err)
 	}

@@ -17,7 +17,9 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -34,12 +36,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		For(&infrav1.PowerHost{}).
 		Watches(&infrav1.PowerHostRecord{}, &handler.EnqueueRequestForObject{}).
 		Watches(&infrav1.PowerHost{}, via(r.twins), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByMachine))).
-		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, kit.RecordsByPowerMachine))).
-		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, kit.HostsBySecret)))).
+		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByMachine))).
+		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine))).
+		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, index.HostsBySecret)))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(scopeChanges)).
-		Watches(&controlplanev1.AdoptedControlPlane{}, r.SameNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(scopeChanges)).
-		Watches(&corev1.Namespace{}, r.InsideNamespace(&infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(kit.Deleting))).
+		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(scopeChanges)).
+		Watches(&corev1.Namespace{}, enqueue.InsideNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(objects.Deleting))).
 		WatchesRawSource(r.Workloads.Changes("powerhost", r.hostsOfCluster)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			r.trackers.start(ctx, queue)
@@ -58,25 +60,25 @@ var scopeChanges = predicate.Or[client.Object](
 
 // hostsBy maps an object to the hosts that an index has under its name. A
 // record has the name of its host, so list may be of either kind.
-func (r *Reconciler) hostsBy(list client.ObjectList, index string) handler.MapFunc {
+func (r *Reconciler) hostsBy(list client.ObjectList, field string) handler.MapFunc {
 	return func(ctx context.Context, object client.Object) []ctrl.Request {
 		empty, _ := list.DeepCopyObject().(client.ObjectList)
-		return r.Requests(ctx, empty, kit.In(object.GetNamespace(), index, object.GetName()))
+		return enqueue.Requests(ctx, r.Client, empty, index.In(object.GetNamespace(), field, object.GetName()))
 	}
 }
 
 // hostsOfCluster maps a Cluster to its members, and to every host that it may have joined.
 func (r *Reconciler) hostsOfCluster(ctx context.Context, cluster client.Object) []ctrl.Request {
-	return append(r.Requests(ctx, &infrav1.PowerHostList{}, kit.In(cluster.GetNamespace(), kit.HostsByCluster, cluster.GetName())),
-		r.Requests(ctx, &infrav1.PowerHostList{}, kit.In(cluster.GetNamespace(), kit.HostsByCluster, ""))...)
+	return append(enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(cluster.GetNamespace(), index.HostsByCluster, cluster.GetName())),
+		enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(cluster.GetNamespace(), index.HostsByCluster, ""))...)
 }
 
 // hostsOfNode returns the hosts that a Node may belong to.
 func (r *Reconciler) hostsOfNode(ctx context.Context, cluster client.ObjectKey, node string) []ctrl.Request {
 	var requests []ctrl.Request
 	for _, name := range []string{cluster.Name, ""} {
-		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{},
-			client.MatchingFields{kit.HostsByIdentity: fleet.NodeKey(cluster.Namespace, name, node)})...)
+		requests = append(requests, enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{},
+			client.MatchingFields{index.HostsByIdentity: fleet.NodeKey(cluster.Namespace, name, node)})...)
 	}
 	return requests
 }
@@ -89,7 +91,7 @@ func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Req
 	}
 	var requests []ctrl.Request
 	for _, identity := range fleet.Identities(host) {
-		requests = append(requests, r.Requests(ctx, &infrav1.PowerHostList{}, client.MatchingFields{kit.HostsByIdentity: identity.Twin})...)
+		requests = append(requests, enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, client.MatchingFields{index.HostsByIdentity: identity.Twin})...)
 	}
 	return requests
 }

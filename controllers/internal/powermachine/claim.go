@@ -17,7 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -28,7 +29,7 @@ func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
 	chosen := powerMachine.Annotations[infrav1.HostAnnotation]
 	// A claim that is past Pending stands even if someone has changed the annotation.
 	records := &infrav1.PowerHostRecordList{}
-	if err := r.Client.List(ctx, records, kit.In(powerMachine.Namespace, kit.RecordsByPowerMachine, powerMachine.Name)); err != nil {
+	if err := r.Client.List(ctx, records, index.In(powerMachine.Namespace, index.RecordsByPowerMachine, powerMachine.Name)); err != nil {
 		return err
 	}
 	for _, record := range records.Items {
@@ -41,15 +42,15 @@ func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
 	}
 
 	// The cache may not have the claim yet, and a second one would wake a second host.
-	for _, reader := range []client.Reader{r.Client, r.Live} {
-		record, err := kit.Find[infrav1.PowerHostRecord](ctx, reader, powerMachine.Namespace, chosen)
+	for _, reader := range []client.Reader{r.Client, r.Uncached} {
+		record, err := objects.Find[infrav1.PowerHostRecord](ctx, reader, powerMachine.Namespace, chosen)
 		if err != nil {
 			return err
 		}
 		if record == nil || !claims(s, record.Spec.Claim) {
 			continue
 		}
-		host, err := kit.Find[infrav1.PowerHost](ctx, reader, powerMachine.Namespace, chosen)
+		host, err := objects.Find[infrav1.PowerHost](ctx, reader, powerMachine.Namespace, chosen)
 		if host != nil {
 			s.claimed = &fleet.Host{PowerHost: host, Record: record}
 		}
@@ -63,7 +64,7 @@ func claims(s *scope, claim *infrav1.Claim) bool {
 	if claim == nil || claim.PowerMachineName != s.powerMachine.Name {
 		return false
 	}
-	return kit.Deleting(s.powerMachine) || claim.Stage == infrav1.ClaimPending || claim.Stage == infrav1.ClaimProvisioned
+	return objects.Deleting(s.powerMachine) || claim.Stage == infrav1.ClaimPending || claim.Stage == infrav1.ClaimProvisioned
 }
 
 // claim takes the best free host. The choice is written on the PowerMachine
@@ -146,7 +147,7 @@ func (r *Reconciler) addBootstrap(ctx context.Context, machine *clusterv1.Machin
 	if err := r.Secrets.Watch(machine.Namespace); err != nil {
 		return nil, err
 	}
-	data, err := r.BootstrapData(ctx, machine)
+	data, err := r.Secrets.BootstrapData(ctx, machine)
 	if fault, ok := errors.AsType[*power.Fault](err); ok {
 		need.BootstrapUnusable = true
 		return fault, nil

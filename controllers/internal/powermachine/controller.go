@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/cluster-api/util/paused"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -22,7 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -31,7 +33,7 @@ import (
 
 // Reconciler reconciles PowerMachines.
 type Reconciler struct {
-	kit.Base
+	reconciler.Base
 
 	reservations reservations
 }
@@ -54,10 +56,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	via := handler.EnqueueRequestsFromMapFunc
 	// A record has the name of its host.
 	chooser := via(func(ctx context.Context, host client.Object) []ctrl.Request {
-		return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(host.GetNamespace(), kit.PowerMachinesByHost, host.GetName()))
+		return enqueue.Requests(ctx, r.Client, &infrav1.PowerMachineList{}, index.In(host.GetNamespace(), index.PowerMachinesByHost, host.GetName()))
 	})
 	waiting := func(ctx context.Context, object client.Object) []ctrl.Request {
-		return r.Requests(ctx, &infrav1.PowerMachineList{}, kit.In(object.GetNamespace(), kit.PowerMachinesByHost, ""))
+		return enqueue.Requests(ctx, r.Client, &infrav1.PowerMachineList{}, index.In(object.GetNamespace(), index.PowerMachinesByHost, ""))
 	}
 	// A host that may be free concerns all who wait at once. Any other changes at most their message.
 	mayBeFree := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool {
@@ -71,12 +73,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&infrav1.PowerHost{}, chooser).
 		Watches(&infrav1.PowerHostRecord{}, chooser).
 		Watches(&infrav1.PowerHost{}, via(waiting), mayBeFree).
-		Watches(&infrav1.PowerHost{}, r.Gathered(via(waiting))).
-		Watches(&infrav1.PowerHostRecord{}, r.Gathered(via(waiting))).
+		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(via(waiting))).
+		Watches(&infrav1.PowerHostRecord{}, r.Debouncer.Debounce(via(waiting))).
 		// Any Secret may be the bootstrap data that is awaited, or was refused.
 		WatchesRawSource(r.Secrets.Source(via(waiting))).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
-			return r.Requests(ctx, &infrav1.PowerMachineList{},
+			return enqueue.Requests(ctx, r.Client, &infrav1.PowerMachineList{},
 				client.InNamespace(cluster.GetNamespace()), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.GetName()})
 		}), builder.WithPredicates(predicates.ClusterPausedTransitionsOrInfrastructureProvisioned(mgr.GetScheme(), mgr.GetLogger()))).
 		Complete(r)
@@ -84,39 +86,39 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile finds a PowerMachine a host, or sees it off.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, request.Namespace, request.Name)
-	if powerMachine == nil || !r.Mine(powerMachine) {
-		return ctrl.Result{}, err
-	}
-	s := &scope{powerMachine: powerMachine}
-	if err := r.findOwners(ctx, s); err != nil {
-		return ctrl.Result{}, err
-	}
-	// Otherwise the condition is written with the rest of the status.
-	if annotations.HasPaused(powerMachine) || (s.cluster != nil && ptr.Deref(s.cluster.Spec.Paused, false)) {
-		_, _, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerMachine)
-		return kit.Result(0, kit.IgnoreGone(err))
-	}
-	if err := r.findClaim(ctx, s); err != nil {
-		return ctrl.Result{}, err
-	}
+	s := &scope{powerMachine: &infrav1.PowerMachine{}}
+	return reconciler.Phases[*scope]{
+		Object: s.powerMachine, Scope: s,
+		Prepare: r.findOwners, Paused: r.isPaused, Delete: r.withClaim(r.reconcileDelete), Normal: r.withClaim(r.reconcileNormal),
+	}.Run(ctx, &r.Base, request)
+}
 
-	if kit.Deleting(powerMachine) {
-		err = r.reconcileDelete(ctx, s)
-	} else {
-		err = r.reconcileNormal(ctx, s)
+// isPaused leaves a false condition to be written with the rest of the status.
+func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
+	if annotations.HasPaused(s.powerMachine) || (s.cluster != nil && ptr.Deref(s.cluster.Spec.Paused, false)) {
+		return r.EnsurePaused(ctx, s.cluster, s.powerMachine)
 	}
-	switch {
-	case kit.LostRace(err):
-		return kit.Result(0, err)
-	case err == nil && kit.Deleting(powerMachine) && len(powerMachine.Finalizers) == 0:
-		return ctrl.Result{}, nil
-	case err != nil:
-		s.notReady(clusterv1.InternalErrorReason, kit.Retrying(err))
-		return ctrl.Result{}, errors.Join(err, r.report(ctx, s))
+	return false, nil
+}
+
+// withClaim finds the claim, runs a phase and reports what has come of it.
+func (r *Reconciler) withClaim(phase func(context.Context, *scope) error) func(context.Context, *scope) (time.Duration, error) {
+	return func(ctx context.Context, s *scope) (time.Duration, error) {
+		if err := r.findClaim(ctx, s); err != nil {
+			return 0, err
+		}
+		err := phase(ctx, s)
+		switch {
+		case objects.LostRace(err):
+			return 0, err
+		case err != nil:
+			s.notReady(clusterv1.InternalErrorReason, reconciler.Retrying(err))
+		case objects.Deleting(s.powerMachine) && len(s.powerMachine.Finalizers) == 0:
+			return 0, nil
+		}
+		err = errors.Join(err, r.report(ctx, s))
+		return s.again, err
 	}
-	err = r.report(ctx, s)
-	return kit.Result(s.again, err)
 }
 
 func (s *scope) notReady(reason, message string) { s.reason, s.message = reason, message }
@@ -129,7 +131,7 @@ func (r *Reconciler) findOwners(ctx context.Context, s *scope) (err error) {
 	if s.machine != nil {
 		clusterName = s.machine.Spec.ClusterName
 	}
-	s.cluster, err = kit.Find[clusterv1.Cluster](ctx, r.Client, namespace, clusterName)
+	s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, namespace, clusterName)
 	return err
 }
 
@@ -140,10 +142,10 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) error {
 		return nil
 	case s.claimed != nil:
 		return r.publish(ctx, s)
-	case kit.Deleting(s.machine):
+	case objects.Deleting(s.machine):
 		s.notReady(clusterv1.DeletingReason, "The Machine is being deleted.")
 		return nil
-	case s.cluster == nil || kit.Deleting(s.cluster) || !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
+	case s.cluster == nil || objects.Deleting(s.cluster) || !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
 		s.notReady(infrav1.WaitingForClusterReason, fmt.Sprintf("Waiting for the infrastructure of Cluster %s. Look at its conditions.", s.machine.Spec.ClusterName))
 		return nil
 	}
@@ -153,7 +155,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) error {
 // reconcileDelete waits until the host sleeps, or is known not to.
 func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 	// A Machine cannot live on without its infrastructure.
-	if s.machine != nil && !kit.Deleting(s.machine) {
+	if s.machine != nil && !objects.Deleting(s.machine) {
 		err := r.Client.Delete(ctx, s.machine, client.Preconditions{UID: &s.machine.UID})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting Machine %s: %w", s.machine.Name, err)
@@ -164,5 +166,6 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 		return nil
 	}
 	s.notReady(clusterv1.DeletingReason, "")
+	reconciler.LogDecision(ctx, "remove the finalizer", "it holds no host")
 	return r.RemoveFinalizer(ctx, s.powerMachine)
 }

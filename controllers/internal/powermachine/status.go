@@ -17,7 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -92,7 +93,7 @@ func (s *scope) quietUntil(before *infrav1.PowerMachine) time.Time {
 		return before.CreationTimestamp.Add(quietWait)
 	case sameReason && (s.reason == infrav1.WakingReason || s.reason == clusterv1.DeletingReason) && s.claimed != nil:
 		return s.claimed.Record.Spec.Claim.Since.Add(quietWait)
-	case s.reason == clusterv1.DeletingReason && kit.Deleting(before):
+	case s.reason == clusterv1.DeletingReason && objects.Deleting(before):
 		return before.DeletionTimestamp.Add(quietDeletion)
 	}
 	return time.Time{}
@@ -112,12 +113,12 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 			status.Addresses, status.FailureDomain = addresses(*s.claimed), s.claimed.Spec.FailureDomain
 		}
 	}
-	kit.SetCondition(powerMachine, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
+	reconciler.SetCondition(powerMachine, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
 	var news bool
 	if s.reason == "" {
-		kit.SetCondition(powerMachine, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
+		reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
 	} else {
-		news = kit.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
+		news = reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
 	}
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil

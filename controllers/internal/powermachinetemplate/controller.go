@@ -7,16 +7,19 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -28,11 +31,11 @@ import (
 const differencesNamed = 5
 
 // Reconciler reconciles PowerMachineTemplates.
-type Reconciler struct{ kit.Base }
+type Reconciler struct{ reconciler.Base }
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	sameNamespace := r.Gathered(r.SameNamespace(&infrav1.PowerMachineTemplateList{}))
+	sameNamespace := r.Debouncer.Debounce(enqueue.SameNamespace(r.Client, &infrav1.PowerMachineTemplateList{}))
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerMachineTemplate{}).
@@ -43,13 +46,22 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile publishes the smallest of a template's hosts.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	template, err := kit.Find[infrav1.PowerMachineTemplate](ctx, r.Client, request.Namespace, request.Name)
-	if template == nil || !r.Mine(template) || annotations.HasPaused(template) {
-		return ctrl.Result{}, err
+	template := &infrav1.PowerMachineTemplate{}
+	return reconciler.Phases[*infrav1.PowerMachineTemplate]{Object: template, Scope: template, Paused: isPaused, Normal: r.reconcileNormal}.Run(ctx, &r.Base, request)
+}
+
+func isPaused(ctx context.Context, template *infrav1.PowerMachineTemplate) (bool, error) {
+	if !annotations.HasPaused(template) {
+		return false, nil
 	}
+	reconciler.LogDecision(ctx, "skip", clusterv1.PausedReason)
+	return true, nil
+}
+
+func (r *Reconciler) reconcileNormal(ctx context.Context, template *infrav1.PowerMachineTemplate) (requeueAfter time.Duration, err error) {
 	hosts, err := r.Hosts(ctx, template.Namespace)
 	if err != nil {
-		return ctrl.Result{}, err
+		return 0, err
 	}
 	selector, selectorErr := fleet.Selector(template.Spec.Template.Spec)
 	need, now := fleet.Need{ClusterName: clusterOf(template), Selector: selector}, r.Clock.Now()
@@ -61,32 +73,33 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	template.Status.Capacity, template.Status.NodeInfo = shape.Capacity, shape.NodeInfo
 	switch {
 	case selectorErr != nil:
-		kit.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.InvalidHostSelectorReason, fmt.Sprintf("The %v.", selectorErr))
+		reconciler.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.InvalidHostSelectorReason, fmt.Sprintf("The %v.", selectorErr))
 	case len(shape.Capacity) == 0:
-		kit.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.CapacityUnknownReason,
+		reconciler.SetCondition(template, infrav1.CapacityKnownCondition, false, infrav1.CapacityUnknownReason,
 			"The Node of no selected host has been seen, so the autoscaler cannot scale the pool from zero. Scale it to one once, or set spec.allocatable on a host.")
 	default:
-		kit.SetCondition(template, infrav1.CapacityKnownCondition, true, infrav1.CapacityKnownReason, "")
+		reconciler.SetCondition(template, infrav1.CapacityKnownCondition, true, infrav1.CapacityKnownReason, "")
 	}
 	var warning string
 	if len(shape.Differences) == 0 {
-		kit.SetCondition(template, infrav1.HostsAlikeCondition, true, infrav1.HostsAlikeReason, "")
+		reconciler.SetCondition(template, infrav1.HostsAlikeCondition, true, infrav1.HostsAlikeReason, "")
 	} else {
 		message := fmt.Sprintf("The hosts differ widely: %s. The autoscaler plans with the smallest, and cannot choose which one wakes. Split the pool.",
 			strings.Join(shape.Differences[:min(len(shape.Differences), differencesNamed)], "; "))
-		if kit.SetCondition(template, infrav1.HostsAlikeCondition, false, infrav1.HostsDifferReason, message) {
+		if reconciler.SetCondition(template, infrav1.HostsAlikeCondition, false, infrav1.HostsDifferReason, message) {
 			warning = message
 		}
 	}
 
+	reconciler.LogDecision(ctx, "publish the capacity", conditions.GetReason(template, infrav1.CapacityKnownCondition), "capacity", shape.Capacity, "differences", shape.Differences)
 	if equality.Semantic.DeepEqual(before.Status, template.Status) {
-		return ctrl.Result{}, nil
+		return 0, nil
 	}
 	err = r.Client.Status().Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	if err == nil && warning != "" {
 		r.Warn(ctx, template, infrav1.HostsDifferReason, warning)
 	}
-	return kit.Result(0, client.IgnoreNotFound(err))
+	return 0, client.IgnoreNotFound(err)
 }
 
 // clusterOf returns the Cluster that uses a template, or nothing if it is not just one.

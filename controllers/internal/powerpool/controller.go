@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/cluster-api/util/paused"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -28,7 +27,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/clusterlock"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
@@ -40,12 +42,12 @@ import (
 
 // Reconciler reconciles PowerPools.
 type Reconciler struct {
-	kit.Base
+	reconciler.Base
 	Workloads *workload.Clusters
 
 	queue        workqueue.TypedRateLimitingInterface[ctrl.Request]
 	trackers     trackers
-	clusterLocks kit.Locks
+	clusterLocks clusterlock.Locks
 	loads        load.Reader
 }
 
@@ -81,16 +83,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		r.queue = queue
 		return nil
 	}))
-	sameNamespace := r.SameNamespace(&infrav1.PowerPoolList{})
+	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
 	for _, kind := range []client.Object{
 		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
 	} {
-		b = b.Watches(kind, r.Gathered(sameNamespace))
+		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
-	b = b.Watches(&clusterv1.Machine{}, r.Gathered(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	b = b.Watches(&clusterv1.Machine{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
 	// Only of a temporary Machine does the status matter.
 	return b.Watches(&clusterv1.Machine{}, sameNamespace, builder.WithPredicates(predicate.NewPredicateFuncs(func(machine client.Object) bool {
@@ -100,30 +102,31 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // Reconcile keeps a pool's target in step with its hosts.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	powerPool, err := kit.Find[infrav1.PowerPool](ctx, r.Client, request.Namespace, request.Name)
-	if powerPool == nil || !r.Mine(powerPool) {
-		r.trackers.forget(request.NamespacedName)
-		return ctrl.Result{}, err
-	}
-	s := &scope{pool: powerPool}
-	if err := r.findTarget(ctx, s); err != nil {
-		return ctrl.Result{}, err
-	}
-	if isPaused, requeue, err := paused.EnsurePausedCondition(ctx, r.Client, s.cluster, powerPool); err != nil || isPaused || requeue {
-		return kit.Result(0, kit.IgnoreGone(err))
-	}
-	if kit.Deleting(powerPool) {
-		err := r.reconcileDelete(ctx, s)
-		return kit.Result(s.again, err)
-	}
+	s := &scope{pool: &infrav1.PowerPool{}}
+	return reconciler.Phases[*scope]{
+		Object: s.pool, Scope: s, Gone: r.forget, Filtered: r.trackers.forget,
+		Prepare: r.findTarget, Paused: r.isPaused, Delete: r.reconcileDelete, Normal: r.reconcileNormal,
+	}.Run(ctx, &r.Base, request)
+}
 
-	counted, err := r.reconcileNormal(ctx, s)
+func (r *Reconciler) forget(_ context.Context, key client.ObjectKey) error {
+	r.trackers.forget(key)
+	return nil
+}
+
+func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
+	return r.EnsurePaused(ctx, s.cluster, s.pool)
+}
+
+func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
+	powerPool := s.pool
+	counted, err := r.reconcileTarget(ctx, s)
 	// After any other error, an empty plan does not mean that the pool needs nothing.
-	if _, explained := errors.AsType[*kit.Problem](err); explained || err == nil {
+	if _, explained := errors.AsType[*reconciler.Problem](err); explained || err == nil {
 		err = cmp.Or(r.reconcileStandIns(ctx, s), err)
 	}
-	if kit.LostRace(err) {
-		return kit.Result(0, err)
+	if objects.LostRace(err) {
+		return 0, err
 	}
 	before := powerPool.DeepCopy()
 	powerPool.Status.Replicas, powerPool.Status.Hosts = counted.Replicas, counted.Hosts
@@ -131,12 +134,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	works := err == nil
 	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
 	if works {
-		kit.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
+		reconciler.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
 	}
 	if !equality.Semantic.DeepEqual(before.Status, powerPool.Status) {
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
 	}
-	return kit.Result(s.again, err)
+	return s.again, err
 }
 
 func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
@@ -145,38 +148,40 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 	}
 	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.is(s.pool.Spec.TargetRef) }); i >= 0 {
 		s.target = &s.targets[i]
-		s.cluster, err = kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName)
+		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName)
 	}
 	return err
 }
 
 // reconcileDelete takes the pool's annotations off its target, since a max-size
 // that nobody maintains goes wrong. The replicas stay.
-func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
+func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
 	if err := r.cancelPrejoin(ctx, s.pool); err != nil {
-		return err
+		return 0, err
 	}
-	if s.target != nil && !kit.Deleting(s.target) {
+	if s.target != nil && !objects.Deleting(s.target) {
 		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
-			return err
+			return 0, err
 		}
 		// The steps that a duplicate finds are the other pool's.
 		if conditions.GetReason(s.pool, clusterv1.ReadyCondition) != infrav1.DuplicatePoolReason {
 			if err := r.dropPolicy(ctx, s); err != nil {
-				return err
+				return 0, err
 			}
 		}
 	}
-	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Since(s.pool.DeletionTimestamp.Time) < kit.TeardownPatience {
-		return err
+	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Since(s.pool.DeletionTimestamp.Time) < reconciler.TeardownTimeout {
+		reconciler.LogDecision(ctx, "keep the finalizer", "its stand-in Nodes are not yet deleted")
+		return s.again, err
 	}
-	return r.RemoveFinalizer(ctx, s.pool)
+	reconciler.LogDecision(ctx, "remove the finalizer", clusterv1.DeletingReason)
+	return 0, r.RemoveFinalizer(ctx, s.pool)
 }
 
-// reconcileNormal scales the target, and returns the numbers for the status.
-func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infrav1.PowerPoolStatus, err error) {
+// reconcileTarget scales the target, and returns the numbers for the status.
+func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infrav1.PowerPoolStatus, err error) {
 	need, err := r.admit(ctx, s)
-	if _, refused := errors.AsType[*kit.Problem](err); refused {
+	if _, refused := errors.AsType[*reconciler.Problem](err); refused {
 		err = cmp.Or(r.cancelPrejoin(ctx, s.pool), err)
 	}
 	if err != nil {
@@ -211,6 +216,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 	}
 	plan := pool.Next(observed, now)
 	s.plan = plan
+	reconciler.LogDecision(ctx, "set the replicas", cmp.Or(plan.Why, "nothing asks for another number"), "from", observed.Replicas, "to", plan.Replicas, "delete", plan.Delete, "hosts", plan.Counts)
 	if !plan.Again.IsZero() {
 		s.againIn(plan.Again.Sub(now))
 	}
@@ -232,7 +238,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 	case s.policy != nil && s.policy.invalid != nil:
 		return status, s.policy.invalid
 	case plan.Counts.Total == 0:
-		return status, kit.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
+		return status, reconciler.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
 	}
 	return status, r.overlap(ctx, s, need, hosts)
 }
@@ -241,10 +247,10 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (status infr
 func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 	ref := s.pool.Spec.TargetRef
 	switch {
-	case s.target == nil || kit.Deleting(s.target):
-		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "%s %s does not exist in this namespace. Create it, or delete this PowerPool.", ref.Kind, ref.Name)
-	case s.cluster == nil || kit.Deleting(s.cluster):
-		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "Cluster %s, which %s belongs to, does not exist or is being deleted.", s.target.clusterName, s.target)
+	case s.target == nil || objects.Deleting(s.target):
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotFoundReason, "%s %s does not exist in this namespace. Create it, or delete this PowerPool.", ref.Kind, ref.Name)
+	case s.cluster == nil || objects.Deleting(s.cluster):
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotFoundReason, "Cluster %s, which %s belongs to, does not exist or is being deleted.", s.target.clusterName, s.target)
 	}
 	// The owner reference has clusterctl move carry the pool with its Cluster.
 	err := r.Change(ctx, s.pool, func() {
@@ -264,11 +270,11 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 	}
 	for _, other := range pools.Items {
 		if other.Spec.TargetRef == ref && cmp.Or(other.CreationTimestamp.Compare(s.pool.CreationTimestamp.Time), cmp.Compare(other.Name, s.pool.Name)) < 0 {
-			return fleet.Need{}, kit.Because(infrav1.DuplicatePoolReason, "PowerPool %s already scales %s, so this one does nothing. Delete one of the two.", other.Name, s.target)
+			return fleet.Need{}, reconciler.Because(infrav1.DuplicatePoolReason, "PowerPool %s already scales %s, so this one does nothing. Delete one of the two.", other.Name, s.target)
 		}
 	}
 	if s.target.replicasSetBy(s.cluster) {
-		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason,
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotSupportedReason,
 			"The topology of Cluster %s sets the replicas of %s, and would undo any change. Remove them there.", s.cluster.Name, s.target)
 	}
 	return r.need(ctx, *s.target)
@@ -291,7 +297,7 @@ func (r *Reconciler) overlap(ctx context.Context, s *scope, need fleet.Need, hos
 			}
 		}
 		if len(shared) > 0 {
-			return kit.Because(infrav1.PoolsOverlapReason, "%s also selects %d of this pool's hosts, such as %s. Both count a free host as theirs, "+
+			return reconciler.Because(infrav1.PoolsOverlapReason, "%s also selects %d of this pool's hosts, such as %s. Both count a free host as theirs, "+
 				"so a Machine may find none. Give each host to one pool.", other, len(shared), slices.Min(shared))
 		}
 	}

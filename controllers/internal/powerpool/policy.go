@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/schedule"
@@ -57,7 +58,7 @@ func (r *Reconciler) observePolicy(ctx context.Context, s *scope, observed *pool
 		p.keepSteps, o.Hold = true, fmt.Sprintf("On %s, %v. Remove it.", s.target, err)
 	}
 	if o.Schedules, err = schedule.Parse(s.pool.Spec.Schedules, field.NewPath("spec", "schedules")); err != nil {
-		p.invalid, o.Hold = kit.Because(infrav1.InvalidScheduleReason, "%v", err), "No host is put to sleep while a schedule cannot be read."
+		p.invalid, o.Hold = reconciler.Because(infrav1.InvalidScheduleReason, "%v", err), "No host is put to sleep while a schedule cannot be read."
 	}
 	s.policy = p
 	return nil
@@ -107,7 +108,7 @@ func markOf(machine *clusterv1.Machine) policy.Mark {
 func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, replicas int32, name string) error {
 	var staying int32
 	for i := range machines {
-		if !kit.Deleting(&machines[i]) {
+		if !objects.Deleting(&machines[i]) {
 			staying++
 		}
 	}
@@ -116,7 +117,7 @@ func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, rep
 		machine := &machines[i]
 		var err error
 		switch mark := markOf(machine); {
-		case kit.Deleting(machine):
+		case objects.Deleting(machine):
 		case machine.Name == name && mark == policy.Unmarked:
 			machine = machine.DeepCopy()
 			err = r.Change(ctx, machine, func() { metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.DeleteMachineAnnotation, ourMark) })
@@ -135,11 +136,11 @@ func (r *Reconciler) mark(ctx context.Context, machines []clusterv1.Machine, rep
 // and no other. The cache may still show a mark that has just been taken off.
 func (r *Reconciler) confirmMark(ctx context.Context, t target, name string) error {
 	machines := &clusterv1.MachineList{}
-	if err := r.Live.List(ctx, machines, t.machineOptions()...); err != nil {
+	if err := r.Uncached.List(ctx, machines, t.machineOptions()...); err != nil {
 		return fmt.Errorf("listing the Machines of %s: %w", t, err)
 	}
 	first := slices.DeleteFunc(machines.Items, func(machine clusterv1.Machine) bool {
-		return !kit.Deleting(&machine) && markOf(&machine) == policy.Unmarked
+		return !objects.Deleting(&machine) && markOf(&machine) == policy.Unmarked
 	})
 	if len(first) != 1 || first[0].Name != name {
 		return errCacheBehind

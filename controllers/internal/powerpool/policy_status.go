@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 )
 
@@ -126,7 +126,7 @@ func (r *Reconciler) reportMetrics(ctx context.Context, s *scope) {
 	case p.sample == nil, s.replicas() == 0 && !valued && !decision.ReadsAtZero:
 		reason = infrav1.NothingToMeasureReason
 	}
-	kit.SetCondition(s.pool, infrav1.MetricsAvailableCondition, decision.Blind == "", reason, decision.Blind)
+	reconciler.SetCondition(s.pool, infrav1.MetricsAvailableCondition, decision.Blind == "", reason, decision.Blind)
 
 	since := conditions.Get(s.pool, infrav1.MetricsAvailableCondition).LastTransitionTime.Time
 	lasting := reason == infrav1.MetricsUnavailableReason && r.Clock.Since(since) >= blindGrace && s.plan.Counts.Waking == 0
@@ -138,7 +138,7 @@ func (r *Reconciler) reportMetrics(ctx context.Context, s *scope) {
 
 func (r *Reconciler) reportZero(ctx context.Context, s *scope) {
 	if s.plan.Policy.WakesFromZero {
-		kit.SetCondition(s.pool, infrav1.WakesFromZeroCondition, true, infrav1.WakesFromZeroReason, "")
+		reconciler.SetCondition(s.pool, infrav1.WakesFromZeroCondition, true, infrav1.WakesFromZeroReason, "")
 		return
 	}
 	// A query shows only in its answer whether it needs the pool's Nodes.
@@ -150,7 +150,7 @@ func (r *Reconciler) reportZero(ctx context.Context, s *scope) {
 	}
 	const message = "A pool at zero has no load to measure, and this one has no minimum, no schedule and no signal that has given one value for the whole pool. " +
 		"The policy keeps its last host, and would never wake one from zero. Set minReplicas to 1, or add one of the others."
-	if kit.SetCondition(s.pool, infrav1.WakesFromZeroCondition, false, infrav1.NoWayBackFromZeroReason, message) {
+	if reconciler.SetCondition(s.pool, infrav1.WakesFromZeroCondition, false, infrav1.NoWayBackFromZeroReason, message) {
 		r.Warn(ctx, s.pool, infrav1.NoWayBackFromZeroReason, message)
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -37,8 +38,8 @@ func poolOf(t *testing.T, replicas int32, machines []clusterv1.Machine) (*Reconc
 	g.Expect(builder.AddToScheme(scheme)).To(Succeed())
 	set := &clusterv1.MachineSet{ObjectMeta: metav1.ObjectMeta{Name: "set", Annotations: map[string]string{infrav1.StepAnnotation: "{}"}}}
 	set.Spec.Replicas = &replicas
-	objects := fake.NewClientBuilder().WithScheme(scheme).WithObjects(set).WithLists(&clusterv1.MachineList{Items: machines}).Build()
-	r := &Reconciler{Base: kit.Base{Client: objects, Live: objects, Recorder: recorder}}
+	stored := fake.NewClientBuilder().WithScheme(scheme).WithObjects(set).WithLists(&clusterv1.MachineList{Items: machines}).Build()
+	r := &Reconciler{Base: reconciler.Base{Client: stored, Uncached: stored, Recorder: recorder}}
 	s := &scope{pool: &infrav1.PowerPool{}, policy: &policyScope{tracker: &tracker{}}}
 	s.pool.Name, s.pool.Spec.TargetRef = "pool", infrav1.TargetReference{Kind: infrav1.MachineSetKind, Name: "set"}
 	g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
@@ -59,7 +60,7 @@ func TestReplicasFallOnlyIfTheAPIServerShowsTheOneMark(t *testing.T) {
 			g := NewWithT(t)
 			r, s, _ := poolOf(t, 2, test.live)
 			s.plan = pool.Plan{Replicas: 1, Policy: policy.Decision{Replicas: 1, Because: "it is idle", Mark: "a"}}
-			g.Expect(kit.LostRace(r.apply(t.Context(), s, machinesWith(ourMark, "")))).To(Equal(test.want == 2))
+			g.Expect(objects.LostRace(r.apply(t.Context(), s, machinesWith(ourMark, "")))).To(Equal(test.want == 2))
 			g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
 			g.Expect(s.replicas()).To(Equal(test.want))
 		})
@@ -72,7 +73,7 @@ func TestAMarkOutlivesItsPolicyOnlyWhileClusterAPIHasAMachineToTake(t *testing.T
 		r, s, _ := poolOf(t, replicas, machinesWith(ourMark, ""))
 		g.Expect(r.reconcileDelete(t.Context(), s)).To(Succeed())
 		machine := &clusterv1.Machine{}
-		g.Expect(r.Live.Get(t.Context(), client.ObjectKey{Name: "a"}, machine)).To(Succeed())
+		g.Expect(r.Uncached.Get(t.Context(), client.ObjectKey{Name: "a"}, machine)).To(Succeed())
 		g.Expect(markOf(machine)).To(Equal(want))
 		g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
 		g.Expect(s.target.GetAnnotations()).To(BeEmpty())

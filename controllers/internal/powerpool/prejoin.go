@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
 
@@ -33,7 +34,7 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 	}
 	if machine != nil {
 		prejoin.Machine = &pool.TemporaryMachine{
-			Host: machine.Annotations[infrav1.PrejoinAnnotation], Created: machine.CreationTimestamp.Time, Deleting: kit.Deleting(machine),
+			Host: machine.Annotations[infrav1.PrejoinAnnotation], Created: machine.CreationTimestamp.Time, Deleting: objects.Deleting(machine),
 			Done:     ptr.Deref(machine.Status.Initialization.InfrastructureProvisioned, false) && machine.Status.NodeRef.IsDefined(),
 			Outdated: machine.Annotations[originAnnotation] != origin(s.target.machine),
 		}
@@ -54,11 +55,11 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 		err = r.endPrejoin(ctx, s.pool, machine, step)
 	case pool.PrejoinWait:
 	}
-	if _, blocked := errors.AsType[*kit.Problem](err); blocked {
+	if _, blocked := errors.AsType[*reconciler.Problem](err); blocked {
 		s.againIn(blockedRetry)
 	}
 	if err == nil && s.pool.Spec.Prejoin == infrav1.PrejoinEnabled && !p.HasBootstrapData {
-		return kit.Because(infrav1.NoBootstrapDataReason, "No host can be joined ahead of demand, because the Machines of %s have no bootstrap data. "+
+		return reconciler.Because(infrav1.NoBootstrapDataReason, "No host can be joined ahead of demand, because the Machines of %s have no bootstrap data. "+
 			"Give its template a bootstrap.configRef or dataSecretName, or set prejoin to Disabled.", s.target)
 	}
 	return err
@@ -67,7 +68,7 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 // temporaryMachine returns the pool's, or nil. It goes by name and annotation,
 // since a restore from backup drops owner references.
 func (r *Reconciler) temporaryMachine(ctx context.Context, powerPool *infrav1.PowerPool) (*clusterv1.Machine, error) {
-	machine, err := kit.Find[clusterv1.Machine](ctx, r.Client, powerPool.Namespace, temporaryName(powerPool))
+	machine, err := objects.Find[clusterv1.Machine](ctx, r.Client, powerPool.Namespace, temporaryName(powerPool))
 	if machine == nil || !metav1.HasAnnotation(machine.ObjectMeta, infrav1.PrejoinAnnotation) {
 		return nil, err
 	}
@@ -76,14 +77,14 @@ func (r *Reconciler) temporaryMachine(ctx context.Context, powerPool *infrav1.Po
 
 func (r *Reconciler) startPrejoin(ctx context.Context, s *scope, step pool.PrejoinStep) error {
 	name := temporaryName(s.pool)
-	switch other, err := kit.Find[clusterv1.Machine](ctx, r.Live, s.pool.Namespace, name); {
+	switch other, err := objects.Find[clusterv1.Machine](ctx, r.Uncached, s.pool.Namespace, name); {
 	case err != nil:
 		return err
 	case other != nil && metav1.HasAnnotation(other.ObjectMeta, infrav1.PrejoinAnnotation):
 		// The cache is behind, and its event is on the way.
 		return nil
 	case other != nil:
-		return kit.Because(infrav1.PrejoinBlockedReason, "Machine %s exists and is not this pool's, which needs that name to pre-join. Delete it, or rename the PowerPool.", name)
+		return reconciler.Because(infrav1.PrejoinBlockedReason, "Machine %s exists and is not this pool's, which needs that name to pre-join. Delete it, or rename the PowerPool.", name)
 	}
 	parts, err := r.partsOf(ctx, s)
 	if err != nil {
@@ -99,7 +100,7 @@ func (r *Reconciler) startPrejoin(ctx context.Context, s *scope, step pool.Prejo
 
 // supplyPrejoin finishes a start that was cut short, and reports a Machine that gets nowhere.
 func (r *Reconciler) supplyPrejoin(ctx context.Context, s *scope, machine *clusterv1.Machine, step pool.PrejoinStep) error {
-	powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name)
+	powerMachine, err := objects.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name)
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func (r *Reconciler) supplyPrejoin(ctx context.Context, s *scope, machine *clust
 		return r.createParts(ctx, machine, parts)
 	}
 	if step.Overdue || conditions.GetReason(powerMachine, clusterv1.ReadyCondition) == infrav1.BootstrapDataRefusedReason {
-		return kit.Because(infrav1.PrejoinBlockedReason, "Machine %s, which is to join host %s ahead of demand, has not claimed it. %s",
+		return reconciler.Because(infrav1.PrejoinBlockedReason, "Machine %s, which is to join host %s ahead of demand, has not claimed it. %s",
 			machine.Name, step.Host, conditions.GetMessage(powerMachine, clusterv1.ReadyCondition))
 	}
 	return nil
@@ -138,7 +139,7 @@ func (r *Reconciler) endPrejoin(ctx context.Context, powerPool *infrav1.PowerPoo
 // is being deleted would wait for that Machine forever.
 func (r *Reconciler) cancelPrejoin(ctx context.Context, powerPool *infrav1.PowerPool) error {
 	machine, err := r.temporaryMachine(ctx, powerPool)
-	if machine == nil || kit.Deleting(machine) {
+	if machine == nil || objects.Deleting(machine) {
 		return err
 	}
 	return r.endPrejoin(ctx, powerPool, machine, pool.PrejoinStep{Action: pool.PrejoinYield, Message: fmt.Sprintf(

@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/secrets"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
@@ -85,7 +86,7 @@ func (r *Reconciler) sample(ctx context.Context, powerPool *infrav1.PowerPool, c
 		reads.Go(func() {
 			sample.Readings[i] = r.loads.Read(ctx, load.Request{
 				Signal: signal, Field: fmt.Sprintf("spec.load.signals[%d]", i), Nodes: nodes, Now: sample.Time,
-				Workload: config, Secrets: r.Live, Namespace: powerPool.Namespace,
+				Workload: config, Secrets: r.Uncached, Namespace: powerPool.Namespace,
 			})
 		})
 	}
@@ -100,7 +101,7 @@ func (r *Reconciler) readyNodes(ctx context.Context, cluster *clusterv1.Cluster,
 	}
 	var nodes []corev1.Node
 	for _, name := range names {
-		node, err := kit.Find[corev1.Node](ctx, connection.Cached, "", name)
+		node, err := objects.Find[corev1.Node](ctx, connection.Cached, "", name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -146,9 +147,9 @@ func (r *Reconciler) labelSecrets(ctx context.Context, powerPool *infrav1.PowerP
 			continue
 		}
 		// The reading tells of one that is missing.
-		secret := kit.SecretMetadata()
-		if r.Live.Get(ctx, client.ObjectKey{Namespace: powerPool.Namespace, Name: signal.Prometheus.CredentialsRef.Name}, secret) == nil {
-			r.LabelForMove(ctx, secret)
+		secret := secrets.EmptyMetadata()
+		if r.Uncached.Get(ctx, client.ObjectKey{Namespace: powerPool.Namespace, Name: signal.Prometheus.CredentialsRef.Name}, secret) == nil {
+			r.Secrets.LabelForMove(ctx, secret)
 		}
 	}
 }

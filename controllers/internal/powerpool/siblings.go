@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -22,12 +23,12 @@ import (
 // observeCluster returns what the pool shares with others, and the Nodes that are on their way out.
 func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster policy.Cluster, leaving []string, err error) {
 	if ref := s.cluster.Spec.InfrastructureRef; ref.Kind == "PowerCluster" {
-		powerCluster, err := kit.Find[infrav1.PowerCluster](ctx, r.Client, s.cluster.Namespace, ref.Name)
+		powerCluster, err := objects.Find[infrav1.PowerCluster](ctx, r.Client, s.cluster.Namespace, ref.Name)
 		if err != nil {
 			return cluster, nil, err
 		}
 		if powerCluster == nil {
-			return cluster, nil, kit.Because(infrav1.TargetNotFoundReason, "PowerCluster %s, which may set minAwakeHosts, does not exist. Create it.", ref.Name)
+			return cluster, nil, reconciler.Because(infrav1.TargetNotFoundReason, "PowerCluster %s, which may set minAwakeHosts, does not exist. Create it.", ref.Name)
 		}
 		cluster.MinAwakeHosts = ptr.Deref(powerCluster.Spec.MinAwakeHosts, 0)
 		if perMinute := powerCluster.Spec.WakesPerMinute; perMinute > 0 {
@@ -61,7 +62,7 @@ func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster poli
 		}
 	}
 	for i := range machines.Items {
-		if machine := &machines.Items[i]; machine.Status.NodeRef.IsDefined() && (kit.Deleting(machine) || going.Has(machine.Name)) {
+		if machine := &machines.Items[i]; machine.Status.NodeRef.IsDefined() && (objects.Deleting(machine) || going.Has(machine.Name)) {
 			leaving = append(leaving, machine.Status.NodeRef.Name)
 		}
 	}
@@ -74,7 +75,7 @@ func addSibling(cluster *policy.Cluster, sibling *infrav1.PowerPool, t target, m
 	var awake, scheduled int32
 	for i := range machines {
 		machine := &machines[i]
-		if machine.Labels[t.machineLabel] == format.MustFormatValue(t.GetName()) && machine.Status.NodeRef.IsDefined() && !kit.Deleting(machine) {
+		if machine.Labels[t.machineLabel] == format.MustFormatValue(t.GetName()) && machine.Status.NodeRef.IsDefined() && !objects.Deleting(machine) {
 			awake++
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
@@ -37,7 +37,7 @@ func (r *Reconciler) reconcileStandIns(ctx context.Context, s *scope) error {
 		return err
 	}
 	// The target, which names the Cluster, may be gone.
-	cluster, err := kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.pool.Labels[clusterv1.ClusterNameLabel])
+	cluster, err := objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.pool.Labels[clusterv1.ClusterNameLabel])
 	if cluster != nil {
 		err = r.writeStandIns(ctx, cluster, pool.StandInID(s.pool.Namespace, s.pool.Spec.TargetRef), wanted)
 	}

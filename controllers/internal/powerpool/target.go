@@ -17,7 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -84,22 +85,22 @@ func (r *Reconciler) targets(ctx context.Context, namespace string) ([]target, e
 // need returns what a new Machine of the target asks of a host, or why it is no pool of ours.
 func (r *Reconciler) need(ctx context.Context, t target) (fleet.Need, error) {
 	if owner := metav1.GetControllerOf(t); owner != nil && owner.Kind == infrav1.MachineDeploymentKind {
-		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason, "%s belongs to MachineDeployment %s. Make that the target.", t, owner.Name)
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotSupportedReason, "%s belongs to MachineDeployment %s. Make that the target.", t, owner.Name)
 	}
 	ref := t.machine.InfrastructureRef
 	if ref.Kind != "PowerMachineTemplate" {
-		return fleet.Need{}, kit.Because(infrav1.TargetNotSupportedReason, "%s runs on a %s, not on a PowerMachineTemplate.", t, ref.Kind)
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotSupportedReason, "%s runs on a %s, not on a PowerMachineTemplate.", t, ref.Kind)
 	}
-	template, err := kit.Find[infrav1.PowerMachineTemplate](ctx, r.Client, t.GetNamespace(), ref.Name)
+	template, err := objects.Find[infrav1.PowerMachineTemplate](ctx, r.Client, t.GetNamespace(), ref.Name)
 	if err != nil {
 		return fleet.Need{}, err
 	}
 	if template == nil {
-		return fleet.Need{}, kit.Because(infrav1.TargetNotFoundReason, "PowerMachineTemplate %s, which %s names, does not exist. Create it.", ref.Name, t)
+		return fleet.Need{}, reconciler.Because(infrav1.TargetNotFoundReason, "PowerMachineTemplate %s, which %s names, does not exist. Create it.", ref.Name, t)
 	}
 	selector, err := fleet.Selector(template.Spec.Template.Spec)
 	if err != nil {
-		return fleet.Need{}, kit.Because(infrav1.InvalidHostSelectorReason, "In PowerMachineTemplate %s, %v.", ref.Name, err)
+		return fleet.Need{}, reconciler.Because(infrav1.InvalidHostSelectorReason, "In PowerMachineTemplate %s, %v.", ref.Name, err)
 	}
 	return fleet.Need{ClusterName: t.clusterName, Selector: selector, FailureDomain: t.machine.FailureDomain}, nil
 }
@@ -113,11 +114,11 @@ func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machin
 	planned := make([]pool.Machine, 0, len(list.Items))
 	for i := range list.Items {
 		machine := &list.Items[i]
-		powerMachine, err := kit.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name, client.UnsafeDisableDeepCopy)
+		powerMachine, err := objects.Find[infrav1.PowerMachine](ctx, r.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name, client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return nil, nil, err
 		}
-		entry := pool.Machine{Name: machine.Name, Deleting: kit.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
+		entry := pool.Machine{Name: machine.Name, Deleting: objects.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
 		entry.Set, entry.Mark = machine.Labels[clusterv1.MachineSetNameLabel], markOf(machine)
 		entry.DeletedAt = ptr.Deref(machine.DeletionTimestamp, metav1.Time{}).Time
 		if powerMachine != nil {

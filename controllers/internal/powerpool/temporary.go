@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=create
@@ -93,9 +93,9 @@ func (r *Reconciler) partsOf(ctx context.Context, s *scope) ([]*unstructured.Uns
 		template, err := r.template(ctx, s.pool.Namespace, ref)
 		switch {
 		case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
-			return nil, kit.Because(infrav1.PrejoinBlockedReason, "%s %s, which %s names, does not exist. Install its provider and create it.", ref.Kind, ref.Name, s.target)
+			return nil, reconciler.Because(infrav1.PrejoinBlockedReason, "%s %s, which %s names, does not exist. Install its provider and create it.", ref.Kind, ref.Name, s.target)
 		case apierrors.IsForbidden(err):
-			return nil, kit.Because(infrav1.PrejoinBlockedReason, "The manager may not read %s %s. Let its ServiceAccount get and create the kinds of %s.", ref.Kind, ref.Name, ref.APIGroup)
+			return nil, reconciler.Because(infrav1.PrejoinBlockedReason, "The manager may not read %s %s. Let its ServiceAccount get and create the kinds of %s.", ref.Kind, ref.Name, ref.APIGroup)
 		case err != nil:
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (r *Reconciler) template(ctx context.Context, namespace string, ref cluster
 	if err != nil {
 		return nil, fmt.Errorf("finding the kind %s: %w", ref.Kind, err)
 	}
-	return external.Get(ctx, r.Live, &corev1.ObjectReference{
+	return external.Get(ctx, r.Uncached, &corev1.ObjectReference{
 		APIVersion: mapping.GroupVersionKind.GroupVersion().String(), Kind: ref.Kind, Namespace: namespace, Name: ref.Name,
 	})
 }

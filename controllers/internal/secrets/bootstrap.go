@@ -1,4 +1,4 @@
-package kit
+package secrets
 
 import (
 	"context"
@@ -9,13 +9,14 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // BootstrapData reads what a Machine would join a host with, which is nil if it
 // is not meant to join any. Data that is awaited or refused is a *power.Fault.
-func (b Base) BootstrapData(ctx context.Context, machine *clusterv1.Machine) (*join.Data, error) {
+func (s *Store) BootstrapData(ctx context.Context, machine *clusterv1.Machine) (*join.Data, error) {
 	bootstrap := machine.Spec.Bootstrap
 	name := ptr.Deref(bootstrap.DataSecretName, "")
 	switch {
@@ -25,7 +26,7 @@ func (b Base) BootstrapData(ctx context.Context, machine *clusterv1.Machine) (*j
 	case name == "":
 		return nil, nil //nolint:nilnil // Most Machines have none.
 	}
-	secret, err := Find[corev1.Secret](ctx, b.Live, machine.Namespace, name)
+	secret, err := objects.Find[corev1.Secret](ctx, s.uncached, machine.Namespace, name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the bootstrap data: %w", err)
 	}

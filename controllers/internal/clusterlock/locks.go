@@ -1,4 +1,5 @@
-package kit
+// Package clusterlock has the reconciles that concern one Cluster take turns.
+package clusterlock
 
 import (
 	"context"

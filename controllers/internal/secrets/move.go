@@ -1,4 +1,4 @@
-package kit
+package secrets
 
 import (
 	"context"
@@ -15,14 +15,14 @@ const moveLabel = "clusterctl.cluster.x-k8s.io/move"
 
 // LabelForMove has clusterctl move carry a Secret of the user's along with
 // what refers to it. Nothing else depends on that, so a failure is only logged.
-func (b Base) LabelForMove(ctx context.Context, secret client.Object) {
+func (s *Store) LabelForMove(ctx context.Context, secret client.Object) {
 	if _, labelled := secret.GetLabels()[moveLabel]; labelled || secret.GetUID() == "" {
 		return
 	}
-	target := SecretMetadata()
+	target := EmptyMetadata()
 	target.Namespace, target.Name = secret.GetNamespace(), secret.GetName()
 	patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"`+moveLabel+`":""}}}`))
-	if err := b.Client.Patch(ctx, target, patch); client.IgnoreNotFound(err) != nil {
+	if err := s.writer.Patch(ctx, target, patch); client.IgnoreNotFound(err) != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not label a Secret for clusterctl move", "Secret", target.Name)
 	}
 }

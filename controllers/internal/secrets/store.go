@@ -1,4 +1,5 @@
-package kit
+// Package secrets watches, reads and labels users' Secrets, without caching their data.
+package secrets
 
 import (
 	"context"
@@ -13,18 +14,22 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// syncPatience is how long a reconcile waits for the first list of a namespace's Secrets.
-const syncPatience = 10 * time.Second
+// syncTimeout is how long a reconcile waits for the first list of a namespace's Secrets.
+const syncTimeout = 10 * time.Second
 
-// Secrets tells when Secrets change. It caches their metadata, and only in
+// Store tells when Secrets change. It caches their metadata, and only in
 // namespaces that a reconciler has asked about, until those are deleted.
-type Secrets struct {
-	client   metadata.Interface
+type Store struct {
+	metadata metadata.Interface
+	writer   client.Writer
+	uncached client.Reader
 	lifetime context.Context //nolint:containedctx // A watch outlives the reconcile that starts it.
 
 	mu          sync.Mutex
@@ -37,13 +42,13 @@ type secretWatch struct {
 	stop     context.CancelFunc
 }
 
-// NewSecrets returns Secrets whose watches end with ctx.
-func NewSecrets(ctx context.Context, mgr ctrl.Manager) (*Secrets, error) {
+// New returns a Store whose watches end with ctx.
+func New(ctx context.Context, mgr ctrl.Manager) (*Store, error) {
 	reader, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	s := &Secrets{client: reader, lifetime: ctx, byNamespace: map[string]*secretWatch{}}
+	s := &Store{metadata: reader, writer: mgr.GetClient(), uncached: mgr.GetAPIReader(), lifetime: ctx, byNamespace: map[string]*secretWatch{}}
 	namespaces, err := mgr.GetCache().GetInformer(ctx, &corev1.Namespace{})
 	if err == nil {
 		_, err = namespaces.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: func(namespace any) {
@@ -56,8 +61,8 @@ func NewSecrets(ctx context.Context, mgr ctrl.Manager) (*Secrets, error) {
 }
 
 // Source hands the events of every watched namespace to a handler.
-func (s *Secrets) Source(events handler.EventHandler) source.Source {
-	return source.Func(func(ctx context.Context, q queue) error {
+func (s *Store) Source(events handler.EventHandler) source.Source {
+	return source.Func(func(ctx context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		subscribe := func(w *secretWatch) error {
 			return (&source.Informer{Informer: w.informer, Handler: events}).Start(ctx, q)
 		}
@@ -74,19 +79,19 @@ func (s *Secrets) Source(events handler.EventHandler) source.Source {
 }
 
 // Watch has the Secrets of a namespace cause events from now on, and those that exist one each.
-func (s *Secrets) Watch(namespace string) error {
+func (s *Store) Watch(namespace string) error {
 	_, err := s.watch(namespace)
 	return err
 }
 
 // Metadata returns that of a Secret, which is empty if there is none. It watches the namespace.
-func (s *Secrets) Metadata(ctx context.Context, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+func (s *Store) Metadata(ctx context.Context, namespace, name string) (*metav1.PartialObjectMetadata, error) {
 	w, err := s.watch(namespace)
 	if err != nil {
 		return nil, err
 	}
 	if !w.informer.HasSynced() {
-		ctx, cancel := context.WithTimeout(ctx, syncPatience)
+		ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 		defer cancel()
 		if !toolscache.WaitForCacheSync(ctx.Done(), w.informer.HasSynced) {
 			return nil, fmt.Errorf("listing the Secrets of namespace %s: %w", namespace, ctx.Err())
@@ -96,10 +101,10 @@ func (s *Secrets) Metadata(ctx context.Context, namespace, name string) (*metav1
 	if secret, found := cached.(*metav1.PartialObjectMetadata); found {
 		return secret.DeepCopy(), nil
 	}
-	return SecretMetadata(), err
+	return EmptyMetadata(), err
 }
 
-func (s *Secrets) watch(namespace string) (_ *secretWatch, err error) {
+func (s *Store) watch(namespace string) (_ *secretWatch, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w := s.byNamespace[namespace]; w != nil {
@@ -107,7 +112,7 @@ func (s *Secrets) watch(namespace string) (_ *secretWatch, err error) {
 	}
 	narrow := func(options *metav1.ListOptions) { options.FieldSelector = possibleCredentials().String() }
 	w := &secretWatch{
-		informer: metadatainformer.NewFilteredMetadataInformer(s.client, corev1.SchemeGroupVersion.WithResource("secrets"), namespace, 0, nil, narrow).Informer(),
+		informer: metadatainformer.NewFilteredMetadataInformer(s.metadata, corev1.SchemeGroupVersion.WithResource("secrets"), namespace, 0, nil, narrow).Informer(),
 	}
 	err = w.informer.SetTransform(slimSecret)
 	for _, subscribe := range s.subscribers {
@@ -124,7 +129,7 @@ func (s *Secrets) watch(namespace string) (_ *secretWatch, err error) {
 	return w, nil
 }
 
-func (s *Secrets) forget(namespace string) {
+func (s *Store) forget(namespace string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w := s.byNamespace[namespace]; w != nil {
@@ -133,8 +138,8 @@ func (s *Secrets) forget(namespace string) {
 	}
 }
 
-// SecretMetadata returns an empty object that stands for the metadata of a Secret.
-func SecretMetadata() *metav1.PartialObjectMetadata {
+// EmptyMetadata returns an empty object that stands for the metadata of a Secret.
+func EmptyMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 }
 

@@ -1,4 +1,4 @@
-package kit
+package reconciler
 
 import (
 	"context"
@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/paused"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 )
 
 // Problem is an error that a user can mend, in words for a condition.
@@ -27,11 +31,13 @@ func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, condi
 	problem, explained := errors.AsType[*Problem](err)
 	switch {
 	case err == nil:
+		LogDecision(ctx, conditionType+" is true", conditionType)
 		// The reason of a true condition is its type: Ready, Available.
 		if SetCondition(object, conditionType, true, conditionType, "") {
 			b.Notice(ctx, object, conditionType, conditionType+" is true.")
 		}
 	case explained:
+		LogDecision(ctx, conditionType+" is false", problem.Reason, "message", problem.Message)
 		tell := b.Warn
 		if strings.HasPrefix(problem.Reason, "WaitingFor") {
 			tell = b.Notice
@@ -40,8 +46,23 @@ func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, condi
 			tell(ctx, object, problem.Reason, problem.Message)
 		}
 		return nil
-	case !LostRace(err):
+	case !objects.LostRace(err):
 		SetCondition(object, conditionType, false, clusterv1.InternalErrorReason, Retrying(err))
 	}
 	return err
 }
+
+// SetCondition sets a condition that is true or false, and reports whether that or its reason is news.
+func SetCondition(object conditions.Setter, conditionType string, holds bool, reason, message string) bool {
+	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+	if holds {
+		condition.Status = metav1.ConditionTrue
+	}
+	before := conditions.Get(object, conditionType)
+	news := before == nil || before.Status != condition.Status || before.Reason != reason
+	conditions.Set(object, condition)
+	return news
+}
+
+// Retrying is the message of a condition whose cause is an unexpected error.
+func Retrying(err error) string { return fmt.Sprintf("Trying again after an error in %.2000v", err) }

@@ -1,4 +1,4 @@
-package kit
+package reconciler
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -42,16 +44,23 @@ func (b Base) UpdateRecord(ctx context.Context, record *infrav1.PowerHostRecord)
 
 // HostsOf returns the hosts that an index has under a Cluster's name, and those
 // with join that it may have. They share memory with the cache.
-func (b Base) HostsOf(ctx context.Context, index string, cluster client.Object) ([]*infrav1.PowerHost, error) {
+func (b Base) HostsOf(ctx context.Context, field string, cluster client.Object) ([]*infrav1.PowerHost, error) {
 	var hosts []*infrav1.PowerHost
 	for _, name := range []string{cluster.GetName(), ""} {
 		list := &infrav1.PowerHostList{}
-		if err := b.Client.List(ctx, list, In(cluster.GetNamespace(), index, name), client.UnsafeDisableDeepCopy); err != nil {
+		if err := b.Client.List(ctx, list, index.In(cluster.GetNamespace(), field, name), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("listing hosts: %w", err)
 		}
 		for i := range list.Items {
-			if in := list.Items[i].Status.ClusterName; name != "" || in == "" || in == cluster.GetName() {
-				hosts = append(hosts, &list.Items[i])
+			host := fleet.Host{PowerHost: &list.Items[i]}
+			if name == "" {
+				var err error
+				if host.Record, err = objects.Find[infrav1.PowerHostRecord](ctx, b.Client, host.Namespace, host.Name, client.UnsafeDisableDeepCopy); err != nil {
+					return nil, err
+				}
+			}
+			if in := host.ClusterName(); in == "" || in == cluster.GetName() {
+				hosts = append(hosts, host.PowerHost)
 			}
 		}
 	}

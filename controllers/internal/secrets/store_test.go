@@ -1,4 +1,4 @@
-package kit
+package secrets
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package kit
+package enqueue
 
 import (
 	"context"
@@ -14,24 +14,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 )
 
-func TestGatheredEventsMakeOneRequestThatFurtherOnesDoNotPutOff(t *testing.T) {
+func TestDebouncedEventsMakeOneRequestThatFurtherOnesDoNotPutOff(t *testing.T) {
 	g := NewWithT(t)
 	requests := priorityqueue.New[ctrl.Request]("")
 	defer requests.ShutDown()
-	events := new(Gatherer).Gathered(handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} }))
+	events := new(Debouncer).Debounce(handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} }))
 
 	began := time.Now()
 	g.Eventually(func() int {
 		events.Update(t.Context(), event.UpdateEvent{ObjectOld: &corev1.Node{}, ObjectNew: &corev1.Node{}}, requests)
 		return requests.Len()
 	}).WithTimeout(time.Minute).Should(Equal(1))
-	g.Expect(time.Since(began)).To(BeNumerically(">=", gatherFor))
+	g.Expect(time.Since(began)).To(BeNumerically(">=", debouncePeriod))
 }
 
-func TestEventsAreGatheredForLongerInALargeFleet(t *testing.T) {
+func TestEventsAreDebouncedForLongerInALargeFleet(t *testing.T) {
 	for hosts, want := range map[int64]time.Duration{0: time.Second, 200: time.Second, 1000: 5 * time.Second} {
-		gatherer := &Gatherer{}
-		gatherer.hosts.Store(hosts)
-		NewWithT(t).Expect(gatherer.delay(nil).by).To(Equal(want))
+		debouncer := &Debouncer{}
+		debouncer.hosts.Store(hosts)
+		NewWithT(t).Expect(debouncer.delay(nil).by).To(Equal(want))
 	}
 }

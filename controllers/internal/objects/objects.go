@@ -1,0 +1,36 @@
+// Package objects reads API objects, and tells apart the errors of writing them.
+package objects
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	kerrors "k8s.io/apimachinery/pkg/util/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Find returns the object with this name, or nil if there is none.
+func Find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string, options ...client.GetOption) (*T, error) {
+	object := new(T)
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, P(object), options...); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return object, nil
+}
+
+// Deleting reports whether object is being deleted.
+func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }
+
+// LostRace reports whether err only says that a cache was behind.
+func LostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+// IgnoreGone drops the errors of patching an object that has just gone, which
+// Cluster API's helpers return in an aggregate.
+func IgnoreGone(err error) error { return kerrors.FilterOut(err, apierrors.IsNotFound) }

@@ -1,0 +1,35 @@
+package reconciler
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+)
+
+// Change writes what edit does to an object's metadata or spec, if anything, under an optimistic lock.
+func (b Base) Change(ctx context.Context, object client.Object, edit func()) error {
+	before, _ := object.DeepCopyObject().(client.Object)
+	edit()
+	if equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return b.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// AddFinalizer puts the provider's finalizer on object, unless it is being deleted.
+func (b Base) AddFinalizer(ctx context.Context, object client.Object) error {
+	if objects.Deleting(object) || controllerutil.ContainsFinalizer(object, infrav1.Finalizer) {
+		return nil
+	}
+	return b.Change(ctx, object, func() { controllerutil.AddFinalizer(object, infrav1.Finalizer) })
+}
+
+// RemoveFinalizer takes the provider's finalizer off object.
+func (b Base) RemoveFinalizer(ctx context.Context, object client.Object) error {
+	return client.IgnoreNotFound(b.Change(ctx, object, func() { controllerutil.RemoveFinalizer(object, infrav1.Finalizer) }))
+}
