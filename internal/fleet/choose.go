@@ -1,4 +1,4 @@
-// Package fleet makes the decisions that look at more than one host. It does no I/O.
+// Package fleet makes the decisions that concern more than one host. It does no I/O.
 package fleet
 
 import (
@@ -9,13 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -29,68 +27,6 @@ const (
 	// hostsNamed is how many hosts a message names for each reason.
 	hostsNamed = 3
 )
-
-// Host is a PowerHost and its record, which is nil until the host has been taken up.
-type Host struct {
-	*infrav1.PowerHost
-	Record *infrav1.PowerHostRecord
-}
-
-// Claim returns the host's claim, or nil.
-func (h Host) Claim() *infrav1.Claim {
-	if h.Record == nil {
-		return nil
-	}
-	return h.Record.Spec.Claim
-}
-
-// Node returns the host's remembered Node, or nil.
-func (h Host) Node() *infrav1.RememberedNode {
-	if h.Record == nil {
-		return nil
-	}
-	return h.Record.Spec.Node
-}
-
-// ClusterName returns the Cluster that the host is in, or nothing if it is free for any.
-func (h Host) ClusterName() string {
-	if availability := h.Availability(); availability != nil {
-		return cmp.Or(h.Spec.ClusterName, availability.ClusterName)
-	}
-	// A record of an earlier release has no availability until its host has been observed.
-	if membership := h.Membership(); membership != nil {
-		return cmp.Or(h.Spec.ClusterName, membership.ClusterName)
-	}
-	return h.Spec.ClusterName
-}
-
-// Availability returns what the host's controller tells the others, or nil until it has observed the host.
-func (h Host) Availability() *infrav1.Availability {
-	if h.Record == nil {
-		return nil
-	}
-	return h.Record.Spec.Availability
-}
-
-// Released reports whether a host that is out of scope has been let go of, or was never taken up.
-func (h Host) Released() bool {
-	obstacle := ptr.Deref(h.Availability(), infrav1.Availability{}).Obstacle
-	return h.Record == nil || obstacle == infrav1.ReleasedReason || obstacle == infrav1.ClusterNotFoundReason
-}
-
-// Membership returns the join that the provider has made, or nil.
-func (h Host) Membership() *infrav1.Membership {
-	if h.Record == nil {
-		return nil
-	}
-	return h.Record.Spec.Membership
-}
-
-// Joined reports whether a wake is enough to make the host a Node of its cluster.
-func (h Host) Joined() bool {
-	membership := h.Membership()
-	return h.Spec.Join == nil || (h.ClusterName() != "" && membership != nil && membership.Stage == infrav1.JoinDone && !membership.Expired)
-}
 
 // Selector returns the selector of a PowerMachine or its template. None selects every host.
 func Selector(spec infrav1.PowerMachineSpec) (labels.Selector, error) {
@@ -115,7 +51,7 @@ type Need struct {
 	HostName string
 	// Prefer names a host to take before any other, and to wait a little for if it is being given back.
 	Prefer string
-	// Since is when the Machine began to look.
+	// Since is when the Machine began to wait for one.
 	Since time.Time
 
 	// Bootstrap is set if the Machine can join a host.
@@ -136,6 +72,11 @@ type Choice struct {
 	// Again is when an empty choice may change although no host has.
 	Again time.Time
 }
+
+const waitingFor = "Waiting for "
+
+// Transient reports whether the Why of a Choice, which a status keeps, tells of a short wait that needs no person.
+func Transient(why string) bool { return strings.HasPrefix(why, waitingFor) }
 
 // Choose returns the hosts that a Machine may claim.
 func Choose(hosts []Host, need Need, now time.Time) Choice {
@@ -166,13 +107,13 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
 		}
-		if patience := need.Since.Add(returnGrace); host.Name == need.Prefer && givenBack(host) && patience.After(now) {
-			return Choice{Again: patience, Why: fmt.Sprintf("Waiting for host %s to leave its last Machine, since pods found no Node without it.", host.Name)}
+		if deadline := need.Since.Add(returnGrace); host.Name == need.Prefer && givenBack(host) && deadline.After(now) {
+			return Choice{Again: deadline, Why: waitingFor + fmt.Sprintf("host %s to leave its last Machine, since pods found no Node without it.", host.Name)}
 		}
 		passedOver[reason] = append(passedOver[reason], host.Name)
 		for _, start := range []time.Time{host.CreationTimestamp.Time, need.Since} {
-			if patience := start.Add(observationGrace); StillSettling(reason) && patience.After(now) {
-				choice.Again = patience
+			if deadline := start.Add(observationGrace); StillSettling(reason) && deadline.After(now) {
+				choice.Again = deadline
 			}
 		}
 	}
@@ -184,6 +125,9 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 	}
 	if len(choice.Hosts) == 0 {
 		choice.Why = explain(passedOver, need)
+		if !choice.Again.IsZero() {
+			choice.Why = waitingFor + "hosts that are still being observed. " + choice.Why
+		}
 	}
 	return choice
 }
@@ -233,9 +177,9 @@ func (n Need) joins(host Host) bool {
 
 // Obstacle returns why a selected host cannot be claimed, or nothing.
 func Obstacle(host Host, need Need, now time.Time) string {
-	// The condition lags behind the spec and the annotations.
+	// The record lags behind the spec and the annotations.
 	mode, _, _ := host.Mode(now)
-	claimable := meta.FindStatusCondition(host.Status.Conditions, infrav1.ClaimableCondition)
+	availability := host.Availability()
 	switch {
 	case need.misplaced(host) != "":
 		return need.misplaced(host)
@@ -247,13 +191,13 @@ func Obstacle(host Host, need Need, now time.Time) string {
 		return clusterv1.PausedReason
 	case mode != infrav1.ModeAuto && mode != infrav1.ModeAlwaysOn:
 		return string(mode)
-	case claimable == nil:
+	case availability == nil:
 		return infrav1.ObservingReason
-	case claimable.Reason == infrav1.ControlPlaneNodeReason && need.ControlPlane && need.ProviderID != "" && host.Membership() != nil:
+	case availability.Obstacle == infrav1.ControlPlaneNodeReason && need.ControlPlane && need.ProviderID != "" && host.Membership() != nil:
 		// It is this Machine's, and only the claim was lost.
-	case claimable.Status != metav1.ConditionTrue:
-		return claimable.Reason
-	case host.Record == nil || !host.Record.DeletionTimestamp.IsZero():
+	case availability.Obstacle != "":
+		return availability.Obstacle
+	case !host.Record.DeletionTimestamp.IsZero():
 		return infrav1.ObservingReason
 	}
 	return ""
@@ -273,16 +217,11 @@ const (
 	doubtful
 )
 
-// WithoutKubelet reports whether a host may be claimed although all that says it is awake is its address.
-func (h Host) WithoutKubelet() bool {
-	return conditions.GetReason(h.PowerHost, infrav1.ClaimableCondition) == infrav1.InUseElsewhereReason
-}
-
 func distance(host Host) int {
 	if host.WithoutKubelet() {
 		return doubtful
 	}
-	switch host.Record.Spec.State {
+	switch host.State() {
 	case infrav1.StateAwake, infrav1.StateDraining:
 		return running
 	case infrav1.StateWaking:
@@ -295,7 +234,7 @@ func distance(host Host) int {
 }
 
 func (n Need) compare(a, b Host) int {
-	// A rest can be shorter than a wake. Without this, a Machine could go back and
+	// A back-off can be shorter than a wake. Without this, a Machine could go back and
 	// forth between two dead hosts and never reach a third.
 	failedAt := func(host Host) time.Time {
 		if failure := host.Record.Spec.Failure; failure != nil && failure.Time.After(n.Since) {

@@ -18,7 +18,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 func free(name string, state infrav1.HostState, edits ...func(Host)) Host {
 	host := Host{&infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: name}}, &infrav1.PowerHostRecord{}}
 	host.Spec.ClusterName, host.Record.Spec.State = "home", state
-	host.Status.Conditions = []metav1.Condition{{Type: infrav1.ClaimableCondition, Status: metav1.ConditionTrue}}
+	host.Record.Spec.Availability = &infrav1.Availability{}
 	for _, edit := range edits {
 		edit(host)
 	}
@@ -27,7 +27,7 @@ func free(name string, state infrav1.HostState, edits ...func(Host)) Host {
 
 func unclaimable(reason string) func(Host) {
 	return func(h Host) {
-		h.Status.Conditions[0].Status, h.Status.Conditions[0].Reason = metav1.ConditionFalse, reason
+		h.Record.Spec.Availability.Obstacle = reason
 	}
 }
 
@@ -130,7 +130,23 @@ func TestAPreferredHostComesFirstAndIsAwaitedOnlyBriefly(t *testing.T) {
 
 func TestHostThatOnlyItsAddressShowsAwakeComesLast(t *testing.T) {
 	names, _ := choose(noon.Add(-time.Hour), free("asleep", infrav1.StateAsleep), free("answers", infrav1.StateAwake, func(h Host) {
-		h.Status.Conditions[0].Reason = infrav1.InUseElsewhereReason
+		h.Record.Spec.Availability.WithoutKubelet = true
 	}))
 	NewWithT(t).Expect(names).To(Equal([]string{"asleep", "answers"}))
+}
+
+func TestRecordOfAnEarlierReleaseKeepsItsHostInItsClusterUntilItIsObserved(t *testing.T) {
+	g, host := NewWithT(t), free("a", infrav1.StateAsleep)
+	host.Spec.ClusterName, host.Spec.Join = "", &infrav1.Join{}
+	host.Record.Spec.Availability, host.Record.Spec.Membership = nil, &infrav1.Membership{ClusterName: "home"}
+	g.Expect(host.ClusterName()).To(Equal("home"))
+	g.Expect(Obstacle(host, Need{ClusterName: "home"}, noon)).To(Equal(infrav1.ObservingReason))
+}
+
+func TestOnlyAFreshWaitForAnObservationIsTransient(t *testing.T) {
+	g, observed := NewWithT(t), free("a", infrav1.StateUnknown, unclaimable(infrav1.ObservingReason))
+	_, fresh := choose(noon, observed)
+	_, overdue := choose(noon.Add(-observationGrace), observed)
+	_, cordoned := choose(noon, free("a", infrav1.StateAwake, unclaimable(infrav1.CordonedReason)))
+	g.Expect([]bool{Transient(fresh.Why), Transient(overdue.Why), Transient(cordoned.Why)}).To(Equal([]bool{true, false, false}))
 }

@@ -14,8 +14,8 @@ import (
 func joinable(name, cluster, configuration string) Host {
 	host := Host{Record: &infrav1.PowerHostRecord{}, PowerHost: &infrav1.PowerHost{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: infrav1.PowerHostSpec{Join: &infrav1.Join{}},
-		Status: infrav1.PowerHostStatus{ClusterName: cluster, Conditions: []metav1.Condition{{Type: infrav1.ClaimableCondition, Status: metav1.ConditionTrue}}},
 	}}
+	host.Record.Spec.Availability = &infrav1.Availability{ClusterName: cluster}
 	if configuration != "" {
 		host.Record.Spec.Membership = &infrav1.Membership{Stage: infrav1.JoinDone, Bootstrap: infrav1.Bootstrap{Configuration: configuration}}
 	}

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -122,11 +123,23 @@ func claimable(f *facts, g goal, ready Verdict) *Verdict {
 	return yes(infrav1.ClaimableReason, "")
 }
 
+// downReasons are the faults of a host that its Machine's pods suffer from. A
+// wrong SSH password, say, is none: it must not stall a rollout.
+var downReasons = []string{
+	infrav1.WentDarkReason, infrav1.WakeTimedOutReason, infrav1.KubeletDidNotReturnReason, infrav1.WakeFailedReason,
+	infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason,
+}
+
 // availability tells other controllers what Claimable tells people. A claim speaks for itself.
-func (f *facts) availability(claimable Verdict) *infrav1.Availability {
+func (f *facts) availability(ready, claimable Verdict) *infrav1.Availability {
 	told := &infrav1.Availability{}
 	if f.record.Membership != nil && !f.Join.Orphaned {
 		told.ClusterName = f.record.Membership.ClusterName
+	}
+	// A host that went dark fails its Machine's pods whichever method's fault it reports.
+	failsPods := slices.Contains(downReasons, ready.Reason) || f.in(infrav1.StateWaking) || f.in(infrav1.StateAsleep)
+	if f.claimAt(infrav1.ClaimProvisioned) && ready.Status == metav1.ConditionFalse && failsPods {
+		told.Fault = ready.Reason
 	}
 	switch {
 	case claimable.Status == metav1.ConditionTrue:

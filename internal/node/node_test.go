@@ -194,19 +194,19 @@ func TestMissingGPUIsBelievedOnlyAfterHalfAnHourOfBeingReady(t *testing.T) {
 	host := anyHost.DeepCopy()
 	host.Spec.Allocatable = corev1.ResourceList{gpu: resource.MustParse("2")}
 	var remembered *infrav1.RememberedNode
-	look := func(after time.Duration, ready corev1.ConditionStatus) corev1.ResourceList {
+	observe := func(after time.Duration, ready corev1.ConditionStatus) corev1.ResourceList {
 		remembered, _ = Remember(host, &corev1.Node{Status: corev1.NodeStatus{
 			Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("4"), gpu: resource.MustParse("0")},
 			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}},
 		}}, managed(remembered), false, noon.Add(after))
 		return remembered.Allocatable
 	}
-	g.Expect(look(0, corev1.ConditionTrue)).To(HaveKey(gpu))
-	g.Expect(look(20*time.Minute, corev1.ConditionUnknown)).To(HaveKey(gpu))
-	g.Expect(look(9*time.Hour, corev1.ConditionTrue)).To(HaveKey(gpu), "time asleep counted")
+	g.Expect(observe(0, corev1.ConditionTrue)).To(HaveKey(gpu))
+	g.Expect(observe(20*time.Minute, corev1.ConditionUnknown)).To(HaveKey(gpu))
+	g.Expect(observe(9*time.Hour, corev1.ConditionTrue)).To(HaveKey(gpu), "time asleep counted")
 	g.Expect(OwnLabels(host, remembered)).To(HaveKey(acceleratorLabel))
-	g.Expect(look(9*time.Hour+30*time.Minute, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
-	g.Expect(look(10*time.Hour, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
+	g.Expect(observe(9*time.Hour+30*time.Minute, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
+	g.Expect(observe(10*time.Hour, corev1.ConditionTrue)).NotTo(HaveKey(gpu))
 	g.Expect(OwnLabels(host, remembered)).NotTo(HaveKey(acceleratorLabel))
 }
 

@@ -116,7 +116,7 @@ func Transient(key string) bool {
 }
 
 // UnexplainedCordon reports whether node has a cordon that is known neither as
-// ours nor as a person's. Telling which takes a live view of Node and Machine.
+// ours nor as a person's. Telling which takes an uncached view of Node and Machine.
 func UnexplainedCordon(node *corev1.Node, remembered *infrav1.RememberedNode) bool {
 	return node != nil && node.Spec.Unschedulable && !marksOf(node).Cordoned && (remembered == nil || !remembered.Unschedulable)
 }

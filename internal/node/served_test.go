@@ -52,18 +52,18 @@ func TestNodeIsDescribedAsItWasWhenItLastTookPods(t *testing.T) {
 
 func TestNodeThatHasNeverTakenPodsIsDescribedAsItWasBeforeItsFirstSleep(t *testing.T) {
 	g, record := NewWithT(t), managed(nil)
-	look := func(label string) map[string]string {
+	observe := func(label string) map[string]string {
 		node := serving(map[string]string{label: ""})
 		addTaint(node, taint(infrav1.UnclaimedTaint))
 		record.Node, _ = Remember(anyHost, node, record, false, noon)
 		return record.Node.AsServed().Labels
 	}
-	look("registered")
-	g.Expect(look("discovered")).To(HaveKey("discovered"))
+	observe("registered")
+	g.Expect(observe("discovered")).To(HaveKey("discovered"))
 	record.Shutdown = &infrav1.Shutdown{}
-	g.Expect(look("stripped")).To(HaveKey("discovered"))
+	g.Expect(observe("stripped")).To(HaveKey("discovered"))
 	record.Shutdown = nil
-	g.Expect(look("maintained")).To(HaveKey("discovered"))
+	g.Expect(observe("maintained")).To(HaveKey("discovered"))
 }
 
 func TestOnlyTaintsOfOneBootOrMachineAreTransient(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// DevicePatience is how long a Node that takes pods may lack a device before
+// DeviceTimeout is how long a Node that takes pods may lack a device before
 // that is believed. A GPU driver can take minutes to load, or to compile.
-const DevicePatience = 30 * time.Minute
+const DeviceTimeout = 30 * time.Minute
 
 // Allocatable returns what a host offers to pods: as learned, or else as declared.
 func Allocatable(host *infrav1.PowerHost, remembered *infrav1.RememberedNode) corev1.ResourceList {
@@ -53,7 +53,7 @@ func rememberStatus(remembered *infrav1.RememberedNode, host *infrav1.PowerHost,
 
 	remembered.Allocatable = status.Allocatable.DeepCopy()
 	maps.DeleteFunc(remembered.Allocatable, func(_ corev1.ResourceName, amount resource.Quantity) bool { return amount.IsZero() })
-	if serving && !before.ShortSince.IsZero() && now.Sub(before.ShortSince.Time) >= DevicePatience {
+	if serving && !before.ShortSince.IsZero() && now.Sub(before.ShortSince.Time) >= DeviceTimeout {
 		return
 	}
 	expected := before.Allocatable

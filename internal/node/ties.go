@@ -32,8 +32,8 @@ type Surroundings struct {
 }
 
 // FindTie returns why a Node must not be deleted while its host sleeps, or no
-// reason. live must not be a cache. Doubt keeps the Node, so a failure is a reason too.
-func FindTie(ctx context.Context, live client.Reader, node *corev1.Node, all []corev1.Node) infrav1.Ties {
+// reason. uncached must not be a cache. Doubt keeps the Node, so a failure is a reason too.
+func FindTie(ctx context.Context, uncached client.Reader, node *corev1.Node, all []corev1.Node) infrav1.Ties {
 	volumes, pods, ceph, longhorn := &corev1.PersistentVolumeList{}, &corev1.PodList{}, &corev1.PodList{}, &metav1.PartialObjectMetadataList{}
 	longhorn.SetGroupVersionKind(longhornNodes)
 	var failure error
@@ -41,7 +41,7 @@ func FindTie(ctx context.Context, live client.Reader, node *corev1.Node, all []c
 		if failure != nil {
 			return
 		}
-		if err := live.List(ctx, into, options...); !meta.IsNoMatchError(err) && client.IgnoreNotFound(err) != nil {
+		if err := uncached.List(ctx, into, options...); !meta.IsNoMatchError(err) && client.IgnoreNotFound(err) != nil {
 			failure = fmt.Errorf("%s could not be listed: %w", what, err)
 		}
 	}

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// placementLife is how old a look at the pods may be when a host is let go.
+	// placementLife is how old a read of the pods may be when a host is let go.
 	placementLife = 20 * time.Second
-	// blockedRetry is how often the pods are looked at while no host can go.
+	// blockedRetry is how often the pods are read while no host can go.
 	blockedRetry = time.Minute
 	// markDelay is how soon to look for a mark that has been asked for.
 	markDelay = time.Second
@@ -153,14 +153,14 @@ func (d *decider) byLoad(a, b Member) int {
 
 // releaseFirstFree lets the first host go whose pods can leave.
 func (d *decider) releaseFirstFree(candidates []Member) string {
-	const looking = "Checking whether the pods of a host can move."
+	const checking = "Checking whether the pods of a host can move."
 	p := d.Placement
 	if p == nil || p.Outdated || p.Time.Before(d.memory.settled) {
 		d.out.NeedsPlacement = true
-		return looking
+		return checking
 	}
 	if p.Problem != "" {
-		d.lookAgainAfter(SampleInterval)
+		d.recheckAfter(SampleInterval)
 		return d.blocked("No host is put to sleep without a look at its pods. " + p.Problem)
 	}
 	if !d.memory.stranded.IsZero() {
@@ -177,14 +177,14 @@ func (d *decider) releaseFirstFree(candidates []Member) string {
 	}
 	switch {
 	case why != "":
-		d.lookAgainAfter(blockedRetry)
+		d.recheckAfter(blockedRetry)
 		return d.blocked(why)
 	case d.Spec.Action == infrav1.PolicyRecommend:
 		// Nothing is done on it, and the advice should not flicker while it is renewed.
-		d.lookAgainAfter(blockedRetry)
+		d.recheckAfter(blockedRetry)
 	case d.now.Sub(p.Time) > placementLife:
 		d.out.NeedsPlacement = true
-		return looking
+		return checking
 	}
 	return d.release(candidates[free], d.sparedBecause(candidates[free]))
 }
@@ -200,7 +200,7 @@ func (d *decider) sparedBecause(member Member) string {
 	return fmt.Sprintf("%s, and host %s is the least loaded that can go", strings.Join(reasons, ", "), member.Name)
 }
 
-func (d *decider) lookAgainAfter(age time.Duration) {
+func (d *decider) recheckAfter(age time.Duration) {
 	if d.Placement == nil || d.now.Sub(d.Placement.Time) >= age {
 		d.out.NeedsPlacement = true
 	} else {

@@ -84,7 +84,7 @@ func TestOneSampleDecides(t *testing.T) {
 		"the others are still waking": {cpu: low, query: low, replicas: 3, says: "minAwakeHosts",
 			edit: func(w *world) { w.Cluster = Cluster{MinAwakeHosts: 4, OthersReplicas: 5, OthersAwake: 1} }},
 		"a second mark comes off first": {cpu: low, query: low, replicas: 2, mark: "h1",
-			edit: func(w *world) { w.hosts[1].marked, w.hosts[2].marked = true, true; w.look() }},
+			edit: func(w *world) { w.hosts[1].marked, w.hosts[2].marked = true, true; w.readPods() }},
 		"advice marks nothing": {cpu: low, query: low, edit: func(w *world) { w.Spec.Action = infrav1.PolicyRecommend }, replicas: 2, says: "host h1"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,7 +113,7 @@ func TestACooldownFollowsAnyChangeAndDelaysOnlyTheWayDown(t *testing.T) {
 	w.Replicas = 4
 	w.run(10 * time.Minute)
 	w.Expect(w.last.Waits).To(Equal("Cooling down until 00:19:10 UTC."))
-	w.Expect(w.looks).To(BeZero())
+	w.Expect(w.podReads).To(BeZero())
 	w.run(time.Minute)
 	w.Expect(w.Replicas).To(BeEquivalentTo(3))
 	w.demand = 25
@@ -126,7 +126,7 @@ func TestAStepThatStrandsPodsIsUndoneAndNotRepeatedUntilTheirWorkloadShrinks(t *
 	pods := 3
 	w.edit = func(p *Placement) {
 		p.Workloads["web"] = Workload{Pods: pods, Stranded: max(pods-len(p.Nodes), 0), Example: "apps/web-1"}
-		p.Workloads["other"] = Workload{Pods: 9, Stranded: w.looks}
+		p.Workloads["other"] = Workload{Pods: 9, Stranded: w.podReads}
 	}
 	w.run(10*time.Minute + 20*time.Second)
 	w.Expect(w.Replicas).To(BeEquivalentTo(2))

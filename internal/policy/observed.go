@@ -101,7 +101,7 @@ type Sample struct {
 	NotReady, Cordoned sets.Set[string]
 }
 
-// Placement is one look at the cluster's pods.
+// Placement is one read of the cluster's pods.
 type Placement struct {
 	// Time is when it was begun.
 	Time time.Time
@@ -146,7 +146,7 @@ type Decision struct {
 	Mark string
 	// Steps must be stored together with the replicas.
 	Steps Steps
-	// NeedsPlacement asks for a new look at the pods.
+	// NeedsPlacement asks for a new read of the pods.
 	NeedsPlacement bool
 
 	Readings []infrav1.Reading

@@ -19,7 +19,7 @@ const (
 	// pods, and loadWatch for load, whose averages lag.
 	podWatch  = time.Minute
 	loadWatch = 15 * time.Minute
-	// slowDrain is when the pods of a drain are looked at less often, and its end is no longer counted on.
+	// slowDrain is when the pods of a drain are read less often, and its end is no longer counted on.
 	slowDrain = 5 * time.Minute
 	// relief is the share of the demand below which a step that overloaded the pool is another step.
 	relief = 0.8
@@ -128,13 +128,13 @@ func (d *decider) watchLastStep() {
 		if d.out.Replicas < last.From {
 			// The step stays on record, so that it is undone when a host can be had.
 			d.out.Concern, d.out.Waits = ScaleUpLimited, fmt.Sprintf("A host is needed, because %s, but the pool is at maxReplicas or has no other usable host.", stranding)
-			d.lookAgainAfter(blockedRetry)
+			d.recheckAfter(blockedRetry)
 		}
 	case len(last.Workloads) > 0 && (m.settled.IsZero() || !seen || stranding != nil || p.Time.Sub(m.settled) < podWatch):
 		if stranding == nil && d.now.Sub(m.resized) > slowDrain {
-			d.lookAgainAfter(blockedRetry)
+			d.recheckAfter(blockedRetry)
 		} else {
-			d.lookAgainAfter(SampleInterval)
+			d.recheckAfter(SampleInterval)
 		}
 	case m.settled.IsZero():
 	case len(last.Demands) > 0 && d.now.Sub(m.settled) < loadWatch+d.upAfter():

@@ -58,8 +58,8 @@ type world struct {
 	// edit changes what is seen of the pods.
 	edit func(*Placement)
 
-	last         Decision
-	wakes, looks int
+	last            Decision
+	wakes, podReads int
 	// sizes is each number of replicas that the pool has had.
 	sizes []int32
 }
@@ -159,8 +159,8 @@ func (w *world) observe() {
 	}
 }
 
-func (w *world) look() {
-	w.looks++
+func (w *world) readPods() {
+	w.podReads++
 	w.Placement = &Placement{Time: w.now, Nodes: map[string]Tenancy{}, Workloads: map[types.UID]Workload{"web": {Pods: 5}}}
 	for _, name := range w.names() {
 		w.Placement.Nodes[name] = Tenancy{Workloads: []types.UID{"web"}}
@@ -187,7 +187,7 @@ func (w *world) decide() (again bool) {
 		h.marked = h.Name == w.last.Mark
 	}
 	if w.last.NeedsPlacement {
-		w.look()
+		w.readPods()
 	}
 	return again || w.last.NeedsPlacement
 }

@@ -42,7 +42,7 @@ var DeviceKeys = []string{infrav1.DevicesAnnotation, draDriverAnnotation, gpuCou
 func autoscalerAnnotations(spec infrav1.PowerPoolSpec, hosts []fleet.Host, minSize, maxSize int32) map[string]string {
 	var slowest time.Duration
 	for _, host := range hosts {
-		needs := max(host.Spec.Timeouts.Wake(), host.Spec.Timeouts.WakeAfter(host.Status.Timings))
+		needs := max(host.Spec.Timeouts.Wake(), host.Spec.Timeouts.WakeAfter(host.Timings()))
 		// Even a host that has joined may have to join again.
 		if host.Spec.Join != nil {
 			needs += host.Spec.Join.Timeout()

@@ -97,7 +97,7 @@ func stays(host fleet.Host, now time.Time) string {
 
 func policyHost(host fleet.Host) policy.Host {
 	allocatable := node.Allocatable(host.PowerHost, host.Node())
-	wake := cmp.Or(host.Status.Timings.SlowestWake(), host.Spec.Timeouts.Wake())
+	wake := cmp.Or(host.Timings().SlowestWake(), host.Spec.Timeouts.Wake())
 	if !host.Joined() {
 		wake += host.Spec.Join.Timeout()
 	}

@@ -15,7 +15,7 @@ import (
 
 func TestPolicySeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 	named := func(name string, wakeSeconds int32) edit {
-		return func(h fleet.Host) { h.Name, h.Status.Timings.WakeSeconds = name, []int32{10, wakeSeconds} }
+		return func(h fleet.Host) { h.Name, h.Record.Spec.Timings.WakeSeconds = name, []int32{10, wakeSeconds} }
 	}
 	leavingFor := func(long time.Duration) func(*Pool) {
 		return func(p *Pool) { p.Machines[1].Deleting, p.Machines[1].DeletedAt = true, noon.Add(-long) }
@@ -29,7 +29,7 @@ func TestPolicySeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 		"a marked host goes":            {replicas: 1, says: "host a"},
 		"advice is not followed":        {edit: func(p *Pool) { p.Spec.Action = infrav1.PolicyRecommend }, replicas: 2, says: "host a"},
 		"a rollout":                     {edit: func(p *Pool) { p.Machines[1].Set = "new" }, replicas: 2, says: "rollout"},
-		"a new pool":                    {edit: func(p *Pool) { p.New, p.Hosts[3].Status.Conditions = true, nil }, replicas: 2, says: "is known"},
+		"a new pool":                    {edit: func(p *Pool) { p.New, p.Hosts[3].Record.Spec.Availability = true, nil }, replicas: 2, says: "is known"},
 		"a host that would stay on":     {edit: func(p *Pool) { p.Hosts[0].Spec.Mode = infrav1.ModeAlwaysOn }, replicas: 2, says: "Marking Machine mb"},
 		"a person's mark":               {edit: func(p *Pool) { p.Machines[0].Mark, p.Machines[1].Mark = policy.Unmarked, policy.TheirMark }, replicas: 1, says: "host b"},
 		"a person's mark beside ours":   {edit: func(p *Pool) { p.Machines[1].Mark = policy.TheirMark }, replicas: 2, says: "Marking Machine mb"},

@@ -10,9 +10,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -81,7 +78,7 @@ type Plan struct {
 // now or after some passing trouble, without a person changing its PowerHost.
 func Serves(host fleet.Host, now time.Time) bool {
 	mode, _, _ := host.Mode(now)
-	reason := conditions.GetReason(host.PowerHost, clusterv1.ReadyCondition)
+	reason := ptr.Deref(host.Availability(), infrav1.Availability{}).Obstacle
 	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff &&
 		(host.Claim() != nil || (mode != infrav1.ModeUnmanaged && reason != infrav1.DuplicateHostReason && reason != infrav1.ControlPlaneNodeReason))
 }
@@ -111,7 +108,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		if !held && !selected {
 			continue
 		}
-		count(&c.counts, host.Status.State)
+		count(&c.counts, host.State())
 		if host.Joined() && host.ClusterName() == p.Need.ClusterName {
 			c.counts.Joined++
 		}
@@ -123,22 +120,23 @@ func (p Pool) takeCensus(now time.Time) census {
 		}
 		c.serving = append(c.serving, host)
 		obstacle := fleet.Obstacle(host, p.Need, now)
-		// A host's status says Claimed for a moment after the claim has ended.
 		if obstacle == "" || obstacle == infrav1.ClaimedReason {
 			c.counts.Usable++
 			c.usable = append(c.usable, host)
-			if host.Status.State == infrav1.StateAwake && host.Joined() && !prejoining(host) && !host.WithoutKubelet() {
+			if host.State() == infrav1.StateAwake && host.Joined() && !prejoining(host) && !host.WithoutKubelet() {
 				c.running++
 			}
 		}
-		// Likewise Paused, after its Cluster has been resumed.
-		c.settling = c.settling || fleet.StillSettling(obstacle) || (obstacle == clusterv1.PausedReason && !annotations.HasPaused(host))
+		c.settling = c.settling || fleet.StillSettling(obstacle)
 		if host.CreationTimestamp.After(c.newest) {
 			c.newest = host.CreationTimestamp.Time
 		}
 	}
 	return c
 }
+
+// Usable counts the hosts that the pool holds or could claim now.
+func (p Pool) Usable(now time.Time) int32 { return p.takeCensus(now).counts.Usable }
 
 // returned reports whether a host's claim outlasts its Machine only by moments.
 func returned(host fleet.Host) bool { return host.Claim().Stage == infrav1.ClaimReturned }

@@ -20,9 +20,9 @@ type edit = func(fleet.Host)
 
 func host(state infrav1.HostState, edits ...edit) fleet.Host {
 	h := fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: &infrav1.PowerHostRecord{}}
-	h.Labels, h.Status.State = map[string]string{"pool": "a"}, state
+	h.Labels, h.Record.Spec.State = map[string]string{"pool": "a"}, state
 	h.Spec.ClusterName = "home"
-	h.Status.Conditions = []metav1.Condition{{Type: infrav1.ClaimableCondition, Status: metav1.ConditionTrue}}
+	h.Record.Spec.Availability = &infrav1.Availability{}
 	for _, edit := range edits {
 		edit(h)
 	}
@@ -37,7 +37,7 @@ func heldBy(machine string) edit {
 
 func unclaimable(reason string) edit {
 	return func(h fleet.Host) {
-		h.Status.Conditions[0].Status, h.Status.Conditions[0].Reason = metav1.ConditionFalse, reason
+		h.Record.Spec.Availability.Obstacle = reason
 	}
 }
 
@@ -81,7 +81,7 @@ func TestNewPoolIsRaisedOnceItsHostsAreAllThereAndKnown(t *testing.T) {
 	}{
 		"no hosts yet":    {want: 1},
 		"one is observed": {hosts: []fleet.Host{awake, awake, host(infrav1.StateUnknown, unclaimable(infrav1.ObservingReason))}, want: 1},
-		"just resumed":    {hosts: []fleet.Host{host(infrav1.StateAwake, unclaimable(clusterv1.PausedReason))}, want: 1},
+		"just resumed":    {hosts: []fleet.Host{host(infrav1.StateAwake, func(h fleet.Host) { h.Record.Spec.Availability = nil })}, want: 1},
 		"more may come":   {hosts: []fleet.Host{awake, host(infrav1.StateAwake, func(h fleet.Host) { h.CreationTimestamp = metav1.NewTime(noon) })}, want: 1},
 		"all are known":   {hosts: []fleet.Host{awake, awake, host(infrav1.StateAsleep), host(infrav1.StateAwake, unclaimable(infrav1.CordonedReason))}, adopted: true, want: 2},
 		"never lowered":   {hosts: []fleet.Host{host(infrav1.StateAsleep)}, adopted: true, want: 1},

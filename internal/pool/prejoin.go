@@ -15,9 +15,9 @@ import (
 const (
 	// prejoinGrace is how long a temporary Machine may be without its host before that is a fault.
 	prejoinGrace = time.Minute
-	// prejoinPatience is how long it may wait for Cluster API or a bootstrap
+	// prejoinTimeout is how long it may wait for Cluster API or a bootstrap
 	// provider. Its successor has a fresh copy of a template that may have been mended.
-	prejoinPatience = 5 * time.Minute
+	prejoinTimeout = 5 * time.Minute
 )
 
 // Prejoin is what a pool's pre-join depends on.
@@ -122,7 +122,7 @@ func lastFailure(host fleet.Host) time.Time {
 	return host.Record.Spec.Failure.Time.Time
 }
 
-// joinOrder puts hosts that have failed last, since a rest can be shorter than a
+// joinOrder puts hosts that have failed last, since a back-off can be shorter than a
 // join. The others come in the order in which demand would take them.
 func joinOrder(a, b fleet.Host) int {
 	return cmp.Or(
@@ -202,7 +202,7 @@ func (p Pool) followPrejoin(plan Plan, prejoin Prejoin, now time.Time) PrejoinSt
 		case infrav1.ClaimReturning, infrav1.ClaimReturned:
 			return end(PrejoinYield, "its claim is ending")
 		case infrav1.ClaimProvisioned:
-			if step.Again = claim.Since.Add(prejoinPatience); !now.Before(step.Again) {
+			if step.Again = claim.Since.Add(prejoinTimeout); !now.Before(step.Again) {
 				return end(PrejoinFail, "Cluster API did not find its Node")
 			}
 		}
@@ -224,12 +224,12 @@ func (p Pool) followPrejoin(plan Plan, prejoin Prejoin, now time.Time) PrejoinSt
 		return end(PrejoinYield, held)
 	case machine.Outdated:
 		return end(PrejoinYield, "the target's template has changed")
-	case now.Sub(machine.Created) >= prejoinPatience:
+	case now.Sub(machine.Created) >= prejoinTimeout:
 		return end(PrejoinFail, "its Machine did not get to claim it; a new one will try")
 	}
 	step.Action, step.Again = PrejoinSupply, machine.Created.Add(prejoinGrace)
 	if step.Overdue = !now.Before(step.Again); step.Overdue {
-		step.Again = machine.Created.Add(prejoinPatience)
+		step.Again = machine.Created.Add(prejoinTimeout)
 	}
 	return step
 }

@@ -22,10 +22,10 @@ func newHost(name string, edits ...edit) fleet.Host {
 	}}, edits...)...)
 }
 
-func running(h fleet.Host) { h.Status.State = infrav1.StateAwake }
+func running(h fleet.Host) { h.Record.Spec.State = infrav1.StateAwake }
 
 func joined(h fleet.Host) {
-	h.Status.ClusterName = "home"
+	h.Record.Spec.Availability.ClusterName = "home"
 	h.Record.Spec.Membership = &infrav1.Membership{ClusterName: "home", Stage: infrav1.JoinDone}
 }
 
@@ -142,7 +142,7 @@ func TestTemporaryMachineGoesOnceItHasNothingMoreToDo(t *testing.T) {
 		"demand before the claim":    {func(s *situation) { s.Replicas = 1 }, PrejoinYield, "need hosts"},
 		"disabled":                   {func(s *situation) { s.Spec.Prejoin = infrav1.PrejoinDisabled }, PrejoinYield, "disabled"},
 		"another template":           {func(s *situation) { s.Machine.Outdated = true }, PrejoinYield, "has changed"},
-		"no claim ever":              {func(s *situation) { s.after = prejoinPatience }, PrejoinFail, "did not get to claim"},
+		"no claim ever":              {func(s *situation) { s.after = prejoinTimeout }, PrejoinFail, "did not get to claim"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(decide(&TemporaryMachine{Host: "a", Created: noon}, test.change)).
@@ -157,7 +157,7 @@ func TestTemporaryMachineWithoutItsHostBecomesOverdue(t *testing.T) {
 	}
 	g := NewWithT(t)
 	g.Expect(after(0)).To(And(HaveField("Overdue", false), HaveField("Again", noon.Add(prejoinGrace))))
-	g.Expect(after(prejoinGrace)).To(And(HaveField("Overdue", true), HaveField("Again", noon.Add(prejoinPatience))))
+	g.Expect(after(prejoinGrace)).To(And(HaveField("Overdue", true), HaveField("Again", noon.Add(prejoinTimeout))))
 }
 
 func TestHostsThatRunNoPodsAreUsableButRaiseNoNewPool(t *testing.T) {

@@ -84,7 +84,7 @@ func (m Methods) Wake(ctx context.Context, breadth int) (Report, error) {
 	return sent, nil
 }
 
-// CutPlug switches the plug off, after a last look: the decision rests on
+// CutPlug switches the plug off, after a last reading: the decision rests on
 // evidence that is seconds old, and someone may have started the host since.
 func (m Methods) CutPlug(ctx context.Context) (Report, error) {
 	reading, err := m.Observe(ctx)

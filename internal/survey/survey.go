@@ -33,10 +33,10 @@ type Host struct {
 
 // SleepWarning returns why a sleeping host may not wake, which no condition tells until a wake has failed.
 func (h Host) SleepWarning() string {
-	if h.Status.State != infrav1.StateAsleep || h.Record == nil || h.Record.Spec.Shutdown == nil || h.Record.Spec.Failure != nil {
+	if h.Status.State != infrav1.StateAsleep || h.Status.LastFailure.Reason != "" {
 		return ""
 	}
-	return h.Record.Spec.Shutdown.Warning
+	return h.Status.Shutdown.Warning
 }
 
 // Pool is a MachineDeployment, or a MachineSet without one, that runs on a PowerMachineTemplate.

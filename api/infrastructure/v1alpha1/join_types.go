@@ -134,4 +134,8 @@ type KubeletStatus struct {
 	// over SSH. It is absent where that cannot be read.
 	// +optional
 	CertificateExpiry metav1.Time `json:"certificateExpiry,omitempty,omitzero"`
+
+	// hung says that the kubelet died on a host with power, which forceOff lets the provider switch off.
+	// +optional
+	Hung bool `json:"hung,omitempty"`
 }

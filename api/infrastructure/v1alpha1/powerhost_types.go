@@ -257,6 +257,18 @@ type PowerHostStatus struct {
 	// +optional
 	Power PowerStatus `json:"power,omitempty,omitzero"`
 
+	// join is where a host with join stands.
+	// +optional
+	Join JoinStatus `json:"join,omitempty,omitzero"`
+
+	// shutdown is how a host that sleeps went down, or that a fault keeps the request from reaching it.
+	// +optional
+	Shutdown ShutdownStatus `json:"shutdown,omitempty,omitzero"`
+
+	// lastFailure is why the host last failed to come up. It clears when its Node is next Ready.
+	// +optional
+	LastFailure FailureStatus `json:"lastFailure,omitempty,omitzero"`
+
 	// timings are how long the host has taken to wake and to sleep.
 	// +optional
 	Timings Timings `json:"timings,omitempty,omitzero"`
@@ -264,6 +276,66 @@ type PowerHostStatus struct {
 	// savings is the time that the host has slept, and the energy that this has saved.
 	// +optional
 	Savings Savings `json:"savings,omitempty,omitzero"`
+}
+
+// JoinStatus is where a host with join stands.
+type JoinStatus struct {
+	// joined says that a wake is enough to make the host a Node of its cluster.
+	// +optional
+	Joined bool `json:"joined,omitempty"`
+
+	// controlPlane says that the host was joined to the control plane.
+	// +optional
+	ControlPlane bool `json:"controlPlane,omitempty"`
+
+	// vacant says that the provider has woken or reset the host, which runs no Node, and so may put it to sleep.
+	// +optional
+	Vacant bool `json:"vacant,omitempty"`
+}
+
+// ShutdownOutcome is what has come of a request to sleep.
+//
+// +kubebuilder:validation:Enum=Undelivered;Graceful;Forced;Unrequested
+type ShutdownOutcome string
+
+const (
+	// ShutdownUndelivered is a request that a fault keeps from the host.
+	ShutdownUndelivered ShutdownOutcome = "Undelivered"
+	// ShutdownGraceful is a host that went down when it was asked to.
+	ShutdownGraceful ShutdownOutcome = "Graceful"
+	// ShutdownForced is a host whose power was cut.
+	ShutdownForced ShutdownOutcome = "Forced"
+	// ShutdownUnrequested is a host that went down before the request had reached it.
+	ShutdownUnrequested ShutdownOutcome = "Unrequested"
+)
+
+// ShutdownStatus is what has come of the last request to sleep.
+type ShutdownStatus struct {
+	// outcome is Undelivered, Graceful, Forced or Unrequested.
+	// +optional
+	Outcome ShutdownOutcome `json:"outcome,omitempty"`
+
+	// warning says what went wrong without stopping the shutdown, such as a network card that was not armed.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Warning string `json:"warning,omitempty"`
+}
+
+// FailureStatus is a failure of a host to come up.
+type FailureStatus struct {
+	// reason is the reason that the Ready condition had.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
+
+	// message is the message that the Ready condition had.
+	// +optional
+	// +kubebuilder:validation:MaxLength=10240
+	Message string `json:"message,omitempty"`
+
+	// time is when it happened.
+	// +optional
+	Time metav1.MicroTime `json:"time,omitempty,omitzero"`
 }
 
 // PowerStatus says which methods were last used, and what a host draws.

@@ -120,6 +120,11 @@ type Availability struct {
 	// +kubebuilder:validation:MaxLength=256
 	Obstacle string `json:"obstacle,omitempty"`
 
+	// fault is the reason why a host fails the pods of the Machine that runs on it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Fault string `json:"fault,omitempty"`
+
 	// withoutKubelet says that the host is a last choice: only its address shows it to be awake, and that may be another machine's.
 	// +optional
 	WithoutKubelet bool `json:"withoutKubelet,omitempty"`
@@ -331,7 +336,7 @@ type Failure struct {
 	Time metav1.MicroTime `json:"time,omitempty,omitzero"`
 
 	// configuration stands for the versions of the host's spec and Secrets at
-	// that time. A change to either ends the host's rest.
+	// that time. A change to either ends the host's back-off.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Configuration string `json:"configuration,omitempty"`

@@ -79,6 +79,11 @@ spec:
                       is a member of. Absent means that it is free for any.
                     maxLength: 63
                     type: string
+                  fault:
+                    description: fault is the reason why a host fails the pods of
+                      the Machine that runs on it.
+                    maxLength: 256
+                    type: string
                   obstacle:
                     description: obstacle is the reason why no Machine may claim the
                       host. Absent means that one may.
@@ -221,7 +226,7 @@ spec:
                   configuration:
                     description: |-
                       configuration stands for the versions of the host's spec and Secrets at
-                      that time. A change to either ends the host's rest.
+                      that time. A change to either ends the host's back-off.
                     maxLength: 1024
                     type: string
                   count:

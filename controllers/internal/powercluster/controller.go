@@ -10,6 +10,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch;patch
@@ -41,9 +43,19 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 				return spec.InfrastructureRef
 			}))).
 		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&infrav1.PowerHostRecord{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.Funcs{UpdateFunc: changesCluster})).
 		Watches(&infrav1.PowerMachineTemplate{}, sameNamespace).
 		Watches(&controlplanev1.AdoptedControlPlane{}, sameNamespace).
 		Complete(r)
+}
+
+// changesCluster reports whether a record's host has joined a Cluster, or become free for any.
+func changesCluster(e event.UpdateEvent) bool {
+	clusterOf := func(object client.Object) string {
+		record, _ := object.(*infrav1.PowerHostRecord)
+		return fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: record}.ClusterName()
+	}
+	return clusterOf(e.ObjectOld) != clusterOf(e.ObjectNew)
 }
 
 // Reconcile reports a PowerCluster provisioned, with the failure domains of its hosts.
@@ -52,7 +64,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return clusterpart.Part{
 		Object: powerCluster, Condition: clusterv1.ReadyCondition, MayBeExternal: true,
 		Reconcile: func(ctx context.Context, cluster *clusterv1.Cluster) (time.Duration, error) {
-			// Nothing announces a change to another provider's control plane, or a host that has become free.
+			// Nothing announces a change to another provider's control plane.
 			return domainsGoodFor, r.reconcileNormal(ctx, powerCluster, cluster)
 		},
 	}.Run(ctx, &r.Base, request)

@@ -32,7 +32,7 @@ func (r *Reconciler) observeDevices(ctx context.Context, v *view) error {
 		return nil
 	}
 	serving, served := node.Serving(v.node), !seen.servingSince.IsZero()
-	if serving != served || (serving && v.now.Sub(seen.readAt) >= node.DevicePatience) {
+	if serving != served || (serving && v.now.Sub(seen.readAt) >= node.DeviceTimeout) {
 		seen.readAt = v.now
 		if err := seen.read(ctx, v, serving && served); err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Could not read the Node's ResourceSlices, so a pod with a ResourceClaim may not wake its pool")

@@ -83,6 +83,7 @@ func describeStatus(v *view, step *host.Step) *infrav1.PowerHostStatus {
 			status.ManagedSince = metav1.NewTime(stored.ManagedSince.Truncate(time.Second))
 		}
 	}
+	reportOutcomes(status, v.host, step)
 	reportPower(&status.Power, &v.snapshot, record)
 	setConditions(v, step, status)
 	return status

@@ -10,7 +10,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -39,8 +38,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByMachine))).
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine))).
 		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, index.HostsBySecret)))).
-		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(scopeChanges)).
-		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(scopeChanges)).
+		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(enqueue.IgnoreStatus)).
+		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&corev1.Namespace{}, enqueue.InsideNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(predicate.NewPredicateFuncs(objects.Deleting))).
 		WatchesRawSource(r.Workloads.Changes("powerhost", r.hostsOfCluster)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
@@ -49,14 +48,6 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		})).
 		Complete(r)
 }
-
-// scopeChanges drops only the many status updates of an object that all hosts
-// watch: without an event, a host at rest is not reconciled for minutes.
-var scopeChanges = predicate.Or[client.Object](
-	predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{},
-	predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return !e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
-	}})
 
 // hostsBy maps an object to the hosts that an index has under its name. A
 // record has the name of its host, so list may be of either kind.

@@ -106,7 +106,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 			s.notReady(unusable.Reason, unusable.Message)
 		}
 		if !choice.Again.IsZero() {
-			s.again = choice.Again.Sub(now)
+			s.requeueAfter = choice.Again.Sub(now)
 		}
 		return r.Change(ctx, powerMachine, func() { delete(powerMachine.Annotations, infrav1.HostAnnotation) })
 	}

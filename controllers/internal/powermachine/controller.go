@@ -3,6 +3,7 @@
 package powermachine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +13,11 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -36,6 +37,7 @@ type Reconciler struct {
 	reconciler.Base
 
 	reservations reservations
+	superseded   superseded
 }
 
 // scope is a PowerMachine and the objects around it, each nil if it does not exist.
@@ -48,7 +50,7 @@ type scope struct {
 
 	// reason and message say why the PowerMachine is not Ready. No reason is Ready.
 	reason, message string
-	again           time.Duration
+	requeueAfter    time.Duration
 }
 
 // SetupWithManager adds the reconciler to mgr.
@@ -61,20 +63,17 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	waiting := func(ctx context.Context, object client.Object) []ctrl.Request {
 		return enqueue.Requests(ctx, r.Client, &infrav1.PowerMachineList{}, index.In(object.GetNamespace(), index.PowerMachinesByHost, ""))
 	}
-	// A host that may be free concerns all who wait at once. Any other changes at most their message.
-	mayBeFree := builder.WithPredicates(predicate.NewPredicateFuncs(func(object client.Object) bool {
-		host, ok := object.(*infrav1.PowerHost)
-		return ok && conditions.IsTrue(host, infrav1.ClaimableCondition)
-	}))
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerMachine{}).
 		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
-		Watches(&infrav1.PowerHost{}, chooser).
+		Watches(&infrav1.PowerHost{}, chooser, builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, predicate.Predicate(predicate.Funcs{UpdateFunc: hasNews})))).
 		Watches(&infrav1.PowerHostRecord{}, chooser).
-		Watches(&infrav1.PowerHost{}, via(waiting), mayBeFree).
-		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(via(waiting))).
+		// A host that may have become free concerns all who wait at once. Any other changes at most their message.
+		Watches(&infrav1.PowerHostRecord{}, via(waiting), builder.WithPredicates(predicate.NewPredicateFuncs(isFree))).
+		Watches(&infrav1.PowerHost{}, via(waiting), builder.WithPredicates(enqueue.IgnoreStatus, predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }})).
 		Watches(&infrav1.PowerHostRecord{}, r.Debouncer.Debounce(via(waiting))).
+		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(via(waiting)), builder.WithPredicates(enqueue.IgnoreStatus)).
 		// Any Secret may be the bootstrap data that is awaited, or was refused.
 		WatchesRawSource(r.Secrets.Source(via(waiting))).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {
@@ -84,11 +83,16 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
+func isFree(object client.Object) bool {
+	record, ok := object.(*infrav1.PowerHostRecord)
+	return ok && record.Spec.Claim == nil && record.Spec.Availability != nil && record.Spec.Availability.Obstacle == ""
+}
+
 // Reconcile finds a PowerMachine a host, or sees it off.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	s := &scope{powerMachine: &infrav1.PowerMachine{}}
 	return reconciler.Phases[*scope]{
-		Object: s.powerMachine, Scope: s,
+		Object: s.powerMachine, Scope: s, Gone: r.superseded.forget,
 		Prepare: r.findOwners, Paused: r.isPaused, Delete: r.withClaim(r.reconcileDelete), Normal: r.withClaim(r.reconcileNormal),
 	}.Run(ctx, &r.Base, request)
 }
@@ -104,10 +108,17 @@ func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
 // withClaim finds the claim, runs a phase and reports what has come of it.
 func (r *Reconciler) withClaim(phase func(context.Context, *scope) error) func(context.Context, *scope) (time.Duration, error) {
 	return func(ctx context.Context, s *scope) (time.Duration, error) {
+		if r.superseded.has(s.powerMachine) {
+			reconciler.LogDecision(ctx, "skip", "the cache lacks the last write")
+			return 0, nil
+		}
+		versions := []string{s.powerMachine.ResourceVersion}
+		defer func() { r.superseded.note(s.powerMachine, versions) }()
 		if err := r.findClaim(ctx, s); err != nil {
 			return 0, err
 		}
 		err := phase(ctx, s)
+		versions = append(versions, s.powerMachine.ResourceVersion)
 		switch {
 		case objects.LostRace(err):
 			return 0, err
@@ -117,11 +128,15 @@ func (r *Reconciler) withClaim(phase func(context.Context, *scope) error) func(c
 			return 0, nil
 		}
 		err = errors.Join(err, r.report(ctx, s))
-		return s.again, err
+		return s.requeueAfter, err
 	}
 }
 
 func (s *scope) notReady(reason, message string) { s.reason, s.message = reason, message }
+
+func (s *scope) requeueIn(wait time.Duration) {
+	s.requeueAfter = min(cmp.Or(s.requeueAfter, wait), wait)
+}
 
 func (r *Reconciler) findOwners(ctx context.Context, s *scope) (err error) {
 	namespace, clusterName := s.powerMachine.Namespace, s.powerMachine.Labels[clusterv1.ClusterNameLabel]
@@ -162,7 +177,7 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 		}
 	}
 	if s.claimed != nil && s.claimed.Record.Spec.Claim.Stage != infrav1.ClaimReturned {
-		s.notReady(clusterv1.DeletingReason, hostSays(s.claimed.PowerHost))
+		s.notReady(clusterv1.DeletingReason, s.progress(r.Clock.Now(), "is being put to sleep"))
 		return nil
 	}
 	s.notReady(clusterv1.DeletingReason, "")

@@ -3,7 +3,6 @@ package powermachine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -22,28 +21,20 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
-// downReasons are the faults of a host that its Machine's pods suffer from. A
-// wrong SSH password, say, is none: it must not stall a rollout.
-var downReasons = []string{
-	infrav1.WentDarkReason, infrav1.WakeTimedOutReason, infrav1.KubeletDidNotReturnReason, infrav1.WakeFailedReason,
-	infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason,
-}
-
 // publish passes on what the claimed host has come to. The provider ID is not
 // published before the host is provisioned, since Cluster API drains and deletes
 // whichever Node has it.
 func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 	host, claim := s.claimed.PowerHost, s.claimed.Record.Spec.Claim
-	ready := conditions.Get(host, clusterv1.ReadyCondition)
-	// Until the status names this Machine, it speaks of the time before the claim.
-	current := ready != nil && host.Status.MachineName == claim.MachineName
-	switch provisioned := claim.Stage == infrav1.ClaimProvisioned; {
-	case !provisioned && !current:
-		s.notReady(infrav1.WakingReason, fmt.Sprintf("Host %s is claimed.", host.Name))
-	case !provisioned && ready.Status != metav1.ConditionFalse:
-		s.notReady(infrav1.WakingReason, hostSays(host))
-	case !provisioned, current && (slices.Contains(downReasons, ready.Reason) || (ready.Status == metav1.ConditionFalse && isDown(host))):
-		s.notReady(ready.Reason, hostSays(host))
+	switch fault := ptr.Deref(s.claimed.Availability(), infrav1.Availability{}).Fault; {
+	case claim.Stage != infrav1.ClaimProvisioned:
+		reason := infrav1.WakingReason
+		if statusKnowsClaim(s.claimed) && conditions.IsFalse(host, clusterv1.ReadyCondition) {
+			reason = conditions.GetReason(host, clusterv1.ReadyCondition)
+		}
+		s.notReady(reason, s.progress(r.Clock.Now(), "is claimed, and being made ready"))
+	case fault != "":
+		s.notReady(fault, s.progress(r.Clock.Now(), "has a fault"))
 	}
 	return r.Change(ctx, s.powerMachine, func() {
 		controllerutil.AddFinalizer(s.powerMachine, infrav1.Finalizer)
@@ -52,20 +43,6 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 			s.powerMachine.Spec.ProviderID = claim.ProviderID
 		}
 	})
-}
-
-// isDown is true of a host that went dark, whichever method's fault it reports.
-func isDown(host *infrav1.PowerHost) bool {
-	return host.Status.State == infrav1.StateWaking || host.Status.State == infrav1.StateAsleep
-}
-
-// hostSays returns what a host is waiting for, in its own words.
-func hostSays(host *infrav1.PowerHost) string {
-	conditionType := clusterv1.ReadyCondition
-	if conditions.IsTrue(host, clusterv1.PausedCondition) {
-		conditionType = clusterv1.PausedCondition
-	}
-	return fmt.Sprintf("Host %s: %s", host.Name, conditions.GetMessage(host, conditionType))
 }
 
 // Each write of the status costs Cluster API a pass over the Machine and its
@@ -89,7 +66,7 @@ func (s *scope) quietUntil(before *infrav1.PowerMachine) time.Time {
 	sameReason := said != nil && said.Reason == s.reason && before.Status.HostName == s.powerMachine.Status.HostName
 	switch {
 	case conditions.IsTrue(before, clusterv1.PausedCondition):
-	case s.reason == infrav1.WaitingForOwnerReason:
+	case s.reason == infrav1.WaitingForOwnerReason, s.reason == infrav1.NoHostAvailableReason && fleet.Transient(s.message):
 		return before.CreationTimestamp.Add(quietWait)
 	case sameReason && (s.reason == infrav1.WakingReason || s.reason == clusterv1.DeletingReason) && s.claimed != nil:
 		return s.claimed.Record.Spec.Claim.Since.Add(quietWait)
@@ -114,27 +91,40 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 		}
 	}
 	reconciler.SetCondition(powerMachine, clusterv1.PausedCondition, false, clusterv1.NotPausedReason, "")
-	var news bool
 	if s.reason == "" {
 		reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, "")
 	} else {
-		news = reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
+		reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
 	}
+	reconciler.LogDecision(ctx, "set Ready", cmp.Or(s.reason, clusterv1.ReadyReason), "message", s.message, "PowerHost", status.HostName)
 	if equality.Semantic.DeepEqual(before.Status, *status) {
 		return nil
 	}
 	if wait := s.quietFor(before, r.Clock.Now()); wait > 0 {
-		s.again = min(cmp.Or(s.again, wait), wait)
+		s.requeueIn(wait)
 		return nil
 	}
 	if err := r.Client.Status().Patch(ctx, powerMachine, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 
-	if news && slices.Contains([]string{infrav1.NoHostAvailableReason, infrav1.HostLostReason, infrav1.InvalidHostSelectorReason, infrav1.BootstrapDataRefusedReason}, s.reason) {
+	if reason := alarm(powerMachine); reason != "" && reason != alarm(before) {
 		r.Warn(ctx, powerMachine, s.reason, s.message)
 	}
 	return nil
+}
+
+// alarm returns the reason of a PowerMachine that needs a person, or nothing.
+func alarm(powerMachine *infrav1.PowerMachine) string {
+	switch reason := conditions.GetReason(powerMachine, clusterv1.ReadyCondition); reason {
+	case infrav1.InvalidHostSelectorReason, infrav1.BootstrapDataRefusedReason:
+		return reason
+	case infrav1.NoHostAvailableReason, infrav1.HostLostReason:
+		if !fleet.Transient(conditions.GetMessage(powerMachine, clusterv1.ReadyCondition)) {
+			return reason
+		}
+	}
+	return ""
 }
 
 // addresses returns those that the kubelet reports, and the one in the host's spec.

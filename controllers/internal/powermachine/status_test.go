@@ -6,8 +6,10 @@ import (
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 )
 
@@ -45,5 +47,15 @@ func TestOnlyWhatIsNormalAndNewGoesUntold(t *testing.T) {
 			s := &scope{powerMachine: before, reason: test.reason, claimed: &fleet.Host{Record: record}}
 			NewWithT(t).Expect(s.quietFor(before, noon.Add(test.age))).To(Equal(test.want))
 		})
+	}
+}
+
+func TestWaitForAnObservationIsNoAlarm(t *testing.T) {
+	noon := time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
+	hosts := []fleet.Host{{PowerHost: &infrav1.PowerHost{}}}
+	for waited, want := range map[time.Duration]string{0: "", time.Hour: infrav1.NoHostAvailableReason} {
+		powerMachine, choice := &infrav1.PowerMachine{}, fleet.Choose(hosts, fleet.Need{Selector: labels.Everything(), Since: noon}, noon.Add(waited))
+		reconciler.SetCondition(powerMachine, "Ready", false, infrav1.NoHostAvailableReason, choice.Why)
+		NewWithT(t).Expect(alarm(powerMachine)).To(Equal(want))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -39,7 +40,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.ControllerOptions()).
 		For(&infrav1.PowerMachineTemplate{}).
-		Watches(&infrav1.PowerHost{}, sameNamespace).
+		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&infrav1.PowerHostRecord{}, sameNamespace).
 		Complete(r)
 }

@@ -55,10 +55,10 @@ type Reconciler struct {
 type scope struct {
 	pool *infrav1.PowerPool
 	// targets are all of the namespace. target is the pool's, or nil.
-	targets []target
-	target  *target
-	cluster *clusterv1.Cluster
-	again   time.Duration
+	targets      []target
+	target       *target
+	cluster      *clusterv1.Cluster
+	requeueAfter time.Duration
 	// news is the message of a true Ready condition.
 	news string
 	plan pool.Plan
@@ -68,10 +68,10 @@ type scope struct {
 
 func (s *scope) replicas() int32 { return ptr.Deref(*s.target.replicas, 0) }
 
-// againIn asks for another reconcile after this time, or sooner.
-func (s *scope) againIn(wait time.Duration) {
-	if s.again == 0 || wait < s.again {
-		s.again = wait
+// requeueIn asks for another reconcile after this time, or sooner.
+func (s *scope) requeueIn(wait time.Duration) {
+	if s.requeueAfter == 0 || wait < s.requeueAfter {
+		s.requeueAfter = wait
 	}
 }
 
@@ -85,13 +85,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}))
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
 	for _, kind := range []client.Object{
-		&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
+		&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
 	} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
+	b = b.Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(enqueue.IgnoreStatus))
 	b = b.Watches(&clusterv1.Machine{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
 	// Only of a temporary Machine does the status matter.
@@ -139,7 +140,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfte
 	if !equality.Semantic.DeepEqual(before.Status, powerPool.Status) {
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
 	}
-	return s.again, err
+	return s.requeueAfter, err
 }
 
 func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
@@ -172,7 +173,7 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) (requeueAfte
 	}
 	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Since(s.pool.DeletionTimestamp.Time) < reconciler.TeardownTimeout {
 		reconciler.LogDecision(ctx, "keep the finalizer", "its stand-in Nodes are not yet deleted")
-		return s.again, err
+		return s.requeueAfter, err
 	}
 	reconciler.LogDecision(ctx, "remove the finalizer", clusterv1.DeletingReason)
 	return 0, r.RemoveFinalizer(ctx, s.pool)
@@ -218,7 +219,7 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	s.plan = plan
 	reconciler.LogDecision(ctx, "set the replicas", cmp.Or(plan.Why, "nothing asks for another number"), "from", observed.Replicas, "to", plan.Replicas, "delete", plan.Delete, "hosts", plan.Counts)
 	if !plan.Again.IsZero() {
-		s.againIn(plan.Again.Sub(now))
+		s.requeueIn(plan.Again.Sub(now))
 	}
 
 	if !annotations.HasPaused(s.target) {

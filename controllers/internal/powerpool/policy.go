@@ -33,9 +33,9 @@ var errCacheBehind = apierrors.NewConflict(clusterv1.GroupVersion.WithResource("
 // policyScope is what one reconcile knows of a pool with load or schedules.
 type policyScope struct {
 	*tracker
-	sample  *policy.Sample
-	look    *look
-	leaving []string
+	sample    *policy.Sample
+	placement *placementRead
+	leaving   []string
 	// invalid is a schedule that cannot be read.
 	invalid error
 	// keepSteps is set for an annotation that cannot be read, and must not be replaced.
@@ -45,11 +45,11 @@ type policyScope struct {
 // observePolicy adds to the pool what its policy needs. It reads only caches.
 func (r *Reconciler) observePolicy(ctx context.Context, s *scope, observed *pool.Pool) (err error) {
 	p, o := &policyScope{tracker: r.trackers.of(s.pool)}, &observed.Policy
-	if o.Cluster, p.leaving, err = r.observeCluster(ctx, s); err != nil {
+	if o.Cluster, p.leaving, err = r.observeCluster(ctx, s, observed.Hosts); err != nil {
 		return err
 	}
-	p.sample, p.look = p.samples.get(), p.looks.get()
-	o.Sample, o.Placement, observed.PolicyMemory = p.sample, p.look.while(p.leaving), p.memory
+	p.sample, p.placement = p.samples.get(), p.placements.get()
+	o.Sample, o.Placement, observed.PolicyMemory = p.sample, p.placement.while(p.leaving), p.memory
 
 	if s.target.paused() {
 		o.Hold = fmt.Sprintf("%s is paused.", s.target)
@@ -78,12 +78,12 @@ func (r *Reconciler) startReads(ctx context.Context, s *scope, observed pool.Poo
 	}
 
 	if plan.Policy.NeedsPlacement {
-		p.looks.start(ctx, p.look, func(ctx context.Context) *look { return r.lookAtPods(ctx, cluster, nodes, p.leaving) }, done)
+		p.placements.start(ctx, p.placement, func(ctx context.Context) *placementRead { return r.readPlacement(ctx, cluster, nodes, p.leaving) }, done)
 	}
 	switch {
 	case s.pool.Spec.Load == nil:
 	case p.sample != nil && now.Sub(p.sample.Time) < policy.SampleInterval:
-		s.againIn(p.sample.Time.Add(policy.SampleInterval).Sub(now))
+		s.requeueIn(p.sample.Time.Add(policy.SampleInterval).Sub(now))
 	default:
 		powerPool := s.pool.DeepCopy()
 		p.samples.start(ctx, p.sample, func(ctx context.Context) *policy.Sample {

@@ -48,17 +48,17 @@ func poolOf(t *testing.T, replicas int32, machines []clusterv1.Machine) (*Reconc
 
 func TestReplicasFallOnlyIfTheAPIServerShowsTheOneMark(t *testing.T) {
 	for name, test := range map[string]struct {
-		live []clusterv1.Machine
-		want int32
+		uncached []clusterv1.Machine
+		want     int32
 	}{
-		"as in the cache":         {live: machinesWith(ourMark, ""), want: 1},
-		"the mark has been taken": {live: machinesWith("", ""), want: 2},
-		"it has been moved":       {live: machinesWith("", ourMark), want: 2},
-		"a person has added one":  {live: machinesWith(ourMark, "yes"), want: 2},
+		"as in the cache":         {uncached: machinesWith(ourMark, ""), want: 1},
+		"the mark has been taken": {uncached: machinesWith("", ""), want: 2},
+		"it has been moved":       {uncached: machinesWith("", ourMark), want: 2},
+		"a person has added one":  {uncached: machinesWith(ourMark, "yes"), want: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			r, s, _ := poolOf(t, 2, test.live)
+			r, s, _ := poolOf(t, 2, test.uncached)
 			s.plan = pool.Plan{Replicas: 1, Policy: policy.Decision{Replicas: 1, Because: "it is idle", Mark: "a"}}
 			g.Expect(objects.LostRace(r.apply(t.Context(), s, machinesWith(ourMark, "")))).To(Equal(test.want == 2))
 			g.Expect(r.findTarget(t.Context(), s)).To(Succeed())

@@ -18,7 +18,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
 
-// blockedRetry is how often a pre-join looks again at something that is not watched.
+// blockedRetry is how often a pre-join polls something that is not watched.
 const blockedRetry = 15 * time.Second
 
 // prejoin joins the pool's new hosts ahead of demand.
@@ -43,7 +43,7 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 	step := pool.NextPrejoin(p, plan, prejoin, now)
 	s.news = step.Message
 	if !step.Again.IsZero() {
-		s.againIn(step.Again.Sub(now))
+		s.requeueIn(step.Again.Sub(now))
 	}
 
 	switch step.Action {
@@ -56,7 +56,7 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 	case pool.PrejoinWait:
 	}
 	if _, blocked := errors.AsType[*reconciler.Problem](err); blocked {
-		s.againIn(blockedRetry)
+		s.requeueIn(blockedRetry)
 	}
 	if err == nil && s.pool.Spec.Prejoin == infrav1.PrejoinEnabled && !p.HasBootstrapData {
 		return reconciler.Because(infrav1.NoBootstrapDataReason, "No host can be joined ahead of demand, because the Machines of %s have no bootstrap data. "+

@@ -57,8 +57,8 @@ func (b *background[T]) start(ctx context.Context, seen *T, read func(context.Co
 	}()
 }
 
-// look is a placement, and the Nodes that it took to be leaving.
-type look struct {
+// placementRead is a placement, and the Nodes that it took to be leaving.
+type placementRead struct {
 	policy.Placement
 	leaving []string
 }
@@ -112,22 +112,22 @@ func (r *Reconciler) readyNodes(ctx context.Context, cluster *clusterv1.Cluster,
 	return connection.Config, nodes, nil
 }
 
-// lookAtPods asks the API server, since pods are not cached.
-func (r *Reconciler) lookAtPods(ctx context.Context, cluster *clusterv1.Cluster, nodes, leaving []string) *look {
+// readPlacement asks the API server, since pods are not cached.
+func (r *Reconciler) readPlacement(ctx context.Context, cluster *clusterv1.Cluster, nodes, leaving []string) *placementRead {
 	at := r.Clock.Now()
-	var gathered *placement.Cluster
+	var snapshot *placement.Cluster
 	connection, err := r.Workloads.Connect(ctx, cluster)
 	if err == nil {
-		gathered, err = placement.Gather(ctx, connection.Uncached)
+		snapshot, err = placement.Gather(ctx, connection.Uncached)
 	}
 	if err != nil {
-		return &look{policy.Placement{Time: at, Problem: unreachable(cluster, err)}, leaving}
+		return &placementRead{policy.Placement{Time: at, Problem: unreachable(cluster, err)}, leaving}
 	}
-	return &look{*policy.NewPlacement(gathered, nodes, leaving, at), leaving}
+	return &placementRead{*policy.NewPlacement(snapshot, nodes, leaving, at), leaving}
 }
 
 // while returns the placement as it stands now that these Nodes are leaving.
-func (l *look) while(leaving []string) *policy.Placement {
+func (l *placementRead) while(leaving []string) *policy.Placement {
 	if l == nil {
 		return nil
 	}

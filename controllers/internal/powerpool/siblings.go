@@ -2,6 +2,8 @@ package powerpool
 
 import (
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -21,7 +24,7 @@ import (
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerclusters,verbs=get;list;watch
 
 // observeCluster returns what the pool shares with others, and the Nodes that are on their way out.
-func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster policy.Cluster, leaving []string, err error) {
+func (r *Reconciler) observeCluster(ctx context.Context, s *scope, hosts []fleet.Host) (cluster policy.Cluster, leaving []string, err error) {
 	if ref := s.cluster.Spec.InfrastructureRef; ref.Kind == "PowerCluster" {
 		powerCluster, err := objects.Find[infrav1.PowerCluster](ctx, r.Client, s.cluster.Namespace, ref.Name)
 		if err != nil {
@@ -56,7 +59,11 @@ func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster poli
 		if t.is(s.pool.Spec.TargetRef) {
 			continue
 		}
-		addSibling(&cluster, &pools.Items[i], t, machines.Items)
+		usable, err := r.usableHosts(ctx, t, hosts)
+		if err != nil {
+			return cluster, nil, err
+		}
+		addSibling(&cluster, &pools.Items[i], t, machines.Items, usable)
 		if steps, _ := policy.ParseSteps(t.GetAnnotations()); steps.Last != nil {
 			going.Insert(steps.Last.Machine)
 		}
@@ -70,7 +77,19 @@ func (r *Reconciler) observeCluster(ctx context.Context, s *scope) (cluster poli
 	return cluster, leaving, nil
 }
 
-func addSibling(cluster *policy.Cluster, sibling *infrav1.PowerPool, t target, machines []clusterv1.Machine) {
+// usableHosts counts those of another pool's target. One whose template cannot be read has no known limit.
+func (r *Reconciler) usableHosts(ctx context.Context, t target, hosts []fleet.Host) (int32, error) {
+	need, err := r.need(ctx, t)
+	if _, explained := errors.AsType[*reconciler.Problem](err); explained {
+		return math.MaxInt32, nil
+	} else if err != nil {
+		return 0, err
+	}
+	_, machines, err := r.machines(ctx, t)
+	return pool.Pool{Need: need, Machines: machines, Hosts: hosts, HasBootstrapData: t.hasBootstrapData()}.Usable(r.Clock.Now()), err
+}
+
+func addSibling(cluster *policy.Cluster, sibling *infrav1.PowerPool, t target, machines []clusterv1.Machine, usable int32) {
 	replicas := ptr.Deref(*t.replicas, 0)
 	var awake, scheduled int32
 	for i := range machines {
@@ -82,9 +101,7 @@ func addSibling(cluster *policy.Cluster, sibling *infrav1.PowerPool, t target, m
 	for _, entry := range sibling.Spec.Schedules {
 		scheduled = max(scheduled, entry.Replicas)
 	}
-	if hosts := sibling.Status.Hosts; hosts != nil {
-		replicas, scheduled = min(replicas, hosts.Usable), min(scheduled, hosts.Usable)
-	}
+	replicas, scheduled = min(replicas, usable), min(scheduled, usable)
 	// Not less those that are awake: a lead that shrank as they woke would let this pool's hosts go again.
 	cluster.OthersWakes += max(scheduled-ptr.Deref(sibling.Spec.MinReplicas, 0), 0)
 	if sibling.Spec.Scaling == infrav1.ScalingPolicy {

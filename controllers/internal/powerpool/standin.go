@@ -44,13 +44,13 @@ func (r *Reconciler) reconcileStandIns(ctx context.Context, s *scope) error {
 	switch {
 	case errors.Is(err, workload.ErrUnreachable), errors.Is(err, workload.ErrReconnecting):
 		// The hosts report that.
-		s.againIn(standInRetry)
+		s.requeueIn(standInRetry)
 		return nil
 	case err != nil:
-		s.againIn(standInRetry)
+		s.requeueIn(standInRetry)
 		return fmt.Errorf("writing the ResourceSlices by which a ResourceClaim wakes the pool: %w", err)
 	case len(wanted) > 0:
-		s.againIn(standInResync)
+		s.requeueIn(standInResync)
 		return nil
 	}
 	return r.Change(ctx, s.pool, func() { delete(s.pool.Annotations, infrav1.StandInsAnnotation) })

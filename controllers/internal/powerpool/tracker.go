@@ -15,9 +15,9 @@ type tracker struct {
 	uid        types.UID
 	generation int64
 
-	memory  policy.Memory
-	samples background[policy.Sample]
-	looks   background[look]
+	memory     policy.Memory
+	samples    background[policy.Sample]
+	placements background[placementRead]
 	// told is the last decision that had an Event, and toldBlind whether missing metrics have had one.
 	told      string
 	toldBlind bool

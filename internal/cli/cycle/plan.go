@@ -58,9 +58,6 @@ func prepare(ctx context.Context, c client.Client, namespace, name string, limit
 
 	// A right that is found missing later would leave the host half way.
 	err = override.Of(p.found.PowerHost).Write(ctx, c, p.found.DeepCopy(), "", client.DryRunAll)
-	if err == nil && p.neverClaimed() {
-		err = c.Patch(ctx, p.found.Record.DeepCopy(), client.MergeFrom(p.found.Record), client.DryRunAll)
-	}
 	return p, plugin.Explain(err)
 }
 
@@ -98,14 +95,16 @@ func (p plan) refusal(now time.Time) string {
 		return fmt.Sprintf("The %v. Remove it with kubectl powerhost auto %s.", err, host.Name)
 	case mode == infrav1.ModeUnmanaged:
 		return "Its mode is Unmanaged, so someone may be working on it. Change spec.mode, or end the hold with kubectl powerhost auto " + host.Name + "."
-	case host.Record == nil || host.Status.Mode != mode:
+	case host.Availability() == nil || host.Status.Mode != mode:
 		return "The provider has yet to report on it. If that lasts, run kubectl powerhost doctor."
-	case !p.awake() && host.Status.State != infrav1.StateAsleep, host.Record.Spec.State != host.Status.State:
-		return fmt.Sprintf("It is %s. %s Try again when it is Awake or Asleep.", host.Record.Spec.State, ready)
+	case !p.awake() && host.Status.State != infrav1.StateAsleep:
+		return fmt.Sprintf("It is %s. %s Try again when it is Awake or Asleep.", host.Status.State, ready)
+	case !override.StatusIsCurrent(host):
+		return "A Machine is just taking or leaving it. Try again in a moment."
 	case reason == infrav1.ClusterUnreachableReason, reason == infrav1.InUseElsewhereReason, reason == infrav1.NodeNotReadyReason,
 		p.awake() && mode == infrav1.ModeAlwaysOff:
 		return ready
-	case !host.Joined():
+	case host.Spec.Join != nil && !host.Status.Join.Joined:
 		return "It has not joined a cluster, so nothing would tell that it is back. Let a Machine claim it first."
 	case host.Claim() == nil:
 		return ""
@@ -131,7 +130,7 @@ func (p plan) describe(now time.Time) string {
 	case !p.awake():
 		first = fmt.Sprintf("%s is asleep. This wakes it, drains it and puts it back to sleep.", host.Name)
 		points = append(points, "A Machine that claims it meanwhile is replaced.")
-		if host.Record.Spec.ManagedSince.IsZero() {
+		if host.Status.ManagedSince.IsZero() {
 			points = append(points, "The provider has never woken it. From now on it puts it back to sleep when it runs without a Machine.")
 		}
 	case p.machine != nil:

@@ -25,9 +25,9 @@ func host(name, machine string) fleet.Host {
 	h := fleet.Host{
 		PowerHost: &infrav1.PowerHost{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{}},
-			Status:     infrav1.PowerHostStatus{State: infrav1.StateAwake, Mode: infrav1.ModeAuto},
+			Status:     infrav1.PowerHostStatus{State: infrav1.StateAwake, Mode: infrav1.ModeAuto, MachineName: machine, ManagedSince: metav1.NewTime(noon)},
 		},
-		Record: &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{State: infrav1.StateAwake, ManagedSince: metav1.NewMicroTime(noon)}},
+		Record: &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{Availability: &infrav1.Availability{}}},
 	}
 	if machine != "" {
 		h.Record.Spec.Claim = &infrav1.Claim{MachineName: machine, Stage: infrav1.ClaimProvisioned}
@@ -45,7 +45,7 @@ func serving() survey.Host {
 }
 
 func inState(state infrav1.HostState) func(*survey.Host) {
-	return func(h *survey.Host) { h.Status.State, h.Record.Spec.State, h.Record.Spec.Claim = state, state, nil }
+	return func(h *survey.Host) { h.Status.State, h.Status.MachineName, h.Record.Spec.Claim = state, "", nil }
 }
 
 func overridden(mode infrav1.HostMode) func(*survey.Host) {
@@ -61,6 +61,7 @@ func TestHostThatCouldNotBePutBackIsRefused(t *testing.T) {
 		"not joined":          func(h *survey.Host) { h.Spec.Join = &infrav1.Join{} },
 		"in no pool":          func(h *survey.Host) { h.Pool = nil },
 		"taking or leaving":   func(h *survey.Host) { h.Pool.Machines[0].DeletionTimestamp = new(metav1.NewTime(noon)) },
+		"A Machine is just":   func(h *survey.Host) { h.Record.Spec.Claim = nil },
 		"Uncordon":            func(h *survey.Host) { h.Record.Spec.Node = &infrav1.RememberedNode{Unschedulable: true} },
 		"no longer selects":   func(h *survey.Host) { h.Pool.Machine.FailureDomain = "rack-b" },
 		"Nothing is switched": func(h *survey.Host) { h.Status.Conditions = []metav1.Condition{{Type: "Paused", Status: "True"}} },
@@ -77,7 +78,7 @@ func TestHostThatCouldNotBePutBackIsRefused(t *testing.T) {
 func TestUserIsToldWhatTheTestDoesToHostAndPool(t *testing.T) {
 	for says, edit := range map[string]func(*survey.Host){
 		"back to sleep":         inState(infrav1.StateAsleep),
-		"is left alone, as now": func(h *survey.Host) { h.Record.Spec.Claim, h.Record.Spec.ManagedSince = nil, metav1.MicroTime{} },
+		"is left alone, as now": func(h *survey.Host) { h.Record.Spec.Claim, h.Status.ManagedSince = nil, metav1.Time{} },
 		"AlwaysOn, is put back": overridden(infrav1.ModeAlwaysOn),
 		"has spare hosts":       func(h *survey.Host) { h.Pool.Hosts = append(h.Pool.Hosts, host("b", "")) },
 		"replicas fall by one": func(h *survey.Host) {

@@ -1,15 +1,14 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
@@ -25,6 +24,8 @@ const (
 
 	puttingBack StepName = "put back"
 )
+
+var errNoAnswer = errors.New("the provider does not answer")
 
 // putBack returns the host to how it was found, and notes whatever stays different.
 func (t *test) putBack(ctx context.Context, interrupted bool) {
@@ -139,21 +140,14 @@ func (t *test) disown(ctx context.Context) {
 	// Unmanaged, the provider neither notes that again nor starts counting the idle time.
 	err := t.write(ctx, override.New(infrav1.ModeUnmanaged, time.Now(), t.lease()))
 	if err == nil && !t.seen(ctx, infrav1.ModeUnmanaged) {
-		err = errors.New("the provider does not answer")
+		err = errNoAnswer
 	}
 	if err == nil {
 		// Only the Node of a managed host is noted as gone, and gets its labels back when the host is started by hand.
 		_ = t.follow(ctx, absenceLimit, func(context.Context) (bool, error) {
 			return t.host.Status.State != infrav1.StateAsleep || t.host.Node() == nil || !t.host.Node().AbsentSince.IsZero(), nil
 		})
-		err = t.change(ctx, func(ctx context.Context) error {
-			if t.host.Claim() != nil {
-				return nil
-			}
-			record := t.host.Record.DeepCopy()
-			record.Spec.ManagedSince, record.Spec.Stay = metav1.MicroTime{}, nil
-			return t.client.Patch(ctx, record, client.MergeFromWithOptions(t.host.Record, client.MergeFromWithOptimisticLock{}))
-		})
+		err = t.askToDisown(ctx)
 	}
 	switch {
 	case errors.Is(err, errDeleted):
@@ -163,6 +157,29 @@ func (t *test) disown(ctx context.Context) {
 	case t.host.Claim() != nil:
 		t.differs("Machine %s has claimed the host meanwhile.", t.host.Claim().MachineName)
 	}
+}
+
+// askToDisown sets the annotation for as long as the provider takes to act on it.
+func (t *test) askToDisown(ctx context.Context) error {
+	set := func(disown bool) error {
+		return t.change(ctx, func(ctx context.Context) error { return override.SetDisown(ctx, t.client, t.host.DeepCopy(), disown) })
+	}
+	err := set(true)
+	if err == nil {
+		err = t.follow(ctx, settleLimit, func(context.Context) (bool, error) {
+			if !slices.Contains(t.ours, override.Of(t.host.PowerHost)) {
+				return true, nil
+			}
+			return t.host.Status.ManagedSince.IsZero() || t.host.Claim() != nil, nil
+		})
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		err = errNoAnswer
+	case err == nil && !t.host.Status.ManagedSince.IsZero() && t.host.Claim() == nil:
+		err = errTakenOver
+	}
+	return cmp.Or(err, set(false))
 }
 
 // seen waits until the provider has acted on a mode, and reports whether it has.

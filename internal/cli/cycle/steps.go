@@ -78,10 +78,10 @@ func (t *test) sleep(ctx context.Context) bool {
 	if verdict.Outcome != override.Reached {
 		return t.finish(Step{Name: Sleep}, time.Since(drained), verdict)
 	}
-	switch shutdown := t.host.Record.Spec.Shutdown; {
-	case shutdown == nil || shutdown.SentTime.IsZero():
+	switch shutdown := t.host.Status.Shutdown; {
+	case shutdown.Outcome == "", shutdown.Outcome == infrav1.ShutdownUnrequested:
 		verdict = override.Verdict{Outcome: override.Failed, Message: "The host went off, but no request to sleep had reached it. Look at its Events."}
-	case shutdown.Forced:
+	case shutdown.Outcome == infrav1.ShutdownForced:
 		verdict = override.Verdict{Outcome: override.Failed, Message: "The host did not shut down, so it was forced off. Look at the log of its last boot."}
 	case shutdown.Warning != "":
 		t.progress.Say("warning", shutdown.Warning)
@@ -92,7 +92,7 @@ func (t *test) sleep(ctx context.Context) bool {
 func (t *test) wake(ctx context.Context) bool {
 	began, signalled := time.Now(), false
 	verdict := t.pursue(ctx, infrav1.ModeAlwaysOn, infrav1.StateAwake, func() StepName {
-		// A rest after a failure, or the wait for a turn, is not the host's doing.
+		// A back-off after a failure, or the wait for a turn, is not the host's doing.
 		if !signalled && t.host.Status.State == infrav1.StateWaking {
 			began, signalled = time.Now(), true
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,19 +42,25 @@ func (o *obedient) Get(ctx context.Context, _ client.ObjectKey, into client.Obje
 }
 
 func (o *obedient) Patch(ctx context.Context, host client.Object, patch client.Patch, _ ...client.PatchOption) error {
+	if _, isHost := host.(*infrav1.PowerHost); !isHost {
+		return errors.ErrUnsupported
+	}
 	data, err := patch.Data(host)
 	if err := errors.Join(err, json.Unmarshal(data, o.host.PowerHost)); err != nil {
 		return err
 	}
-	status, record := &o.host.Status, &o.host.Record.Spec
+	status := &o.host.Status
 	switch status.Mode, _, _ = o.host.Mode(time.Now()); status.Mode {
 	case infrav1.ModeAlwaysOff:
-		record.State, record.Shutdown = infrav1.StateAsleep, &infrav1.Shutdown{SentTime: record.ManagedSince}
+		status.State, status.Shutdown.Outcome = infrav1.StateAsleep, infrav1.ShutdownGraceful
 	case infrav1.ModeAlwaysOn:
-		record.State = infrav1.StateAwake
+		status.State, status.ManagedSince = infrav1.StateAwake, metav1.NewTime(noon)
+	case infrav1.ModeUnmanaged:
+		if o.host.Annotations[infrav1.DisownAnnotation] != "" {
+			status.ManagedSince = metav1.Time{}
+		}
 	default:
 	}
-	status.State = record.State
 	o.written(status.Mode)
 	return o.Get(ctx, client.ObjectKey{}, host)
 }
@@ -75,4 +82,14 @@ func TestCtrlCDuringAWriteLeavesNoHostOff(t *testing.T) {
 			g.Expect(cluster.host.Status).To(And(HaveField("State", infrav1.StateAwake), HaveField("Mode", infrav1.ModeAuto)))
 		})
 	}
+}
+
+func TestHostThatWasNeverClaimedIsDisownedAfterwards(t *testing.T) {
+	g, found := NewWithT(t), host("a", "")
+	found.Status.ManagedSince = metav1.Time{}
+	cluster := &obedient{host: fleet.Host{PowerHost: found.DeepCopy(), Record: found.Record}, written: func(infrav1.HostMode) {}}
+	result := newTest(cluster, newPlan(survey.Host{Host: found}, 0), plugin.NewProgress(io.Discard)).run(t.Context())
+	g.Expect(result).To(And(HaveField("Passed", true), HaveField("Differences", BeEmpty())))
+	g.Expect(cluster.host.Status.ManagedSince).To(BeZero())
+	g.Expect(cluster.host.Annotations[infrav1.DisownAnnotation]).To(BeEmpty())
 }

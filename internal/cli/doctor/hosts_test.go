@@ -72,8 +72,8 @@ func TestHosts(t *testing.T) {
 		{"a Node is cordoned", reports(says("Claimable", "False", "Cordoned")), results{"host": warning}, "Cordoned"},
 		{"a host went to sleep with its card unarmed", func(w *world) {
 			for _, object := range w.objects {
-				if record, is := object.(*infrav1.PowerHostRecord); is && record.Name == "b" {
-					record.Spec.Shutdown = &infrav1.Shutdown{Warning: "No ethtool."}
+				if host, is := object.(*infrav1.PowerHost); is && host.Name == "b" {
+					host.Status.Shutdown.Warning = "No ethtool."
 				}
 			}
 		}, results{"host": warning}, "No ethtool."},

@@ -63,7 +63,7 @@ func (s *snapshot) leftAlone(m member) bool {
 	case infrav1.ModeAlwaysOff:
 		return false
 	}
-	neverManaged := host.Record == nil || host.Record.Spec.ManagedSince.IsZero()
+	neverManaged := host.Status.ManagedSince.IsZero()
 	return host.Pool == nil && (host.Claim() != nil || (neverManaged && host.Status.State != infrav1.StateAsleep))
 }
 

@@ -161,10 +161,10 @@ func readyNode(name string) *corev1.Node {
 func (w *world) addHost(name string, state infrav1.HostState) *infrav1.PowerHost {
 	host := &infrav1.PowerHost{ObjectMeta: inLab(name), Spec: infrav1.PowerHostSpec{ClusterName: "home", Address: "192.0.2.11", Power: infrav1.PowerMethods{
 		WakeOnLAN: &infrav1.WakeOnLAN{MACAddress: "00:11:22:33:44:55"}, SSH: &infrav1.SSH{CredentialsRef: infrav1.SecretReference{Name: "ssh"}},
-	}}, Status: infrav1.PowerHostStatus{State: state, Conditions: says("Ready", "True", string(state))}}
+	}}, Status: infrav1.PowerHostStatus{State: state, ManagedSince: metav1.NewTime(now), Conditions: says("Ready", "True", string(state))}}
 	host.Labels = map[string]string{"pool": "workers"}
 	w.add(host, &infrav1.PowerHostRecord{ObjectMeta: inLab(name), Spec: infrav1.PowerHostRecordSpec{
-		ManagedSince: metav1.NewMicroTime(now), Node: &infrav1.RememberedNode{Labels: readyNode(name).Labels},
+		Node: &infrav1.RememberedNode{Labels: readyNode(name).Labels},
 	}})
 	return host
 }

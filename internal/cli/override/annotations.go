@@ -44,6 +44,23 @@ func New(mode infrav1.HostMode, now time.Time, span time.Duration) Override {
 // conflicts with any change since. It always writes every annotation, so that
 // no end survives from another override, not even one that host does not show yet.
 func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.PowerHost, resourceVersion string, options ...client.PatchOption) error {
+	// A test that was killed may have left DisownAnnotation, which would act on the next hold.
+	return annotate(ctx, c, host, resourceVersion, map[string]*string{
+		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
+		infrav1.DisownAnnotation: nil,
+	}, options...)
+}
+
+// SetDisown sets or removes the annotation that has the provider forget that it has ever switched a host.
+func SetDisown(ctx context.Context, c client.Writer, host *infrav1.PowerHost, disown bool) error {
+	var value *string
+	if disown {
+		value = new("true")
+	}
+	return annotate(ctx, c, host, "", map[string]*string{infrav1.DisownAnnotation: value})
+}
+
+func annotate(ctx context.Context, c client.Writer, host *infrav1.PowerHost, resourceVersion string, annotations map[string]*string, options ...client.PatchOption) error {
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string             `json:"resourceVersion,omitempty"`
@@ -51,9 +68,7 @@ func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.Powe
 		} `json:"metadata"`
 	}
 	patch.Metadata.ResourceVersion = resourceVersion
-	patch.Metadata.Annotations = map[string]*string{
-		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
-	}
+	patch.Metadata.Annotations = annotations
 	data, err := json.Marshal(patch)
 	if err != nil {
 		return err

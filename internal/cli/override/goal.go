@@ -1,13 +1,13 @@
 package override
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -84,11 +84,12 @@ type Goal struct {
 
 // NewGoal returns a goal for a host, given as it was before the change.
 func NewGoal(before fleet.Host, mode infrav1.HostMode, state infrav1.HostState) Goal {
-	goal := Goal{Mode: mode, State: state}
-	if before.Record != nil && before.Record.Spec.Failure != nil {
-		goal.oldFailure = before.Record.Spec.Failure.Time
-	}
-	return goal
+	return Goal{Mode: mode, State: state, oldFailure: before.Status.LastFailure.Time}
+}
+
+// StatusIsCurrent is false while the status lags behind a claim that has begun or ended, which it may for a few seconds.
+func StatusIsCurrent(host fleet.Host) bool {
+	return host.Availability() != nil && host.Status.MachineName == ptr.Deref(host.Claim(), infrav1.Claim{}).MachineName
 }
 
 // Obstacle returns why the provider would not switch a host, whatever its mode.
@@ -113,8 +114,7 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 	}
 
 	verdict := Verdict{Waiting, conditions.GetReason(host.PowerHost, clusterv1.ReadyCondition), conditions.GetMessage(host.PowerHost, clusterv1.ReadyCondition)}
-	// The record is written first, so a status that differs from it is about to change.
-	current := host.Record != nil && cmp.Or(host.Record.Spec.State, infrav1.StateUnknown) == host.Status.State
+	current := StatusIsCurrent(host)
 	there := current && host.Status.State == g.State && verdict.Reason != infrav1.ClusterUnreachableReason
 	switch obstacle, found := Obstacle(host.PowerHost); {
 	case g.State == "",
@@ -133,8 +133,8 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 }
 
 func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
-	switch failure := host.Record.Spec.Failure; {
-	case failure != nil && !failure.Time.Equal(&g.oldFailure) && failure.Reason != infrav1.WentDarkReason:
+	switch failure := host.Status.LastFailure; {
+	case failure.Reason != "" && !failure.Time.Equal(&g.oldFailure) && failure.Reason != infrav1.WentDarkReason:
 		return Verdict{Failed, failure.Reason, failure.Message}
 	case host.Status.State == infrav1.StateWaking && (verdict.Reason == infrav1.WakeTimedOutReason || verdict.Reason == infrav1.KubeletDidNotReturnReason):
 		// A Machine that cannot move waits for its host for ever, and no failure is recorded.
@@ -146,17 +146,16 @@ func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
 }
 
 func judgeSleep(host fleet.Host, verdict Verdict) Verdict {
-	record := host.Record.Spec
-	undelivered := record.Shutdown != nil && record.Shutdown.AttemptTime.IsZero() && record.Shutdown.SentTime.IsZero()
+	status, claim := &host.Status, host.Claim()
 	switch {
 	case slices.Contains(staysAwake, verdict.Reason),
-		undelivered && slices.Contains(misconfigured, verdict.Reason),
-		record.State == infrav1.StateAwake && slices.Contains(noKubelet, verdict.Reason) && record.Claim == nil && record.HungSince.IsZero(),
-		verdict.Reason == infrav1.NotJoinedReason && record.Vacancy == nil,
-		record.Claim != nil && record.Membership != nil && record.Membership.Bootstrap.ControlPlane && record.State == infrav1.StateAwake:
+		status.Shutdown.Outcome == infrav1.ShutdownUndelivered && slices.Contains(misconfigured, verdict.Reason),
+		status.State == infrav1.StateAwake && slices.Contains(noKubelet, verdict.Reason) && claim == nil && !status.Kubelet.Hung,
+		verdict.Reason == infrav1.NotJoinedReason && !status.Join.Vacant,
+		claim != nil && status.Join.ControlPlane && status.State == infrav1.StateAwake:
 		verdict.Outcome = Failed
-	case record.Claim != nil && record.State == infrav1.StateAsleep:
-		verdict.Message = fmt.Sprintf("The host is asleep. Waiting for Machine %s to go.", record.Claim.MachineName)
+	case claim != nil && status.State == infrav1.StateAsleep:
+		verdict.Message = fmt.Sprintf("The host is asleep. Waiting for Machine %s to go.", claim.MachineName)
 	}
 	return verdict
 }

@@ -23,7 +23,7 @@ func host(mode infrav1.HostMode, state infrav1.HostState, reason string, edits .
 			ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{infrav1.OverrideAnnotation: string(mode)}},
 			Status:     infrav1.PowerHostStatus{Mode: mode, State: state, Conditions: []metav1.Condition{{Type: "Ready", Reason: reason, Message: reason}}},
 		},
-		Record: &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{State: state}},
+		Record: &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{Availability: &infrav1.Availability{}}},
 	}
 	for _, edit := range edits {
 		edit(h)
@@ -33,7 +33,7 @@ func host(mode infrav1.HostMode, state infrav1.HostState, reason string, edits .
 
 func failedAt(t time.Time) func(fleet.Host) {
 	return func(h fleet.Host) {
-		h.Record.Spec.Failure = &infrav1.Failure{Reason: infrav1.WakeTimedOutReason, Message: "No answer", Time: metav1.NewMicroTime(t)}
+		h.Status.LastFailure = infrav1.FailureStatus{Reason: infrav1.WakeTimedOutReason, Message: "No answer", Time: metav1.NewMicroTime(t)}
 	}
 }
 
@@ -43,13 +43,15 @@ func having(conditionType, reason string, status metav1.ConditionStatus) func(fl
 	}
 }
 
-func claimed(h fleet.Host) { h.Record.Spec.Claim = &infrav1.Claim{MachineName: "m"} }
+func claimed(h fleet.Host) {
+	h.Record.Spec.Claim, h.Status.MachineName = &infrav1.Claim{MachineName: "m"}, "m"
+}
 
 func TestWaitEndsOnlyOnWhatHappenedAfterTheChange(t *testing.T) {
 	const on, off, awake, asleep = infrav1.ModeAlwaysOn, infrav1.ModeAlwaysOff, infrav1.StateAwake, infrav1.StateAsleep
 	before := host(infrav1.ModeAuto, asleep, "WakeTimedOut", failedAt(noon))
 	wake, sleep, hold := NewGoal(before, on, awake), NewGoal(before, off, asleep), NewGoal(before, infrav1.ModeUnmanaged, "")
-	shutdown := func(s infrav1.Shutdown) func(fleet.Host) { return func(h fleet.Host) { h.Record.Spec.Shutdown = &s } }
+	undelivered := func(h fleet.Host) { h.Status.Shutdown.Outcome = infrav1.ShutdownUndelivered }
 	for name, test := range map[string]struct {
 		goal Goal
 		host fleet.Host
@@ -59,7 +61,7 @@ func TestWaitEndsOnlyOnWhatHappenedAfterTheChange(t *testing.T) {
 		"awake":                          {wake, host(on, awake, "Awake"), Reached, ""},
 		"awake with a bad SSH password":  {wake, host(on, awake, "AuthenticationFailed"), Reached, ""},
 		"a status from before":           {wake, host(on, awake, "Awake", func(h fleet.Host) { h.Status.Mode = off }), Waiting, "see the mode AlwaysOn"},
-		"a status behind its record":     {wake, host(on, awake, "Awake", func(h fleet.Host) { h.Record.Spec.State = infrav1.StateStopping }), Waiting, ""},
+		"a status behind its record":     {wake, host(on, awake, "Awake", func(h fleet.Host) { h.Status.MachineName = "gone" }), Waiting, ""},
 		"power without a kubelet":        {wake, host(on, awake, "InUseElsewhere"), Waiting, ""},
 		"no kubelet, behind a fault":     {wake, host(on, awake, "SecretNotFound", having("Claimable", "InUseElsewhere", "False")), Waiting, ""},
 		"a cluster that cannot be seen":  {wake, host(on, awake, "ClusterUnreachable"), Waiting, ""},
@@ -73,9 +75,13 @@ func TestWaitEndsOnlyOnWhatHappenedAfterTheChange(t *testing.T) {
 		"the last relay":                 {sleep, host(off, awake, "LastRelay"), Failed, ""},
 		"a control-plane Node":           {sleep, host(off, awake, "ControlPlaneNode"), Failed, ""},
 		"running something else":         {sleep, host(off, awake, "InUseElsewhere"), Failed, ""},
-		"a shutdown that was refused":    {sleep, host(off, infrav1.StateStopping, "SudoFailed", shutdown(infrav1.Shutdown{})), Failed, ""},
-		"another method at work":         {sleep, host(off, infrav1.StateStopping, "SecretNotFound", shutdown(infrav1.Shutdown{AttemptTime: metav1.NewMicroTime(noon)})), Waiting, ""},
-		"a fault that may pass":          {sleep, host(off, infrav1.StateStopping, "HostUnreachable", shutdown(infrav1.Shutdown{})), Waiting, ""},
+		"a shutdown that was refused":    {sleep, host(off, infrav1.StateStopping, "SudoFailed", undelivered), Failed, ""},
+		"another method at work":         {sleep, host(off, infrav1.StateStopping, "SecretNotFound"), Waiting, ""},
+		"a fault that may pass":          {sleep, host(off, infrav1.StateStopping, "HostUnreachable", undelivered), Waiting, ""},
+		"hung, and to be forced":         {sleep, host(off, awake, "InUseElsewhere", func(h fleet.Host) { h.Status.Kubelet.Hung = true }), Waiting, ""},
+		"found running in no cluster":    {sleep, host(off, awake, "NotJoined"), Failed, ""},
+		"woken, and in no cluster":       {sleep, host(off, awake, "NotJoined", func(h fleet.Host) { h.Status.Join.Vacant = true }), Waiting, ""},
+		"joined to the control plane":    {sleep, host(off, awake, "Awake", claimed, func(h fleet.Host) { h.Status.Join.ControlPlane = true }), Failed, ""},
 		"held":                           {hold, host(infrav1.ModeUnmanaged, asleep, "Unmanaged"), Reached, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

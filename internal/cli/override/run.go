@@ -129,7 +129,7 @@ func (v verb) overruled(hosts []fleet.Host, selection plugin.Selection, now time
 
 // NeverClaimed reports whether a host runs, and the provider has so far left it and its Node alone.
 func NeverClaimed(host fleet.Host) bool {
-	return host.Status.State == infrav1.StateAwake && host.Record != nil && host.Record.Spec.ManagedSince.IsZero() && host.Claim() == nil
+	return host.Status.State == infrav1.StateAwake && host.Availability() != nil && host.Status.ManagedSince.IsZero() && host.Claim() == nil
 }
 
 func (r *Result) describe(override Override, waited bool) string {

@@ -116,7 +116,7 @@ func TestWhatMattersIsSaidInWords(t *testing.T) {
 			v.powerMachines = []infrav1.PowerMachine{{ObjectMeta: named("gpu-y"), Status: infrav1.PowerMachineStatus{Conditions: ready("False", "NoHostAvailable", "No host.")}}}
 		},
 		"Notes\n  b: It may not wake. At its last shutdown: No ethtool.": func(v *fleetView) {
-			v.Hosts[1].Record = &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{Shutdown: &infrav1.Shutdown{Warning: "No ethtool."}}}
+			v.Hosts[1].Status.Shutdown.Warning = "No ethtool."
 		},
 		"Notes\n  a: Sleeps at one.": func(v *fleetView) { v.Hosts[0].Status.Conditions = ready("True", "Idle", "Sleeps at one.") },
 		"Policy\n  pool gpu: Only recommends 2 replicas. Load is high.\n    - cpu is 90%. (60s ago)\n": func(v *fleetView) {

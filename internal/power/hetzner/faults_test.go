@@ -49,12 +49,12 @@ func TestAFaultIsRepeatedUntilTheNextTry(t *testing.T) {
 			a := newAccount(t)
 			m, machine := a.add(321, robot.Server{})
 			a.SetFaults(c.faults)
-			patience := time.Minute
+			timeout := time.Minute
 			if c.faults.Hang {
-				patience = time.Second
+				timeout = time.Second
 			}
 			bounded := func() context.Context {
-				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				ctx, cancel := context.WithTimeout(t.Context(), timeout)
 				t.Cleanup(cancel)
 				return ctx
 			}

@@ -15,8 +15,8 @@ const (
 	// startPause is the time that a server gets to react to a packet or a press.
 	// It is also the gap between calls that ends a wake.
 	startPause = 2 * time.Minute
-	// lookPause spaces the calls that only read.
-	lookPause = 30 * time.Second
+	// readInterval spaces the calls that only read.
+	readInterval = 30 * time.Second
 	// pressPause outlasts any boot, since a second press would shut the server down.
 	pressPause = 10 * time.Minute
 	// freshReading is the oldest that a reading may be when the button is pressed.
@@ -71,7 +71,7 @@ func (m *Method) wake(ctx context.Context) (time.Duration, *failure) {
 		return pauseAfter(failed), failed
 	}
 	if got.state == power.On {
-		return lookPause, nil
+		return readInterval, nil
 	}
 	var ignored bool
 	m.account.locked(func(time.Time) { ignored = s.packets > 0 })
@@ -108,19 +108,19 @@ func (m *Method) packet(ctx context.Context) (time.Duration, *failure) {
 		"Robot has no Wake-on-LAN for server %d, and its button is pressed only while it reads as shut off, once in 10 minutes. Start it in Robot.", m.number)}
 	switch {
 	case lacksWOL:
-		return lookPause, noWOL
+		return readInterval, noWOL
 	case wait:
-		return lookPause, last
+		return readInterval, last
 	}
 	_, failed := m.send(ctx, sendPacket, &m.account.packets, keep)
 	switch {
 	case failed != nil && failed.code == codeNoWOL:
 		m.account.locked(func(now time.Time) { s.noWOLUntil = now.Add(window) })
-		return lookPause, noWOL
+		return readInterval, noWOL
 	case failed != nil && failed.code == codeNoBudget && keep == keptFromRepeats && someLeft && last == nil:
 		// This wake has had its packet, so it has not failed.
 		failed.code = codeWithheld
-		return lookPause, failed
+		return readInterval, failed
 	case failed != nil && failed.free:
 		return pauseAfter(failed), failed
 	}
@@ -155,5 +155,5 @@ func pauseAfter(f *failure) time.Duration {
 	if f.free && f.Reason != infrav1.RateLimitedReason {
 		return 0
 	}
-	return lookPause
+	return readInterval
 }

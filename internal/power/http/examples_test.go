@@ -141,13 +141,13 @@ func TestAFaultyDeviceFailsEveryCallWithAStableMessage(t *testing.T) {
 			eachProduct(t, func(t *testing.T, device webdevice.Device, _ *chassis.Bare) {
 				g, m := NewWithT(t), build(t, exampleFor(t, device))
 				device.SetFaults(faults)
-				patience, reason := time.Minute, infrav1.DeviceFailedReason
+				timeout, reason := time.Minute, infrav1.DeviceFailedReason
 				if faults.Hang {
-					patience, reason = 50*time.Millisecond, infrav1.DeviceUnreachableReason
+					timeout, reason = 50*time.Millisecond, infrav1.DeviceUnreachableReason
 				}
 				for _, call := range calls(m) {
 					try := func() error {
-						ctx, cancel := context.WithTimeout(t.Context(), patience)
+						ctx, cancel := context.WithTimeout(t.Context(), timeout)
 						defer cancel()
 						return call(ctx)
 					}

@@ -12,7 +12,7 @@ import (
 // maxPacket is well above the longest answer to anything that is asked here.
 const maxPacket = 1024
 
-// timing is the patience of a Method.
+// timing is the timeouts of a Method.
 type timing struct {
 	// waits holds how long to wait after each sending of a request.
 	waits []time.Duration
@@ -28,7 +28,7 @@ var defaultTiming = timing{
 	grace:   300 * time.Millisecond,
 }
 
-// once is the whole patience, spent on one sending.
+// once is the whole timeout, spent on one sending.
 func (t timing) once() []time.Duration {
 	var sum time.Duration
 	for _, wait := range t.waits {

@@ -653,6 +653,11 @@ spec:
                       is a member of. Absent means that it is free for any.
                     maxLength: 63
                     type: string
+                  fault:
+                    description: fault is the reason why a host fails the pods of
+                      the Machine that runs on it.
+                    maxLength: 256
+                    type: string
                   obstacle:
                     description: obstacle is the reason why no Machine may claim the
                       host. Absent means that one may.
@@ -795,7 +800,7 @@ spec:
                   configuration:
                     description: |-
                       configuration stands for the versions of the host's spec and Secrets at
-                      that time. A change to either ends the host's rest.
+                      that time. A change to either ends the host's back-off.
                     maxLength: 1024
                     type: string
                   count:
@@ -2526,6 +2531,22 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              join:
+                description: join is where a host with join stands.
+                properties:
+                  controlPlane:
+                    description: controlPlane says that the host was joined to the
+                      control plane.
+                    type: boolean
+                  joined:
+                    description: joined says that a wake is enough to make the host
+                      a Node of its cluster.
+                    type: boolean
+                  vacant:
+                    description: vacant says that the provider has woken or reset
+                      the host, which runs no Node, and so may put it to sleep.
+                    type: boolean
+                type: object
               kubelet:
                 description: kubelet is what is remembered of the host's kubelet.
                 properties:
@@ -2535,9 +2556,30 @@ spec:
                       over SSH. It is absent where that cannot be read.
                     format: date-time
                     type: string
+                  hung:
+                    description: hung says that the kubelet died on a host with power,
+                      which forceOff lets the provider switch off.
+                    type: boolean
                   version:
                     description: version is the version that it last reported.
                     maxLength: 256
+                    type: string
+                type: object
+              lastFailure:
+                description: lastFailure is why the host last failed to come up. It
+                  clears when its Node is next Ready.
+                properties:
+                  message:
+                    description: message is the message that the Ready condition had.
+                    maxLength: 10240
+                    type: string
+                  reason:
+                    description: reason is the reason that the Ready condition had.
+                    maxLength: 256
+                    type: string
+                  time:
+                    description: time is when it happened.
+                    format: date-time
                     type: string
                 type: object
               machineName:
@@ -2649,6 +2691,24 @@ spec:
                       absent unless both are known.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                type: object
+              shutdown:
+                description: shutdown is how a host that sleeps went down, or that
+                  a fault keeps the request from reaching it.
+                properties:
+                  outcome:
+                    description: outcome is Undelivered, Graceful, Forced or Unrequested.
+                    enum:
+                    - Undelivered
+                    - Graceful
+                    - Forced
+                    - Unrequested
+                    type: string
+                  warning:
+                    description: warning says what went wrong without stopping the
+                      shutdown, such as a network card that was not armed.
+                    maxLength: 4096
+                    type: string
                 type: object
               state:
                 description: state is Unknown, Asleep, Waking, Awake, Draining or

@@ -1,4 +1,4 @@
-package powerhost
+package enqueue
 
 import (
 	"testing"
@@ -32,7 +32,7 @@ func TestHostsHearOfEveryChangeToTheirScopeButItsStatus(t *testing.T) {
 			after := before.DeepCopy()
 			after.ResourceVersion = "2"
 			test.change(after)
-			NewWithT(t).Expect(scopeChanges.Update(event.UpdateEvent{ObjectOld: before, ObjectNew: after})).To(Equal(test.heard))
+			NewWithT(t).Expect(IgnoreStatus.Update(event.UpdateEvent{ObjectOld: before, ObjectNew: after})).To(Equal(test.heard))
 		})
 	}
 }
