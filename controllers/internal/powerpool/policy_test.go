@@ -71,7 +71,7 @@ func TestAMarkOutlivesItsPolicyOnlyWhileClusterAPIHasAMachineToTake(t *testing.T
 	for replicas, want := range map[int32]policy.Mark{1: policy.OurMark, 2: policy.Unmarked} {
 		g := NewWithT(t)
 		r, s, _ := poolOf(t, replicas, machinesWith(ourMark, ""))
-		g.Expect(r.reconcileDelete(t.Context(), s)).To(Succeed())
+		g.Expect(r.reconcileDelete(t.Context(), s)).To(BeZero())
 		machine := &clusterv1.Machine{}
 		g.Expect(r.Uncached.Get(t.Context(), client.ObjectKey{Name: "a"}, machine)).To(Succeed())
 		g.Expect(markOf(machine)).To(Equal(want))
