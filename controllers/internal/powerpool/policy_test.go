@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
@@ -37,8 +38,8 @@ func poolOf(t *testing.T, replicas int32, machines []clusterv1.Machine) (*Reconc
 	g.Expect(builder.AddToScheme(scheme)).To(Succeed())
 	set := &clusterv1.MachineSet{ObjectMeta: metav1.ObjectMeta{Name: "set", Annotations: map[string]string{infrav1.StepAnnotation: "{}"}}}
 	set.Spec.Replicas = &replicas
-	objects := fake.NewClientBuilder().WithScheme(scheme).WithObjects(set).WithLists(&clusterv1.MachineList{Items: machines}).Build()
-	r := &Reconciler{Base: kit.Base{Client: objects, Live: objects, Recorder: recorder}}
+	stored := fake.NewClientBuilder().WithScheme(scheme).WithObjects(set).WithLists(&clusterv1.MachineList{Items: machines}).Build()
+	r := &Reconciler{Base: reconciler.Base{Client: stored, Uncached: stored, Recorder: recorder}}
 	s := &scope{pool: &infrav1.PowerPool{}, policy: &policyScope{tracker: &tracker{}}}
 	s.pool.Name, s.pool.Spec.TargetRef = "pool", infrav1.TargetReference{Kind: infrav1.MachineSetKind, Name: "set"}
 	g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
@@ -47,19 +48,19 @@ func poolOf(t *testing.T, replicas int32, machines []clusterv1.Machine) (*Reconc
 
 func TestReplicasFallOnlyIfTheAPIServerShowsTheOneMark(t *testing.T) {
 	for name, test := range map[string]struct {
-		live []clusterv1.Machine
-		want int32
+		uncached []clusterv1.Machine
+		want     int32
 	}{
-		"as in the cache":         {live: machinesWith(ourMark, ""), want: 1},
-		"the mark has been taken": {live: machinesWith("", ""), want: 2},
-		"it has been moved":       {live: machinesWith("", ourMark), want: 2},
-		"a person has added one":  {live: machinesWith(ourMark, "yes"), want: 2},
+		"as in the cache":         {uncached: machinesWith(ourMark, ""), want: 1},
+		"the mark has been taken": {uncached: machinesWith("", ""), want: 2},
+		"it has been moved":       {uncached: machinesWith("", ourMark), want: 2},
+		"a person has added one":  {uncached: machinesWith(ourMark, "yes"), want: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			r, s, _ := poolOf(t, 2, test.live)
+			r, s, _ := poolOf(t, 2, test.uncached)
 			s.plan = pool.Plan{Replicas: 1, Policy: policy.Decision{Replicas: 1, Because: "it is idle", Mark: "a"}}
-			g.Expect(kit.LostRace(r.apply(t.Context(), s, machinesWith(ourMark, "")))).To(Equal(test.want == 2))
+			g.Expect(objects.LostRace(r.apply(t.Context(), s, machinesWith(ourMark, "")))).To(Equal(test.want == 2))
 			g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
 			g.Expect(s.replicas()).To(Equal(test.want))
 		})
@@ -70,9 +71,9 @@ func TestAMarkOutlivesItsPolicyOnlyWhileClusterAPIHasAMachineToTake(t *testing.T
 	for replicas, want := range map[int32]policy.Mark{1: policy.OurMark, 2: policy.Unmarked} {
 		g := NewWithT(t)
 		r, s, _ := poolOf(t, replicas, machinesWith(ourMark, ""))
-		g.Expect(r.reconcileDelete(t.Context(), s)).To(Succeed())
+		g.Expect(r.reconcileDelete(t.Context(), s)).To(BeZero())
 		machine := &clusterv1.Machine{}
-		g.Expect(r.Live.Get(t.Context(), client.ObjectKey{Name: "a"}, machine)).To(Succeed())
+		g.Expect(r.Uncached.Get(t.Context(), client.ObjectKey{Name: "a"}, machine)).To(Succeed())
 		g.Expect(markOf(machine)).To(Equal(want))
 		g.Expect(r.findTarget(t.Context(), s)).To(Succeed())
 		g.Expect(s.target.GetAnnotations()).To(BeEmpty())

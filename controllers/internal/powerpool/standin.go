@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/kit"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
@@ -37,20 +37,20 @@ func (r *Reconciler) reconcileStandIns(ctx context.Context, s *scope) error {
 		return err
 	}
 	// The target, which names the Cluster, may be gone.
-	cluster, err := kit.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.pool.Labels[clusterv1.ClusterNameLabel])
+	cluster, err := objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.pool.Labels[clusterv1.ClusterNameLabel])
 	if cluster != nil {
 		err = r.writeStandIns(ctx, cluster, pool.StandInID(s.pool.Namespace, s.pool.Spec.TargetRef), wanted)
 	}
 	switch {
 	case errors.Is(err, workload.ErrUnreachable), errors.Is(err, workload.ErrReconnecting):
 		// The hosts report that.
-		s.againIn(standInRetry)
+		s.requeueIn(standInRetry)
 		return nil
 	case err != nil:
-		s.againIn(standInRetry)
+		s.requeueIn(standInRetry)
 		return fmt.Errorf("writing the ResourceSlices by which a ResourceClaim wakes the pool: %w", err)
 	case len(wanted) > 0:
-		s.againIn(standInResync)
+		s.requeueIn(standInResync)
 		return nil
 	}
 	return r.Change(ctx, s.pool, func() { delete(s.pool.Annotations, infrav1.StandInsAnnotation) })
