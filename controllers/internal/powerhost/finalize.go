@@ -31,7 +31,7 @@ func released(step *host.Step) bool {
 // finalizeForgotten is all that is left to do for a released host whose record has gone. A decision without
 // the record would take the last heartbeat before a sleep for a sign of life, and unmark a dead Node.
 func (r *Reconciler) finalizeForgotten(ctx context.Context, object *infrav1.PowerHost) error {
-	if !kit.Deleting(object) {
+	if !objects.Deleting(object) {
 		return nil
 	}
 	return r.RemoveFinalizer(ctx, object)
