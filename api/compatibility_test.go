@@ -36,7 +36,7 @@ func TestCRDsRejectAndDropNothingThatWasStored(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	before := parse(string(text))
 	g.Expect(before).To(HaveKey("PowerHostRecord/v1alpha1.spec.node.labels[*]"))
-	g.Expect(breaks(before, today)).To(BeEmpty(), "See Compatibility in docs/releasing.md.")
+	g.Expect(breaks(before, today)).To(BeEmpty(), "See Compatibility in docs/development.md.")
 }
 
 func TestEachKindOfBreakIsFound(t *testing.T) {

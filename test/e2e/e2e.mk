@@ -95,4 +95,4 @@ vet-e2e: need-go
 
 .PHONY: need-root
 need-root:
-	@[ "$$(id -u)" = 0 ] || { echo "This needs root, to create namespaces and mounts. See docs/testing.md." >&2; exit 1; }
+	@[ "$$(id -u)" = 0 ] || { echo "This needs root, to create namespaces and mounts. See docs/development.md." >&2; exit 1; }

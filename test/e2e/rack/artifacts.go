@@ -59,7 +59,7 @@ func findArtifacts(g *WithT) Artifacts {
 		"containerd", "ctr", "runc", "ip", "ssh-keygen", "/usr/sbin/sshd", "/usr/sbin/nft", "/usr/sbin/xtables-nft-multi",
 		"/usr/lib/cni/bridge", "/usr/lib/cni/ptp", "/usr/lib/cni/host-local",
 	} {
-		g.Expect(exec.LookPath(program)).Error().NotTo(HaveOccurred(), "Install the packages that docs/testing.md lists.")
+		g.Expect(exec.LookPath(program)).Error().NotTo(HaveOccurred(), "Install the packages that docs/development.md lists.")
 	}
 	g.Expect("/proc/sys/net/bridge").To(BeADirectory(), "flannel does not start without br_netfilter. Run `modprobe br_netfilter`.")
 

@@ -22,7 +22,7 @@ func (h *Host) fitBMC(address string) {
 	r := h.rack
 	// Start would skip the test, and nobody would see that outside the sandbox.
 	for _, program := range []string{"ipmi_sim", "ipmitool"} {
-		r.g.Expect(exec.LookPath(program)).Error().NotTo(HaveOccurred(), "Install the packages that docs/testing.md lists.")
+		r.g.Expect(exec.LookPath(program)).Error().NotTo(HaveOccurred(), "Install the packages that docs/development.md lists.")
 	}
 	r.run("ip", "address", "add", address+"/32", "dev", h.lan.bridge())
 	ipmibmc.Start(r.t, ipmibmc.Options{

@@ -40,7 +40,7 @@ type virtualBoard struct {
 // installDebian turns the host's directory into its second disk, beside a copy of the system and one for swap.
 func (h *Host) installDebian() {
 	r := h.rack
-	r.g.Expect(exec.LookPath("qemu-system-x86_64")).Error().NotTo(HaveOccurred(), "Install the packages that docs/testing.md lists.")
+	r.g.Expect(exec.LookPath("qemu-system-x86_64")).Error().NotTo(HaveOccurred(), "Install the packages that docs/development.md lists.")
 	h.installTree("debian")
 	// The system mounts that disk at /opt.
 	r.run("cp", "--recursive", h.path("etc"), h.path("opt"))
