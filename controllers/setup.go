@@ -119,12 +119,12 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 		}
 	}
 	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
-		&powerhost.Reconciler{Base: base, Workloads: workloads, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
-		&powermachine.Reconciler{Base: base},
-		&powermachinetemplate.Reconciler{Base: base},
-		&powerpool.Reconciler{Base: base, Workloads: workloads},
-		&powercluster.Reconciler{Base: base},
-		&adoptedcontrolplane.Reconciler{Base: base, LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
+		&powerhost.Reconciler{Base: base.ForController(), Workloads: workloads, Self: self, AgentImage: agentImage, Drivers: connections.Drivers, Metrics: collector},
+		&powermachine.Reconciler{Base: base.ForController()},
+		&powermachinetemplate.Reconciler{Base: base.ForController()},
+		&powerpool.Reconciler{Base: base.ForController(), Workloads: workloads},
+		&powercluster.Reconciler{Base: base.ForController()},
+		&adoptedcontrolplane.Reconciler{Base: base.ForController(), LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {
 		if err := r.SetupWithManager(mgr); err != nil {
 			return fmt.Errorf("setting up %T: %w", r, err)

@@ -29,7 +29,7 @@ func awake(f *facts, g goal) move {
 		return change("its Node is Ready again", func(r *record) { r.Failure = nil })
 	case g.aim == beAsleep && (f.vouchedFor() || f.hung()):
 		return move{cause: unneeded, edit: func(r *record) { r.ManagedSince = cmp.Or(r.ManagedSince, f.stamp()) }}
-	case f.clusterAPIDrains() && f.alive:
+	case f.clusterAPIDrains() && f.alive && !f.drainIsYoung():
 		return leave(machineDrains)
 	case f.dueToSleep() && f.LastRelayOf != "":
 		// Nothing announces that another relay is awake.

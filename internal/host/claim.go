@@ -201,6 +201,10 @@ func (f *facts) nodeAtRisk() bool {
 	return f.record.Claim.ProviderID != "" && !f.Surroundings.sparesNodes()
 }
 
+func (f *facts) guardsNode() bool {
+	return f.record.Claim != nil && f.Claim != Void && !f.claimAt(infrav1.ClaimReturned) && f.nodeAtRisk()
+}
+
 func (f *facts) nodeMustOutliveMachine() bool {
 	return f.nodeAtRisk() && f.Node.Exists && !f.mayLoseNode()
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -35,6 +36,12 @@ func draining(f *facts, g goal) move {
 func (f *facts) clusterAPIDrains() bool {
 	return f.inCharge && f.machineGoing && f.claimAt(infrav1.ClaimProvisioned)
 }
+
+// emptyDrain is more than Cluster API takes over the drain of a Node without pods.
+const emptyDrain = 5 * time.Second
+
+// drainIsYoung reports whether Cluster API's drain may be over before it is worth a write.
+func (f *facts) drainIsYoung() bool { return f.now.Sub(f.MachineDeleted).Abs() < emptyDrain }
 
 // followVeto keeps what the host has said against its sleep, until it says otherwise.
 // That it can no longer be asked lifts nothing.

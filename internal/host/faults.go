@@ -68,6 +68,9 @@ func outOfScope(f *facts, _ goal) *Verdict {
 		return nil
 	case scope.Reason != infrav1.ReleasingReason:
 		return no(scope.Reason, scope.Message)
+	case f.guardsNode() && !f.reachable:
+		return no(scope.Reason, fmt.Sprintf("%s Waiting for the cluster to answer, since Cluster API would otherwise delete the Node with Machine %s. "+
+			"If the cluster is gone for good, delete the Cluster.", scope.Message, f.record.Claim.MachineName))
 	case f.record.Claim != nil:
 		return no(scope.Reason, fmt.Sprintf("%s Waiting for Machine %s to go.", scope.Message, f.record.Claim.MachineName))
 	case f.managed() && !f.reachable:

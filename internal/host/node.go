@@ -95,8 +95,8 @@ func (f *facts) tainted() bool {
 	case f.provisioning():
 		return false
 	case f.claimAt(infrav1.ClaimProvisioned):
-		// Other controllers lift cordons.
-		return f.machineGoing
+		// Other controllers lift cordons. That of Cluster API is awaited, so that one write marks it and adds the taint.
+		return f.machineGoing && (f.Node.Unschedulable || f.Node.Marks.Tainted || !f.drainIsYoung())
 	case f.claimAt(infrav1.ClaimPending) && f.in(infrav1.StateAwake):
 		// Claiming a host that runs pods takes nothing away from them.
 		return f.Node.Marks.Tainted

@@ -39,6 +39,8 @@ type Snapshot struct {
 
 	Surroundings Surroundings
 	Claim        ClaimState
+	// MachineDeleted is when the claim's Machine was deleted, by the API server's clock, or zero.
+	MachineDeleted time.Time
 	// Remediated is set when a health check has had the claim's Machine deleted.
 	Remediated bool
 	// Recovered is set when the Node has turned Ready since that Machine was deleted.

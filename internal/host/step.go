@@ -42,6 +42,9 @@ type Step struct {
 	Run         *join.Run
 	mayStartRun bool
 
+	// GuardsNode is set while nothing but the claim keeps Cluster API from deleting the Node.
+	GuardsNode bool
+
 	// Why explains each change of the record, and Goal what the host is to be.
 	Why  []string
 	Goal string
@@ -75,6 +78,7 @@ func (s *Step) complete(f *facts, g goal, o orders) Step {
 	s.Inspections, s.Run, s.mayStartRun = membership.Inspections(&f.joining, o.inspect), o.run, o.mayStartRun
 	s.Node, s.Machine = nodeStep(f, g), o.machine
 	s.NodeFirst = before == infrav1.StateWaking && f.provisioning() && s.Node.Marks != f.Node.Marks
+	s.GuardsNode = f.guardsNode()
 	s.InstallPolicy = o.protect && f.Protection != Unchecked
 	s.Evict = o.drain && f.Pods != nil
 	s.Needs = Needs{Pods: o.drain && f.Pods == nil, Ties: f.Ties == nil && (o.findTies || f.wantsTies()), Protection: o.protect && f.Protection == Unchecked}

@@ -91,6 +91,9 @@ func (f *facts) deadlines(o orders, steady bool) []time.Time {
 			all = append(all, f.watchedFor(f.waitingSince(), unsendableTimeout))
 		}
 	}
+	if f.clusterAPIDrains() {
+		all = append(all, f.MachineDeleted.Add(emptyDrain))
+	}
 	if f.claimAt(infrav1.ClaimReturning) && f.member.Busy {
 		all = append(all, f.resetDeadline())
 	}

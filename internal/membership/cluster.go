@@ -61,7 +61,11 @@ func Locate(record *infrav1.PowerHostRecordSpec, resetRequest string, joined, cl
 }
 
 // FoundsCluster reports whether a host's cluster may be unreachable for want of this very host.
-func FoundsCluster(record *infrav1.PowerHostRecordSpec) bool {
+// One whose control plane has been initialized may be running pods on it, out of our sight.
+func FoundsCluster(record *infrav1.PowerHostRecordSpec, initialized bool) bool {
+	if initialized {
+		return false
+	}
 	if record.Membership == nil {
 		return record.Claim != nil && record.Claim.Bootstrap != nil && record.Claim.Bootstrap.ControlPlane
 	}

@@ -49,14 +49,28 @@ func (c readOnly) List(ctx context.Context, list client.ObjectList, options ...c
 	return c.reader.List(ctx, list, options...)
 }
 
-func (d Drainer) helper() *drain.Helper {
-	return &drain.Helper{Client: readOnly{reader: d.Management}, RemoteClient: d.Workload, GracePeriodSeconds: -1}
+// failedGet keeps the error of a Get. Cluster API loses it, and would evict a pod whose DaemonSet it could not read.
+type failedGet struct {
+	client.Client
+	err error
 }
 
-func (d Drainer) list(ctx context.Context, helper *drain.Helper, nodeName string) (*drain.PodDeleteList, error) {
+func (c *failedGet) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	err := c.Client.Get(ctx, key, object, options...)
+	c.err = cmp.Or(c.err, client.IgnoreNotFound(err))
+	return err
+}
+
+func (d Drainer) helper() drain.Helper {
+	return drain.Helper{Client: readOnly{reader: d.Management}, RemoteClient: d.Workload, GracePeriodSeconds: -1}
+}
+
+func (d Drainer) list(ctx context.Context, helper drain.Helper, nodeName string) (*drain.PodDeleteList, error) {
 	machine := cmp.Or(d.Machine, &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: d.Cluster.Namespace}})
+	workload := &failedGet{Client: d.Workload}
+	helper.RemoteClient = workload
 	pods, err := helper.GetPodsForEviction(ctx, d.Cluster, machine, nodeName)
-	if err != nil {
+	if err = cmp.Or(err, workload.err); err != nil {
 		return nil, fmt.Errorf("listing the pods of Node %s: %w", nodeName, err)
 	}
 	return pods, nil

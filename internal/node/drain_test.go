@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 )
 
 func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
@@ -42,4 +44,19 @@ func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
 	plan, err = drainer.Plan(t.Context(), "a")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(plan.Blocking()).To(Equal("pod apps/storage"))
+}
+
+func TestPodWhoseDaemonSetCannotBeReadIsNotDrained(t *testing.T) {
+	g := NewWithT(t)
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "network", Controller: new(true)}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "network-a", OwnerReferences: []metav1.OwnerReference{owner}}}
+	scheme, cut := runtime.NewScheme(), errors.New("the link is cut")
+	g.Expect(errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme))).To(Succeed())
+	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "apps"}}, pod).
+		WithIndex(&corev1.Pod{}, "spec.nodeName", func(client.Object) []string { return []string{"a"} }).
+		WithInterceptorFuncs(interceptor.Funcs{Get: func(context.Context, client.WithWatch, client.ObjectKey, client.Object, ...client.GetOption) error {
+			return cut
+		}}).Build()
+
+	g.Expect(Drainer{Management: c, Workload: c, Cluster: &clusterv1.Cluster{}}.Plan(t.Context(), "a")).Error().To(MatchError(cut))
 }

@@ -78,7 +78,7 @@ func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
 				g.Expect(writer.Restore(t.Context(), host.Marks{})).To(Succeed())
 			} else {
 				g.Expect(c.Create(t.Context(), test.bare)).To(Succeed())
-				g.Expect(writer.Mark(t.Context(), test.bare, host.NodeStep{Refill: true})).To(Succeed())
+				g.Expect(writer.Mark(t.Context(), test.bare, host.NodeStep{Refill: true})).Error().NotTo(HaveOccurred())
 			}
 			node := &corev1.Node{}
 			g.Expect(c.Get(t.Context(), client.ObjectKey{Name: "a"}, node)).To(Succeed())

@@ -41,16 +41,16 @@ func (w Writer) Restore(ctx context.Context, marks host.Marks) error {
 	return nil
 }
 
-// Mark brings the Node in line with step. It fails with a conflict if the Node
-// has changed since it was read.
-func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeStep) error {
+// Mark brings the Node in line with step, and reports whether that took a write.
+// It fails with a conflict if the Node has changed since it was read.
+func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeStep) (changed bool, err error) {
 	// Nearly every call finds nothing to do, so only what marks change is copied and compared at first.
 	node := new(*observed)
 	node.Labels, node.Annotations, node.Spec = maps.Clone(node.Labels), maps.Clone(node.Annotations), *node.Spec.DeepCopy()
 	if step.Refill {
 		release, err := w.refill(ctx, node)
 		if err != nil {
-			return err
+			return false, err
 		}
 		defer release()
 	}
@@ -61,10 +61,10 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeS
 	if step.SetProviderID && node.Spec.ProviderID == "" {
 		node.Spec.ProviderID = infrav1.ProviderIDScheme + w.Host.Namespace + "/" + w.Host.Name
 	}
-	if !sameMarks(node, observed) {
+	if changed = !sameMarks(node, observed); changed {
 		node = node.DeepCopy()
 		if err := w.Client.Patch(ctx, node, client.MergeFromWithOptions(observed, client.MergeFromWithOptimisticLock{})); err != nil {
-			return fmt.Errorf("updating Node %s: %w", node.Name, err)
+			return false, fmt.Errorf("updating Node %s: %w", node.Name, err)
 		}
 	}
 
@@ -72,13 +72,13 @@ func (w Writer) Mark(ctx context.Context, observed *corev1.Node, step host.NodeS
 	before := new(*node)
 	node.Status.Conditions = slices.Clone(node.Status.Conditions)
 	if setSuspended(node, step.Marks, w.Now); slices.Equal(node.Status.Conditions, before.Status.Conditions) {
-		return nil
+		return changed, nil
 	}
 	node = node.DeepCopy()
 	if err := w.Client.Status().Patch(ctx, node, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{})); err != nil {
-		return fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
+		return changed, fmt.Errorf("updating the status of Node %s: %w", node.Name, err)
 	}
-	return nil
+	return true, nil
 }
 
 func sameMarks(a, b *corev1.Node) bool {

@@ -46,7 +46,7 @@ func (c *Checker) assess(h *Host, now time.Time) facts {
 func assessSpec(host *infrav1.PowerHost, now time.Time) facts {
 	mode, _, _ := host.Mode(now)
 	spec := &host.Spec
-	return hostRemoved.when(deleting(host)) | paused.when(annotations.HasPaused(host)) |
+	return hostRemoved.when(deleting(host)) | paused.when(annotations.HasPaused(host) || metav1.HasAnnotation(host.ObjectMeta, "clusterctl.cluster.x-k8s.io/delete-for-move")) |
 		unmanaged.when(mode == infrav1.ModeUnmanaged) | alwaysOn.when(mode == infrav1.ModeAlwaysOn) | alwaysOff.when(mode == infrav1.ModeAlwaysOff) |
 		keepsNode.when(spec.NodePolicy == infrav1.NodePolicyKeep || spec.SleepState.KeepsSystem()) | suspends.when(spec.SleepState == infrav1.SleepSuspend) |
 		mayForce.when(spec.Power.ForceOff == infrav1.ForceOffAfterTimeout) | hasPlug.when(spec.Power.HasPlug())

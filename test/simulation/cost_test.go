@@ -30,15 +30,12 @@ func TestCycleStaysWithinItsWrites(t *testing.T) {
 
 				writes, total := map[kube.Request]int{}, 0
 				for request, n := range s.Manager.Requests() {
-					if n -= before[request]; n > 0 {
-						t.Log(request, n)
-						if !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
-							writes[request], total = n, total+n
-						}
+					if n -= before[request]; n > 0 && !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
+						writes[request], total = n, total+n
 					}
 				}
 				s.Expect(total).To(BeNumerically("<=", mostWrites), "%v", writes)
-				t.Log(total, "writes\n", s.Checker.History("a", time.Now()))
+				t.Log(total, "writes:", writes)
 			})
 		})
 	}

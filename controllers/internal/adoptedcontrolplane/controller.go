@@ -51,7 +51,7 @@ type Reconciler struct {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	via := handler.EnqueueRequestsFromMapFunc
 	return ctrl.NewControllerManagedBy(mgr).
-		WithOptions(r.ControllerOptions()).
+		WithOptions(r.Controller).
 		For(&controlplanev1.AdoptedControlPlane{}).
 		Watches(&clusterv1.Cluster{}, via(clusterpart.Of(controlplanev1.AdoptedControlPlaneKind,
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {

@@ -38,7 +38,7 @@ func (s *scope) heldHosts(ctx context.Context) (held int, whyNone string, err er
 	switch {
 	case s.cluster == nil:
 		return 0, "there is no Cluster", nil
-	case s.Clock.Since(s.Object.GetDeletionTimestamp().Time) > reconciler.TeardownTimeout:
+	case s.Clock.Now().After(s.TeardownDeadline(s.Object)):
 		return 0, "the teardown has timed out", nil
 	case !s.EndsHosts && !objects.Deleting(s.cluster):
 		// A namespace's objects are deleted in any order, and caches hear of that in any order.

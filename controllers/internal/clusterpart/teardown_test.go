@@ -37,7 +37,7 @@ func TestInfrastructureWaitsForItsHostsOnlyIfTheyAreBeingLetGoOf(t *testing.T) {
 				&infrav1.PowerHostRecord{ObjectMeta: host, Spec: infrav1.PowerHostRecordSpec{Availability: &infrav1.Availability{Obstacle: test.obstacle}}},
 			).Build()
 			s := &scope{
-				Base:    &reconciler.Base{Client: stored, Uncached: stored, Clock: clock.RealClock{}},
+				Base:    new(reconciler.Base{Client: stored, Uncached: stored, Clock: clock.RealClock{}}.ForController()),
 				Part:    Part{Object: &infrav1.PowerCluster{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}}},
 				cluster: &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "lab", Name: "home", DeletionTimestamp: test.cluster}},
 			}

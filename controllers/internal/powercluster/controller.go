@@ -36,7 +36,7 @@ type Reconciler struct{ reconciler.Base }
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerClusterList{})
 	return ctrl.NewControllerManagedBy(mgr).
-		WithOptions(r.ControllerOptions()).
+		WithOptions(r.Controller).
 		For(&infrav1.PowerCluster{}).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(clusterpart.Of("PowerCluster",
 			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {

@@ -19,7 +19,7 @@ import (
 // sparedByUs is the value that tells our exclusion of a Machine from draining, which waives nothing, from a person's.
 const sparedByUs = "powerhost"
 
-// errAgain says that the step has been taken as far as it needs to be, and that an event brings the next.
+// errAgain says that the Node has been written, and that the event of that brings the next step.
 var errAgain = errors.New("deciding again")
 
 // act takes a step, and adds to its verdict what could not be done.

@@ -6,6 +6,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -46,7 +47,7 @@ func (r *Reconciler) observeWorkload(ctx context.Context, v *view) (err error) {
 		return nil
 	}
 	switch v.connection, err = r.Workloads.Connect(ctx, v.cluster); {
-	case err != nil && s.Join != nil && membership.FoundsCluster(&s.Record):
+	case err != nil && s.Join != nil && membership.FoundsCluster(&s.Record, ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false)):
 		s.WatchedSince = t.watchedSince(v.now, true)
 		return nil
 	case errors.Is(err, workload.ErrUnreachable):

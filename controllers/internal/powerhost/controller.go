@@ -74,10 +74,11 @@ func (r *Reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (again time.Duration, err error) {
+	t, began := r.trackers.of(object), r.Clock.Now()
+	object = t.written.latestHost(object)
 	if err := r.removeEndedOverride(ctx, object); err != nil {
 		return 0, err
 	}
-	t, began := r.trackers.of(object), r.Clock.Now()
 	v, step, err := r.decide(ctx, object, t, false)
 	if err == nil && step.Orders.Sleep != nil && v.relays {
 		var unlock func()
@@ -90,9 +91,11 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 	case errors.Is(err, workload.ErrReconnecting), errors.Is(err, errReplaced):
 		t.monitor.AbortSleep()
 		return workload.RecheckInterval, nil
+	case errors.Is(err, errAgain):
+		return nodeEchoTimeout, nil
 	case err != nil:
 		t.failed(err, began)
-		return 0, cmp.Or(r.reportError(ctx, object, err), err)
+		return 0, cmp.Or(r.reportError(ctx, t, object, err), err)
 	case t.released && v.record == nil && step.Scope.Kind == host.Ending:
 		return 0, r.finalizeForgotten(ctx, object)
 	}
@@ -100,7 +103,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 	err = r.act(ctx, v, &step)
 	switch {
 	case errors.Is(err, errAgain):
-		return time.Second, nil
+		return nodeEchoTimeout, nil
 	case errors.Is(err, node.ErrRangePending):
 		return rangePoll, nil
 	case objects.LostRace(err):
@@ -122,7 +125,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 
 func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {
 	next := step.RequeueAt
-	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), teardownDeadline(v), v.reportAt} {
+	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), r.TeardownDeadline(v.host), v.reportAt} {
 		if deadline.After(v.now) && deadline.Before(next) {
 			next = deadline
 		}

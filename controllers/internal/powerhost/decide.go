@@ -12,6 +12,9 @@ import (
 // decide decides on what the caches hold, and again on whatever more the step needs.
 func (r *Reconciler) decide(ctx context.Context, object *infrav1.PowerHost, t *tracker, uncached bool) (*view, host.Step, error) {
 	v, err := r.observe(ctx, object, t, uncached)
+	if err == nil && t.written.awaitsNode(v) {
+		return nil, host.Step{}, errAgain
+	}
 	if err == nil && v.doubtful && !uncached {
 		v, err = r.observe(ctx, object, t, true)
 	}

@@ -3,26 +3,16 @@ package powerhost
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
 // startsBare is what follows for a host whose Node was not put back.
 const startsBare = "When the host starts, it lacks the labels and taints that it had."
-
-// teardownDeadline is until when a deleted host waits for its cluster, or zero.
-func teardownDeadline(v *view) time.Time {
-	if !objects.Deleting(v.host) {
-		return time.Time{}
-	}
-	return v.host.DeletionTimestamp.Add(reconciler.TeardownTimeout)
-}
 
 func released(step *host.Step) bool {
 	return step.Scope.Kind == host.Ending && step.Record.Claim == nil && step.Record.ManagedSince.IsZero()
@@ -39,9 +29,9 @@ func (r *Reconciler) finalizeForgotten(ctx context.Context, object *infrav1.Powe
 
 // finalize lets a deleted host go once it has been released, or cannot be in time. failure is that of its step.
 func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, failure error) (gone bool, err error) {
-	name, overdue := v.host.NodeName(), !v.now.Before(teardownDeadline(v))
+	name, overdue := v.host.NodeName(), !v.now.Before(r.TeardownDeadline(v.host))
 	switch remembered := step.Record.Node; {
-	case !objects.Deleting(v.host), step.Scope.Kind != host.Ending:
+	case !objects.Deleting(v.host), step.Scope.Kind != host.Ending, step.GuardsNode:
 		return false, nil
 	case failure == nil && released(step):
 		// The Events of its release are still to be sent.

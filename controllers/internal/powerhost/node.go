@@ -29,16 +29,13 @@ const (
 func (r *Reconciler) writeNodeFirst(ctx context.Context, v *view, step *host.Step) bool {
 	t, claimed := v.tracker, step.Record.Claim.Since.Time
 	if t.openedFor.Equal(claimed) {
-		// The cache may not have that write yet.
-		return t.openedVersion == v.node.ResourceVersion
+		return false
 	}
 	err := r.writeNode(ctx, v, step)
 	if objects.LostRace(err) {
 		return true
 	}
-	if t.openedFor, t.openedVersion = claimed, ""; err == nil {
-		t.openedVersion = v.node.ResourceVersion
-	}
+	t.openedFor = claimed
 	return err == nil
 }
 
@@ -49,7 +46,10 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *host.Step) er
 	}
 	switch step.Node.Action {
 	case host.MarkNode:
-		err := writer.Mark(ctx, v.node, step.Node)
+		changed, err := writer.Mark(ctx, v.node, step.Node)
+		if changed {
+			v.tracker.written.noteNode(v.node, r.Clock.Now())
+		}
 		if err == nil && step.Node.Marks.OutOfService && !v.snapshot.Node.Marks.OutOfService {
 			r.Warn(ctx, v.host, "PodsFreed", fmt.Sprintf("The host is off, so Node %s has the taint %s until it is back, and its pods can start elsewhere.",
 				v.host.NodeName(), corev1.TaintNodeOutOfService))
@@ -63,6 +63,7 @@ func (r *Reconciler) writeNode(ctx context.Context, v *view, step *host.Step) er
 		if err := writer.Restore(ctx, step.Node.Marks); err != nil {
 			return err
 		}
+		v.tracker.written.noteNode(nil, r.Clock.Now())
 		// That is part of every wake.
 		if step.Record.State != infrav1.StateWaking {
 			r.Notice(ctx, v.host, "NodeRestored", fmt.Sprintf("Put Node %s back with its labels, taints and annotations.", v.host.NodeName()))

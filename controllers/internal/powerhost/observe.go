@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -93,12 +93,8 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 		return err
 	}
 	if v.record != nil {
-		switch written := v.tracker.written; {
-		case written == nil:
-		case !s.Uncached && written.UID == v.record.UID && written.Generation > v.record.Generation:
-			v.record = written
-		case !s.Uncached:
-			v.tracker.written = nil
+		if !s.Uncached {
+			v.record = v.tracker.written.latestRecord(v.record)
 		}
 		s.Record, v.tracker.hadRecord = v.record.Spec, true
 	}
@@ -130,7 +126,8 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	s.Surroundings.Machine.Paused = annotations.HasPaused(v.machine)
 	s.Surroundings.PowerMachine.Paused = powerMachine != nil && annotations.HasPaused(powerMachine)
 	s.Claim = claimState(v.host.Name, claim, v.machine, powerMachine)
-	s.Remediated = conditions.IsFalse(v.machine, clusterv1.MachineOwnerRemediatedCondition)
+	s.MachineDeleted = ptr.Deref(v.machine.DeletionTimestamp, metav1.Time{}).Time
+	s.Remediated = isRemediated(v.machine)
 	// No manager may have been there to see the outage.
 	s.Recovered = s.Remediated && objects.Deleting(v.machine) && v.node != nil &&
 		slices.ContainsFunc(v.node.Status.Conditions, func(c corev1.NodeCondition) bool {

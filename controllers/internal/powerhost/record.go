@@ -58,14 +58,18 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, step *host.Step) 
 		err = r.Client.Create(ctx, record)
 	case worthWriting(v.record, record):
 		record = record.DeepCopy()
-		err = r.UpdateRecord(ctx, record)
+		// The event of a write can come before its answer.
+		v.tracker.written.recordGeneration.Store(record.Generation + 1)
+		if err = r.UpdateRecord(ctx, record); err != nil || record.Generation == v.record.Generation {
+			v.tracker.written.recordGeneration.Store(0)
+		}
 	default:
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("writing the PowerHostRecord: %w", err)
 	}
-	v.record, v.tracker.written, v.tracker.hadRecord = record, record, true
+	v.record, v.tracker.written.record, v.tracker.hadRecord = record, record, true
 	return nil
 }
 
@@ -75,6 +79,9 @@ func worthWriting(stored, record *infrav1.PowerHostRecord) bool {
 	if claim != nil && (claim.Stage == infrav1.ClaimPending || claim.Stage == infrav1.ClaimReturned) && was != nil && is != nil {
 		record, is = new(*record), new(*is)
 		is.UID, is.AbsentSince, record.Spec.Node = was.UID, was.AbsentSince, is
+		if record.Spec.Ties == nil && claim.Stage == infrav1.ClaimReturned {
+			record.Spec.Ties = stored.Spec.Ties
+		}
 	}
 	// The first comparison is much quicker, and nearly always enough.
 	return !reflect.DeepEqual(stored, record) && !equality.Semantic.DeepEqual(stored, record)

@@ -42,7 +42,7 @@ func (r *Reconciler) report(ctx context.Context, v *view, step *host.Step) error
 		v.reportAt = due
 		return nil
 	}
-	err := r.writeStatus(ctx, v.host, status)
+	err := r.writeStatus(ctx, t, v.host, status)
 	if err == nil {
 		t.unreportedSince = time.Time{}
 	}
@@ -121,7 +121,7 @@ func setConditions(v *view, step *host.Step, status *infrav1.PowerHostStatus) {
 }
 
 func remove(object *infrav1.PowerHost, conditionType string) {
-	meta.RemoveStatusCondition(&object.Status.Conditions, conditionType)
+	object.Status.Conditions = slices.DeleteFunc(object.Status.Conditions, func(c metav1.Condition) bool { return c.Type == conditionType })
 }
 
 // reportPower keeps what it has no news of, since the calls do not outlive the manager.
@@ -149,13 +149,13 @@ func reportPower(status *infrav1.PowerStatus, observed *host.Snapshot, record *i
 }
 
 // reportError says on the host why it could not even be observed.
-func (r *Reconciler) reportError(ctx context.Context, object *infrav1.PowerHost, err error) error {
+func (r *Reconciler) reportError(ctx context.Context, t *tracker, object *infrav1.PowerHost, err error) error {
 	changed := object.DeepCopy()
 	setVerdict(changed, clusterv1.ReadyCondition, failed(clusterv1.InternalErrorReason, err))
 	if equality.Semantic.DeepEqual(object.Status, changed.Status) {
 		return nil
 	}
-	return r.writeStatus(ctx, object, &changed.Status)
+	return r.writeStatus(ctx, t, object, &changed.Status)
 }
 
 func failed(reason string, err error) host.Verdict {
@@ -170,8 +170,12 @@ func setVerdict(object *infrav1.PowerHost, conditionType string, verdict host.Ve
 	}
 }
 
-func (r *Reconciler) writeStatus(ctx context.Context, before *infrav1.PowerHost, status *infrav1.PowerHostStatus) error {
+func (r *Reconciler) writeStatus(ctx context.Context, t *tracker, before *infrav1.PowerHost, status *infrav1.PowerHostStatus) error {
 	after := before.DeepCopy()
 	after.Status = *status
-	return client.IgnoreNotFound(r.Client.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	err := r.Client.Status().Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	if err == nil && after.ResourceVersion != before.ResourceVersion {
+		t.written.noteStatus(before, after)
+	}
+	return client.IgnoreNotFound(err)
 }

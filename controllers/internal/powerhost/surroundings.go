@@ -140,9 +140,22 @@ func (r *Reconciler) describeUncached(ctx context.Context, name string, kind sch
 	return describe(name, metadata), err
 }
 
+// identities are those of one generation of a host's spec.
+type identities struct {
+	generation int64
+	all        []fleet.Identity
+}
+
+func (i *identities) of(object *infrav1.PowerHost) []fleet.Identity {
+	if i.all == nil || i.generation != object.Generation {
+		*i = identities{object.Generation, fleet.Identities(object)}
+	}
+	return i.all
+}
+
 // observeTwins finds another host that is the same machine, and goes first.
 func (r *Reconciler) observeTwins(ctx context.Context, v *view) (err error) {
-	for _, identity := range fleet.Identities(v.host) {
+	for _, identity := range v.tracker.identities.of(v.host) {
 		twins := &infrav1.PowerHostList{}
 		if err := r.Client.List(ctx, twins, client.MatchingFields{index.HostsByIdentity: identity.Twin}, client.UnsafeDisableDeepCopy); err != nil {
 			return err

@@ -10,8 +10,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
@@ -39,12 +41,11 @@ type tracker struct {
 	// protectingSince is when the Node was first found marked and deletable. policyRefused is set if the cluster refused to mend that.
 	protectingSince time.Time
 	policyRefused   bool
-	// openedFor is the last claim for which the Node was written before the record, and openedVersion what it had then.
-	openedFor     time.Time
-	openedVersion string
-	// written is the record as we last wrote it, until the cache has that.
-	written   *infrav1.PowerHostRecord
-	hadRecord bool
+	// openedFor is the last claim for which the Node was written before the record.
+	openedFor  time.Time
+	written    written
+	identities identities
+	hadRecord  bool
 	// released is set once the provider has let go of a host that had a record.
 	released bool
 	// paused is set while the host was last found paused, and ending while uncached reads had it let go of.
@@ -123,6 +124,14 @@ func (ts *trackers) of(object *infrav1.PowerHost) *tracker {
 		monitor: power.NewMonitor(lifetime, notify), joins: join.NewMonitor(lifetime, notify), reported: reportedIn(&object.Status),
 	}
 	return ts.byHost[key]
+}
+
+// isEcho reports whether a record has changed by nothing but the last write of its host's reconcile.
+func (ts *trackers) isEcho(e event.UpdateEvent) bool {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	t, generation := ts.byHost[client.ObjectKeyFromObject(e.ObjectNew)], e.ObjectNew.GetGeneration()
+	return t != nil && generation == e.ObjectOld.GetGeneration()+1 && generation == t.written.recordGeneration.Load() && !objects.Deleting(e.ObjectNew)
 }
 
 func (ts *trackers) forget(key types.NamespacedName) {

@@ -7,9 +7,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -31,12 +33,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	}
 	via := handler.EnqueueRequestsFromMapFunc
 	return ctrl.NewControllerManagedBy(mgr).
-		WithOptions(r.ControllerOptions()).
-		For(&infrav1.PowerHost{}).
-		Watches(&infrav1.PowerHostRecord{}, &handler.EnqueueRequestForObject{}).
+		WithOptions(r.Controller).
+		For(&infrav1.PowerHost{}, builder.WithPredicates(enqueue.IgnoreStatus)).
+		Watches(&infrav1.PowerHostRecord{}, &handler.EnqueueRequestForObject{},
+			builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return !r.trackers.isEcho(e) }})).
 		Watches(&infrav1.PowerHost{}, via(r.twins), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByMachine))).
-		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine))).
+		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByMachine)),
+			builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, predicate.NewPredicateFuncs(isRemediated)))).
+		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine)), builder.WithPredicates(enqueue.IgnoreStatus)).
 		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, index.HostsBySecret)))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(enqueue.IgnoreStatus)).
@@ -47,6 +51,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 			return nil
 		})).
 		Complete(r)
+}
+
+// isRemediated reports whether a health check has given up a Machine.
+func isRemediated(object client.Object) bool {
+	machine, ok := object.(*clusterv1.Machine)
+	return ok && conditions.IsFalse(machine, clusterv1.MachineOwnerRemediatedCondition)
 }
 
 // hostsBy maps an object to the hosts that an index has under its name. A

@@ -64,7 +64,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return enqueue.Requests(ctx, r.Client, &infrav1.PowerMachineList{}, index.In(object.GetNamespace(), index.PowerMachinesByHost, ""))
 	}
 	return ctrl.NewControllerManagedBy(mgr).
-		WithOptions(r.ControllerOptions()).
+		WithOptions(r.Controller).
 		For(&infrav1.PowerMachine{}).
 		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
 		Watches(&infrav1.PowerHost{}, chooser, builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, predicate.Predicate(predicate.Funcs{UpdateFunc: hasNews})))).

@@ -38,7 +38,7 @@ type Reconciler struct{ reconciler.Base }
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	sameNamespace := r.Debouncer.Debounce(enqueue.SameNamespace(r.Client, &infrav1.PowerMachineTemplateList{}))
 	return ctrl.NewControllerManagedBy(mgr).
-		WithOptions(r.ControllerOptions()).
+		WithOptions(r.Controller).
 		For(&infrav1.PowerMachineTemplate{}).
 		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&infrav1.PowerHostRecord{}, sameNamespace).

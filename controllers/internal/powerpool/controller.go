@@ -78,7 +78,7 @@ func (s *scope) requeueIn(wait time.Duration) {
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
-	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.ControllerOptions()).For(&infrav1.PowerPool{})
+	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.Controller).For(&infrav1.PowerPool{})
 	b = b.WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		r.queue = queue
 		return nil
@@ -171,7 +171,7 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) (requeueAfte
 			}
 		}
 	}
-	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Since(s.pool.DeletionTimestamp.Time) < reconciler.TeardownTimeout {
+	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Now().Before(r.TeardownDeadline(s.pool)) {
 		reconciler.LogDecision(ctx, "keep the finalizer", "its stand-in Nodes are not yet deleted")
 		return s.requeueAfter, err
 	}

@@ -91,7 +91,7 @@ func (r *Reconciler) need(ctx context.Context, t target) (fleet.Need, error) {
 	if ref.Kind != "PowerMachineTemplate" {
 		return fleet.Need{}, reconciler.Because(infrav1.TargetNotSupportedReason, "%s runs on a %s, not on a PowerMachineTemplate.", t, ref.Kind)
 	}
-	template, err := objects.Find[infrav1.PowerMachineTemplate](ctx, r.Client, t.GetNamespace(), ref.Name)
+	template, err := objects.Find[infrav1.PowerMachineTemplate](ctx, r.Client, t.GetNamespace(), ref.Name, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return fleet.Need{}, err
 	}

@@ -2,6 +2,7 @@
 package reconciler
 
 import (
+	"sync"
 	"time"
 
 	"k8s.io/client-go/tools/events"
@@ -13,14 +14,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/secrets"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
 
-// TeardownTimeout is how long a deletion waits for a cluster that does not
+// teardownTimeout is how long a deletion waits for a cluster that does not
 // answer, before it leaves the provider's marks on the Nodes.
-const TeardownTimeout = 90 * time.Second
+const teardownTimeout = 90 * time.Second
 
 // Base is what every reconciler needs.
 type Base struct {
@@ -33,13 +36,29 @@ type Base struct {
 	Clock       clock.PassiveClock
 	WatchFilter string
 	Controller  controller.Options
+
+	// began is when the first reconcile did, and conflicts counts the races that each object has lost in a row.
+	began     func() time.Time
+	conflicts workqueue.TypedRateLimiter[ctrl.Request]
 }
 
-// ControllerOptions cap the back-off after errors: no failure is final.
-func (b Base) ControllerOptions() controller.Options {
-	options := b.Controller
-	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 15*time.Second)
-	return options
+// TeardownDeadline is until when a deleted object waits for its cluster, or zero. Time without a manager does not count.
+func (b Base) TeardownDeadline(object client.Object) time.Time {
+	if !objects.Deleting(object) {
+		return time.Time{}
+	}
+	return power.Latest(object.GetDeletionTimestamp().Time, b.began()).Add(teardownTimeout)
+}
+
+// ForController returns the Base of one more reconciler.
+func (b Base) ForController() Base {
+	b.began, b.conflicts, b.Controller.RateLimiter = sync.OnceValue(b.Clock.Now), backOff(), backOff()
+	return b
+}
+
+// backOff has a cap: no failure is final.
+func backOff() workqueue.TypedRateLimiter[ctrl.Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 15*time.Second)
 }
 
 // Mine reports whether object passes the watch filter.

@@ -14,9 +14,6 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 )
 
-// conflictRetry is how soon to try again after losing a race.
-const conflictRetry = 50 * time.Millisecond
-
 // Phases are what differs between reconcilers, in the order in which they run. Only Normal is required.
 type Phases[S any] struct {
 	// Object is empty, and receives the object of the request. Scope, which leads to it, is handed from phase to phase.
@@ -36,12 +33,14 @@ type Phases[S any] struct {
 
 // Run reconciles the object of a request. A lost race is no error: it is how optimistic locks work.
 func (p Phases[S]) Run(ctx context.Context, b *Base, request ctrl.Request) (ctrl.Result, error) {
+	b.began()
 	requeueAfter, err := p.run(ctx, b, request.NamespacedName)
-	switch {
-	case objects.LostRace(err):
+	if objects.LostRace(err) {
 		LogDecision(ctx, "retry", "a cache was behind", "conflict", err)
-		return ctrl.Result{RequeueAfter: conflictRetry}, nil
-	case err != nil:
+		return ctrl.Result{RequeueAfter: b.conflicts.When(request)}, nil
+	}
+	b.conflicts.Forget(request)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: requeueAfter}, nil

@@ -250,16 +250,37 @@ func TestRestoredHostWaitsForItsRecordAndItsCluster(t *testing.T) {
 	})
 }
 
+func addControlPlaneMachine(s *simulation.Site) (*simulation.Host, *clusterv1.Machine) {
+	h := s.SleepingHost("a", simulation.Unjoined, simulation.KeepNode, simulation.Hardware(func(o *hardware.Options) { o.Labels["node-role.kubernetes.io/control-plane"] = "" }))
+	s.Create(&infrav1.PowerMachine{ObjectMeta: s.Meta("first")})
+	machine := &clusterv1.Machine{ObjectMeta: s.Meta("first"), Spec: clusterv1.MachineSpec{ClusterName: simulation.ClusterName, InfrastructureRef: simulation.InfraRef("PowerMachine", "first")}}
+	machine.Labels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
+	simulation.WithData(&machine.Spec)
+	s.Create(machine)
+	return h, machine
+}
+
+func TestControlPlaneHostIsNotResetWhileItsClusterIsCutOff(t *testing.T) {
+	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+		s.SetBootstrap(secretToken, "join")
+		h, machine := addControlPlaneMachine(s)
+		s.WaitFor("the join to begin", func() bool { return h.Record().Membership != nil })
+		s.CutOff()
+		s.Eventually(h.Joined).Should(BeTrue())
+		s.Delete(machine)
+		time.Sleep(time.Hour)
+		s.Expect(joinsAndResets(h)).To(Equal([]int{1, 0}))
+
+		s.Reconnect()
+		s.Eventually(joinsAndResets).WithArguments(h).Should(Equal([]int{1, 1}))
+	})
+}
+
 func TestControlPlaneHostIsResetOnReleaseAndOnlyByItsMachinesDeletion(t *testing.T) {
 	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
 		s.SetBootstrap(secretToken, "join")
 		member := s.SleepingHost("member", simulation.Priority(9))
-		h := s.SleepingHost("a", simulation.Unjoined, simulation.KeepNode, simulation.Hardware(func(o *hardware.Options) { o.Labels["node-role.kubernetes.io/control-plane"] = "" }))
-		s.Create(&infrav1.PowerMachine{ObjectMeta: s.Meta("first")})
-		machine := &clusterv1.Machine{ObjectMeta: s.Meta("first"), Spec: clusterv1.MachineSpec{ClusterName: simulation.ClusterName, InfrastructureRef: simulation.InfraRef("PowerMachine", "first")}}
-		machine.Labels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
-		simulation.WithData(&machine.Spec)
-		s.Create(machine)
+		h, machine := addControlPlaneMachine(s)
 		s.WaitRunning(1)
 		s.Expect(member.Boots()).To(BeZero())
 

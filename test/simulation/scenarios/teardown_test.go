@@ -216,3 +216,38 @@ func TestTheUsersDrainTimeoutWaivesTheDrain(t *testing.T) {
 		s.WaitRunning(0)
 	})
 }
+
+func TestClaimedHostThatIsDeletedInAnOutageKeepsItsNode(t *testing.T) {
+	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+		h := s.ClaimedHost()
+		node, machine := h.Node(), s.Machines()[0]
+		s.CutOff()
+		s.Scale(0)
+		time.Sleep(time.Minute)
+		s.Delete(h.Ref())
+		time.Sleep(time.Hour)
+		s.Expect(h.Ready()).To(simulation.Says("False/Releasing", "Waiting for the cluster to answer", machine.Name))
+
+		s.Reconnect()
+		s.WaitGone(&machine)
+		s.WaitGone(h.Ref())
+		s.Expect(h.Node()).To(HaveField("UID", node.UID))
+		expectUntouched(s, []*simulation.Host{h}, nil)
+	})
+}
+
+func TestTimeWithoutAManagerDoesNotCountAgainstATeardown(t *testing.T) {
+	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+		h := s.UsedHost()
+		s.Eventually(h.Node).Should(BeNil())
+		s.KillManager()
+		s.Delete(h.Ref())
+		s.CutOff()
+		time.Sleep(time.Hour)
+		s.StartManager()
+		time.Sleep(30 * time.Second)
+		s.Reconnect()
+		s.WaitGone(h.Ref())
+		s.Expect(h.Marks()).To(Equal(marksLeftOnADeadNode))
+	})
+}
