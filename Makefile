@@ -14,7 +14,7 @@ BENCH_FLAGS ?=## Flags for make bench, such as -stages=single. -help lists them.
 VULN_DB ?= https://vuln.go.dev## The Go vulnerability database: a URL, or file:// and a folder of OSV files.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
 SEED ?= 1## What the schedule of faults of make chaos and make test-chaos is made from, and the first seed of make simulate.
-CYCLES ?= 2000## How many power cycles make chaos and make simulate run.
+CYCLES ?= 3000## How many power cycles make chaos and make simulate run.
 POOL_SIZE ?= 4## How many hosts of each of its ten models make chaos has.
 MANAGER ?=## Another manager for make chaos and make test-chaos, such as bin/manager-race, which make builds.
 KUBE_BIN_DIR ?=## Take kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from here.
@@ -92,7 +92,7 @@ test-chaos: lab $(MANAGER) ## Strike with each fault once, and show that the che
 
 .PHONY: simulate
 simulate: need-go ## Hold the promises through random histories in virtual time, on every core.
-	CGO_ENABLED=0 go test -v -count=1 -timeout 0 -run TestPromisesHoldInRandomHistories ./test/simulation -seed '$(SEED)' -cycles '$(CYCLES)'
+	go test -v -vet=off -count=1 -timeout 0 -run TestPromisesHoldInRandomHistories ./test/simulation -seed '$(SEED)' -cycles '$(CYCLES)'
 
 .PHONY: chaos
 chaos: lab $(MANAGER) ## Hold the promises through thousands of power cycles amid faults.
@@ -102,7 +102,7 @@ chaos: lab $(MANAGER) ## Hold the promises through thousands of power cycles ami
 # The detector needs cgo, and so a C compiler and a build of every dependency of its own.
 .PHONY: test-race
 test-race: need-go ## Run the unit tests of the concurrent packages under the race detector.
-	CGO_ENABLED=1 $(GO_TEST) -race ./controllers/... ./internal/power/... ./internal/fleet ./internal/join ./internal/load ./internal/metrics
+	CGO_ENABLED=1 $(GO_TEST) -race ./controllers/... ./internal/power/... ./internal/fleet ./internal/join ./internal/load ./internal/metrics ./internal/workload
 
 .PHONY: bench
 bench: lab ## Measure the provider against a baseline, with up to 1,000 simulated hosts.

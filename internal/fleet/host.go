@@ -53,7 +53,9 @@ func (h Host) Availability() *infrav1.Availability {
 // Released reports whether a host that is out of scope has been let go of, or was never taken up.
 func (h Host) Released() bool {
 	obstacle := ptr.Deref(h.Availability(), infrav1.Availability{}).Obstacle
-	return h.Record == nil || obstacle == infrav1.ReleasedReason || obstacle == infrav1.ClusterNotFoundReason
+	// A missing control plane has the same reason, and the marks can then still be taken off.
+	gone := obstacle == infrav1.ClusterNotFoundReason && h.Claim() == nil && h.Record.Spec.ManagedSince.IsZero()
+	return h.Record == nil || obstacle == infrav1.ReleasedReason || gone
 }
 
 // Membership returns the join that the provider has made, or nil.

@@ -125,6 +125,8 @@ func (f *facts) plugFault() *power.Fault {
 
 func (f *facts) describeAsleep(g goal) *Verdict {
 	switch shutdown := f.record.Shutdown; {
+	case f.alive:
+		return yes(infrav1.StoppingReason, "The kubelet is back, but the request to sleep may still take effect. The host counts as awake once spec.timeouts.shutdownSeconds has passed since.")
 	case g.aim == beAwake && f.Methods.Plug:
 		return yes(infrav1.WakingReason, "The plug is switched off and on once the host is known to be down, which takes up to spec.timeouts.shutdownSeconds.")
 	case f.member.ResetRequested && f.Mode == infrav1.ModeAlwaysOff:

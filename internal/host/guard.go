@@ -18,7 +18,7 @@ type hazard struct {
 
 var hazards = []hazard{
 	{name: "drain the Node", scaleDown: true, in: func(f *facts, s *Step) bool {
-		return s.Record.State == infrav1.StateDraining && f.Record.State != infrav1.StateDraining && s.Node.Marks.Cordoned && !f.clusterAPIDrains()
+		return s.Record.State == infrav1.StateDraining && f.Record.State != infrav1.StateDraining && !f.clusterAPIDrains()
 	}},
 	{name: "evict pods or shut the host down", scaleDown: true, in: func(_ *facts, s *Step) bool { return s.Needs.Pods || s.Orders.Sleep != nil }},
 	{name: "cut the plug", in: func(_ *facts, s *Step) bool { return s.Orders.CutPlug }},

@@ -39,7 +39,7 @@ func fleets(ctx context.Context, s settings, r *report) error {
 			return err
 		}
 		used, err := w.manager.Usage()
-		r.add(fmt.Sprintf("Peak RSS, %d hosts", s.large), fmt.Sprintf("%d MiB", used.PeakMemory>>20), "under 250 MiB", used.PeakMemory < 250<<20)
+		r.add(fmt.Sprintf("Peak RSS, %d hosts", s.large), fmt.Sprintf("%d MiB", used.PeakMemory>>20), "180 MiB", used.PeakMemory>>20 <= 180)
 		return err
 	})
 	if err != nil {

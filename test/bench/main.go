@@ -20,15 +20,16 @@ import (
 
 // settings are the sizes of a run.
 type settings struct {
-	rounds, burst, small, large, hanging int
-	settle, rest                         time.Duration
-	profiles                             string
+	rounds, runs, burst, small, large, hanging int
+	settle, rest                               time.Duration
+	profiles                                   string
 }
 
 func main() {
 	var s settings
 	stages := flag.String("stages", "single,burst,hanging,fleet", "The stages to run.")
 	flag.IntVar(&s.rounds, "rounds", 20, "Power cycles of each kind of host in the stage single.")
+	flag.IntVar(&s.runs, "runs", 5, "How often the stage burst scales up and down.")
 	flag.IntVar(&s.burst, "burst", 200, "Hosts in the stage burst.")
 	flag.IntVar(&s.hanging, "hanging", 50, "Hosts in the stage hanging.")
 	flag.IntVar(&s.small, "small", 100, "Hosts of the small fleet.")

@@ -22,11 +22,13 @@ func TestInfrastructureWaitsForItsHostsOnlyIfTheyAreBeingLetGoOf(t *testing.T) {
 	for name, test := range map[string]struct {
 		namespace, cluster *metav1.Time
 		obstacle           string
+		claim              *infrav1.Claim
 		want               int
 	}{
 		"deleted alone":    {},
 		"with its Cluster": {cluster: &now, obstacle: infrav1.ReleasingReason, want: 1},
 		"with its namespace, before the host knows": {namespace: &now, want: 1},
+		"with a claim, and without a control plane": {namespace: &now, obstacle: infrav1.ClusterNotFoundReason, claim: &infrav1.Claim{}, want: 1},
 		"once the host is released":                 {namespace: &now, obstacle: infrav1.ReleasedReason},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -34,7 +36,7 @@ func TestInfrastructureWaitsForItsHostsOnlyIfTheyAreBeingLetGoOf(t *testing.T) {
 			stored := fake.NewClientBuilder().WithScheme(scheme).WithObjects(
 				&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "lab", DeletionTimestamp: test.namespace, Finalizers: []string{"kubernetes"}}},
 				&infrav1.PowerHost{ObjectMeta: host, Spec: infrav1.PowerHostSpec{ClusterName: "home"}},
-				&infrav1.PowerHostRecord{ObjectMeta: host, Spec: infrav1.PowerHostRecordSpec{Availability: &infrav1.Availability{Obstacle: test.obstacle}}},
+				&infrav1.PowerHostRecord{ObjectMeta: host, Spec: infrav1.PowerHostRecordSpec{Claim: test.claim, Availability: &infrav1.Availability{Obstacle: test.obstacle}}},
 			).Build()
 			s := &scope{
 				Base:    new(reconciler.Base{Client: stored, Uncached: stored, Clock: clock.RealClock{}}.ForController()),

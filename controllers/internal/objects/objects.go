@@ -4,7 +4,9 @@ package objects
 import (
 	"context"
 	"fmt"
+	"reflect"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kerrors "k8s.io/apimachinery/pkg/util/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,3 +36,9 @@ func LostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.Is
 // IgnoreGone drops the errors of patching an object that has just gone, which
 // Cluster API's helpers return in an aggregate.
 func IgnoreGone(err error) error { return kerrors.FilterOut(err, apierrors.IsNotFound) }
+
+// Equal reports whether a write of one value over the other would change nothing.
+func Equal[T any](a, b T) bool {
+	// The first comparison is much quicker, and nearly always enough.
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
+}

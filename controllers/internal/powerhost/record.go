@@ -3,9 +3,7 @@ package powerhost
 import (
 	"context"
 	"fmt"
-	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -83,6 +81,5 @@ func worthWriting(stored, record *infrav1.PowerHostRecord) bool {
 			record.Spec.Ties = stored.Spec.Ties
 		}
 	}
-	// The first comparison is much quicker, and nearly always enough.
-	return !reflect.DeepEqual(stored, record) && !equality.Semantic.DeepEqual(stored, record)
+	return !objects.Equal(stored, record)
 }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"reflect"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
@@ -33,7 +32,7 @@ const (
 func (r *Reconciler) report(ctx context.Context, v *view, step *host.Step) error {
 	t, status := v.tracker, describeStatus(v, step)
 	r.announce(ctx, v, step, status)
-	if reflect.DeepEqual(&v.host.Status, status) || equality.Semantic.DeepEqual(&v.host.Status, status) {
+	if objects.Equal(&v.host.Status, status) {
 		t.unreportedSince = time.Time{}
 		return nil
 	}
@@ -152,7 +151,7 @@ func reportPower(status *infrav1.PowerStatus, observed *host.Snapshot, record *i
 func (r *Reconciler) reportError(ctx context.Context, t *tracker, object *infrav1.PowerHost, err error) error {
 	changed := object.DeepCopy()
 	setVerdict(changed, clusterv1.ReadyCondition, failed(clusterv1.InternalErrorReason, err))
-	if equality.Semantic.DeepEqual(object.Status, changed.Status) {
+	if objects.Equal(object.Status, changed.Status) {
 		return nil
 	}
 	return r.writeStatus(ctx, t, object, &changed.Status)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -97,7 +96,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope) error {
 		reconciler.SetCondition(powerMachine, clusterv1.ReadyCondition, false, s.reason, s.message)
 	}
 	reconciler.LogDecision(ctx, "set Ready", cmp.Or(s.reason, clusterv1.ReadyReason), "message", s.message, "PowerHost", status.HostName)
-	if equality.Semantic.DeepEqual(before.Status, *status) {
+	if objects.Equal(before.Status, *status) {
 		return nil
 	}
 	if wait := s.quietFor(before, r.Clock.Now()); wait > 0 {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -20,6 +19,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
@@ -93,7 +93,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, template *infrav1.Powe
 	}
 
 	reconciler.LogDecision(ctx, "publish the capacity", conditions.GetReason(template, infrav1.CapacityKnownCondition), "capacity", shape.Capacity, "differences", shape.Differences)
-	if equality.Semantic.DeepEqual(before.Status, template.Status) {
+	if objects.Equal(before.Status, template.Status) {
 		return 0, nil
 	}
 	err = r.Client.Status().Patch(ctx, template, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -84,15 +83,15 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return nil
 	}))
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
-	for _, kind := range []client.Object{
-		&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{},
-	} {
+	for _, kind := range []client.Object{&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
+	}
+	for _, kind := range []client.Object{&infrav1.PowerHost{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}} {
+		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(enqueue.IgnoreStatus))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
-	b = b.Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(enqueue.IgnoreStatus))
 	b = b.Watches(&clusterv1.Machine{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b = b.Watches(&clusterv1.Cluster{}, sameNamespace, builder.WithPredicates(predicates.ClusterControlPlaneInitialized(mgr.GetScheme(), mgr.GetLogger())))
 	// Only of a temporary Machine does the status matter.
@@ -137,7 +136,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfte
 	if works {
 		reconciler.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
 	}
-	if !equality.Semantic.DeepEqual(before.Status, powerPool.Status) {
+	if !objects.Equal(before.Status, powerPool.Status) {
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
 	}
 	return s.requeueAfter, err

@@ -3,7 +3,6 @@ package reconciler
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -15,7 +14,7 @@ import (
 func (b Base) Change(ctx context.Context, object client.Object, edit func()) error {
 	before, _ := object.DeepCopyObject().(client.Object)
 	edit()
-	if equality.Semantic.DeepEqual(before, object) {
+	if objects.Equal(before, object) {
 		return nil
 	}
 	return b.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
