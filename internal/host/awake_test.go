@@ -11,7 +11,7 @@ import (
 )
 
 func TestHostIsSteadyOnlyWhileNothingWaitsForABeat(t *testing.T) {
-	g, host := NewWithT(t), serving(time.Hour)
+	g, host := NewWithT(t), serving()
 	step := Next(host, noon)
 	g.Expect(step).To(And(HaveField("Steady", true), HaveField("RequeueAt", noon.Add(resyncPeriod))))
 	for name, spoil := range map[string]func(*Snapshot){
@@ -30,7 +30,7 @@ func TestHostIsSteadyOnlyWhileNothingWaitsForABeat(t *testing.T) {
 		},
 		"a pause": func(h *Snapshot) { h.Surroundings.Host.Paused = true },
 	} {
-		host := serving(time.Hour)
+		host := serving()
 		spoil(&host)
 		step := Next(host, noon)
 		g.Expect(step.Steady).To(BeFalse(), name)
@@ -52,7 +52,7 @@ func TestHostIsAskedOnlyAsOftenAsADecisionNeeds(t *testing.T) {
 		host            Snapshot
 		address, device power.Pace
 	}{
-		"it serves":                    {serving(time.Hour), power.Never, power.Never},
+		"it serves":                    {serving(), power.Never, power.Never},
 		"it sleeps":                    {without(asleepFor(time.Hour), func(*Snapshot) {}), power.Fading, power.Fading},
 		"its plug hangs on the answer": {without(asleepFor(time.Hour), func(h *Snapshot) { h.Methods.Plug = true }), power.Steady, power.Fading},
 		"it wakes":                     {wakingFor(time.Second), power.Steady, power.Steady},

@@ -29,7 +29,7 @@ func draining(f *facts, g goal) move {
 	case f.objection(beforeRequest) != nil:
 		return order(f.objection(beforeRequest).needs)
 	}
-	return move{cause: passedGate, edit: f.recordRequest}
+	return move{cause: gateIsOpen, edit: f.recordRequest}
 }
 
 // clusterAPIDrains reports whether the host's Machine is being deleted, and has not been given back yet.

@@ -34,7 +34,7 @@ const (
 	machineDrains     cause = "Cluster API is draining its Machine"
 	calledOff         cause = "it is no longer to sleep"
 	usedElsewhere     cause = "it has power, and its kubelet is gone"
-	passedGate        cause = "it has passed the gate"
+	gateIsOpen        cause = "it has passed the gate"
 	vetoed            cause = "it has refused to sleep"
 	restarted         cause = "someone has restarted it"
 	confirmedOff      cause = "its shutdown is confirmed"
@@ -80,7 +80,7 @@ var states = map[infrav1.HostState]state{
 		usedElsewhere: infrav1.StateAwake,
 		restarted:     infrav1.StateAwake,
 		calledOff:     infrav1.StateAwake,
-		passedGate:    infrav1.StateStopping,
+		gateIsOpen:    infrav1.StateStopping,
 	}},
 	infrav1.StateStopping: {stopping, map[cause]infrav1.HostState{
 		confirmedOff: infrav1.StateAsleep,

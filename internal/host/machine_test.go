@@ -171,7 +171,7 @@ func TestDecisionChangesNothingThatItIsGiven(t *testing.T) {
 }
 
 func TestOneFaultHidesNoOther(t *testing.T) {
-	host := serving(time.Hour)
+	host := serving()
 	host.ConfigurationFault, host.Node.Ready, host.HasResetAnnotation = power.Faultf(infrav1.SecretNotFoundReason, "No Secret."), false, true
 	NewWithT(t).Expect(Next(host, noon).Conditions).To(And(
 		HaveField("Ready", Equal(*no(infrav1.SecretNotFoundReason, "No Secret."))),

@@ -27,9 +27,9 @@ func putToSleep(since time.Duration) Snapshot {
 	return host
 }
 
-// serving is a host that has been awake for a Machine for this long.
-func serving(since time.Duration) Snapshot {
-	host := drained()
+// serving is a host that has been awake for a Machine for an hour.
+func serving() Snapshot {
+	host, since := drained(), time.Hour
 	host.Claim, host.Record.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, Since: ago(since)}
 	host.Record.State, host.Record.StateSince = infrav1.StateAwake, ago(since)
 	return host
@@ -112,7 +112,7 @@ func TestSavingsAreWrittenOnlyWhenASleepEndsOrItsWattsChange(t *testing.T) {
 
 func TestOnlyASettledAndClearlyLowerReadingIsKept(t *testing.T) {
 	g := NewWithT(t)
-	host := serving(time.Hour)
+	host := serving()
 	host.Record.Draw.Awake = readings("1", "2", "3", "4", "5")
 	read := func(reading float64, since time.Duration) []float64 {
 		metered(&host, reading, since)

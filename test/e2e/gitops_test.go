@@ -11,6 +11,7 @@ import (
 )
 
 func TestAdoptedPoolIsAllGreenAndApplyingItAgainSwitchesNothing(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		pool := s.adopt(workers, s.addHosts("host", 3, rack.HostOptions{}))
 		s.step("clusterctl describe, with every host awake", s.awaitAllGreen)

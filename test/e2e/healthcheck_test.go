@@ -11,6 +11,7 @@ import (
 )
 
 func TestHealthCheckReplacesAHostThatDied(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		pool := s.adopt(workers, s.addHosts("host", 3, rack.HostOptions{}), "UNHEALTHY_TIMEOUT_SECONDS=20")
 		pool.scale(2)

@@ -21,6 +21,7 @@ import (
 const noteBootstrap = `{"preKubeadmCommands":["echo ran >>/var/log/bootstrap.log"]}`
 
 func TestJoinOnceAndWakeEverAfter(t *testing.T) {
+	skipIfShort(t)
 	onKubeadmSite(t, func(s *site) {
 		hosts := s.addHosts("host", 5, rack.HostOptions{Unjoined: true})
 		// The last stays on, as one that has just been installed.

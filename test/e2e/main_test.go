@@ -16,7 +16,7 @@ import (
 // patience allows for a small machine that runs several racks, and a compiler too.
 const patience = 3 * time.Minute
 
-// skipIfShort is for the tests that build a second control plane or cycle a virtual host often, which is most of what the suite costs.
+// skipIfShort leaves a short run with a new user's path, the pod network and one real operating system.
 func skipIfShort(t *testing.T) {
 	t.Helper()
 	if testing.Short() {

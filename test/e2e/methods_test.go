@@ -64,6 +64,7 @@ func methodCases() []*methodCase {
 
 // The pools share a rack and run side by side, since most of a cycle is waiting.
 func TestMethodsCycleHostsByIPMINodePodAndSuspend(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		cases := methodCases()
 		agents := s.allowNodePods()

@@ -32,6 +32,7 @@ spec:
 
 // The other tests prove nothing unless the rack behaves like hardware, and must not run unless it is harmless.
 func TestRackBehavesLikeHardware(t *testing.T) {
+	skipIfShort(t)
 	sandbox.Run(t, func(box sandbox.Sandbox) {
 		r := rack.New(t, box)
 		cluster := r.StartCluster(rack.ClusterOptions{Name: "home", Timing: rack.BriskTiming})

@@ -17,6 +17,7 @@ import (
 )
 
 func TestRelayWakesAnotherLANAndTheLastOneStaysAwake(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		agents := s.allowNodePods()
 		hosts := s.addHosts("far", 2, rack.HostOptions{LAN: rack.FarLAN, Images: []rack.Image{rack.ProviderImage}})

@@ -13,6 +13,7 @@ import (
 
 // The two share a rack to spare the processors.
 func TestRollingUpdateCompletesAndThePoolThenFollowsLoad(t *testing.T) {
+	skipIfShort(t)
 	sandbox.StartEarly(t)
 	onSite(t, func(s *site) {
 		hosts := s.addHosts("host", 3, rack.HostOptions{Memory: hostMemory})

@@ -17,6 +17,7 @@ import (
 )
 
 func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
+	skipIfShort(t)
 	onSite(t, func(s *site) {
 		hosts := s.addHosts("host", 4, rack.HostOptions{})
 		busy, kept, deleted, left := hosts[0], hosts[1], hosts[2], hosts[3]

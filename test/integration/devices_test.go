@@ -45,14 +45,7 @@ func only(methods ...infrav1.PowerMethod) hostOption {
 	})
 }
 
-var (
-	nodePod  = spec(func(s *infrav1.PowerHostSpec) { s.Power.NodePod = &infrav1.NodePod{} })
-	forceOff = spec(func(s *infrav1.PowerHostSpec) { s.Power.ForceOff = infrav1.ForceOffAfterTimeout })
-)
-
-func sleepState(state infrav1.SleepState) hostOption {
-	return spec(func(s *infrav1.PowerHostSpec) { s.SleepState = state })
-}
+var nodePod = spec(func(s *infrav1.PowerHostSpec) { s.Power.NodePod = &infrav1.NodePod{} })
 
 func relayedBy(selector map[string]string) hostOption {
 	return spec(func(s *infrav1.PowerHostSpec) {
@@ -84,7 +77,8 @@ func (h *host) addRedfish(machine chassis.Chassis) *redfishbmc.BMC {
 // withRedfish returns a host with a BMC, which is not enrolled yet.
 func (s *site) withRedfish(name string, options ...hostOption) (*host, *redfishbmc.BMC) {
 	h := s.newHost(name, options...)
-	return h, h.addRedfish(h.Host)
+	bmc := h.addRedfish(h.Host)
+	return h, bmc
 }
 
 func (h *host) addIPMI(machine chassis.Chassis) *ipmibmc.BMC {

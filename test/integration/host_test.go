@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/simhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
@@ -39,7 +38,6 @@ type hostOption struct {
 func hardware(edit func(*sim.Options)) hostOption       { return hostOption{hardware: edit} }
 func spec(edit func(*infrav1.PowerHostSpec)) hostOption { return hostOption{spec: edit} }
 
-func priority(n int32) hostOption { return spec(func(s *infrav1.PowerHostSpec) { s.Priority = &n }) }
 func mode(m infrav1.HostMode) hostOption {
 	return spec(func(s *infrav1.PowerHostSpec) { s.Mode = m })
 }
@@ -48,13 +46,6 @@ func idleSeconds(n int32) hostOption {
 }
 func wakeSeconds(n int32) hostOption {
 	return spec(func(s *infrav1.PowerHostSpec) { s.Timeouts.WakeSeconds = n })
-}
-func shutdownSeconds(n int32) hostOption {
-	return spec(func(s *infrav1.PowerHostSpec) { s.Timeouts.ShutdownSeconds = n })
-}
-func bootTime(d time.Duration) hostOption { return hardware(func(o *sim.Options) { o.BootTime = d }) }
-func shutdownTime(d time.Duration) hostOption {
-	return hardware(func(o *sim.Options) { o.ShutdownTime = d })
 }
 
 var keepNode = spec(func(s *infrav1.PowerHostSpec) { s.NodePolicy = infrav1.NodePolicyKeep })
@@ -121,17 +112,6 @@ func (s *site) claimedHost(options ...hostOption) *host {
 	return h
 }
 
-// usedHost returns a host that has had a Machine and sleeps again.
-func (s *site) usedHost(options ...hostOption) *host {
-	s.t.Helper()
-	h := s.claimedHost(options...)
-	s.scale(0)
-	s.waitRunning(0)
-	h.waitAsleep()
-	s.Eventually(h.machineName).Should(BeEmpty())
-	return h
-}
-
 func (h *host) enrol() *host {
 	h.site.t.Helper()
 	h.site.create(h.object.DeepCopy())
@@ -172,13 +152,6 @@ func (h *host) editNode(edit func(*corev1.Node)) {
 	h.site.change(node, func() { edit(node) })
 }
 
-// deleteNode deletes the Node as a person, whom the checker does not judge.
-func (h *host) deleteNode() {
-	h.site.t.Helper()
-	h.editNode(checker.Doom)
-	h.site.delete(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.Name()}})
-}
-
 func (h *host) status() infrav1.PowerHostStatus {
 	if object := get[infrav1.PowerHost](h.site, h.site.name, h.object.Name); object != nil {
 		return object.Status
@@ -200,7 +173,6 @@ func (h *host) claimable() string        { return describe(h.status().Conditions
 func (h *host) node() *corev1.Node       { return get[corev1.Node](h.site, "", h.Name()) }
 func (h *host) shutdowns() int           { return h.Stats().Shutdowns }
 func (h *host) boots() int               { return h.Stats().Boots }
-func (h *host) packets() int             { return h.Stats().MagicPackets }
 
 func (h *host) nodeReady() bool {
 	node := h.node()
@@ -305,4 +277,18 @@ func (s *site) powered() []string {
 		}
 	}
 	return names
+}
+
+var gpuTaint = corev1.Taint{Key: "example.com/gpu", Value: "yes", Effect: corev1.TaintEffectPreferNoSchedule}
+
+// decorate puts on a Node what a person would.
+func decorate(node *corev1.Node) {
+	metav1.SetMetaDataLabel(&node.ObjectMeta, "example.com/shelf", "top")
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, "example.com/owner", "lab")
+	node.Spec.Taints = append(node.Spec.Taints, gpuTaint)
+}
+
+func decorated(node *corev1.Node) bool {
+	return node != nil && node.Labels["example.com/shelf"] == "top" && node.Annotations["example.com/owner"] == "lab" &&
+		slices.Contains(node.Spec.Taints, gpuTaint)
 }

@@ -97,3 +97,13 @@ spec: {template: `+standInDone+`}
 	s.waitRunning(1)
 	s.Eventually(h.status).Should(HaveField("Kubelet.Version", "v1.34.4"))
 }
+
+// joinToken must never show up in a log, an Event or a status.
+const joinToken = "q7w2e9.r4t6y8u1i3o5p7a9"
+
+var unjoined = hostOption{
+	hardware: func(o *sim.Options) { o.Unjoined, o.JoinTime = true, 2*time.Second },
+	spec:     func(s *infrav1.PowerHostSpec) { s.ClusterName, s.Join = "", &infrav1.Join{} },
+}
+
+func (h *host) joinsAndResets() []int { return []int{h.Stats().Joins, h.Stats().Resets} }

@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -240,12 +239,6 @@ func (s *site) machines() []clusterv1.Machine {
 	return list.Items
 }
 
-func (s *site) powerMachines() []infrav1.PowerMachine {
-	list := &infrav1.PowerMachineList{}
-	s.Expect(cached.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
-	return list.Items
-}
-
 // waitRunning waits until there are exactly n Machines, all Running.
 func (s *site) waitRunning(n int) {
 	s.t.Helper()
@@ -256,15 +249,6 @@ func (s *site) waitRunning(n int) {
 		}
 		return phases
 	}).Should(Equal(slices.Repeat([]string{"Running"}, n)))
-}
-
-// machineReadiness returns the Ready condition of each PowerMachine.
-func (s *site) machineReadiness() []string {
-	var all []string
-	for _, powerMachine := range s.powerMachines() {
-		all = append(all, describe(powerMachine.Status.Conditions, clusterv1.ReadyCondition))
-	}
-	return all
 }
 
 // describe returns a condition as "Status/Reason: message".
@@ -283,29 +267,4 @@ func says(statusAndReason string, parts ...string) gomegatypes.GomegaMatcher {
 		matchers = append(matchers, ContainSubstring(part))
 	}
 	return And(matchers...)
-}
-
-// eventsOf returns the provider's Events about an object, oldest first.
-func (s *site) eventsOf(name string) []eventsv1.Event {
-	list := &eventsv1.EventList{}
-	s.Expect(admin.List(s.ctx, list, client.InNamespace(s.name))).To(Succeed())
-	slices.SortStableFunc(list.Items, func(a, b eventsv1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
-	return slices.DeleteFunc(list.Items, func(e eventsv1.Event) bool { return e.Regarding.Name != name || e.ReportingController != "powerhost" })
-}
-
-// events returns their reasons.
-func (s *site) events(name string) []string {
-	var reasons []string
-	for _, item := range s.eventsOf(name) {
-		reasons = append(reasons, item.Reason)
-	}
-	return reasons
-}
-
-// eventTime returns when the first Event with this reason was recorded.
-func (s *site) eventTime(name, reason string) time.Time {
-	all := s.eventsOf(name)
-	i := slices.IndexFunc(all, func(e eventsv1.Event) bool { return e.Reason == reason })
-	s.Expect(i).NotTo(Equal(-1), "%s has no Event %s", name, reason)
-	return all[i].EventTime.Time
 }

@@ -60,3 +60,6 @@ func TestDeletingTheNamespaceSwitchesNothingOffAndPutsASleepersNodeBack(t *testi
 	}
 	s.Eventually(asleep.marks).Should(BeEmpty())
 }
+
+// marksOfSleep are what keeps a dead Node that the provider has let go of from halting the autoscaler.
+var marksOfSleep = []string{"ToBeDeletedByClusterAutoscaler", "node.kubernetes.io/exclude-disruption", "Suspended"}

@@ -72,7 +72,7 @@ func serveHistories(t *testing.T) {
 
 func employWorker(t *testing.T, total *tally) {
 	t.Helper()
-	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-manager-log="+strconv.FormatBool(*verbose)) //nolint:gosec // It is this test.
+	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-manager-log="+strconv.FormatBool(*verbose))
 	worker.Env = append(os.Environ(), workerVariable+"=1", "GOMAXPROCS=1", "GOGC=800")
 	var said bytes.Buffer
 	answers, answersEnd, pipeErr := os.Pipe()
@@ -85,7 +85,8 @@ func employWorker(t *testing.T, total *tally) {
 	defer answers.Close()
 
 	var seed uint64
-	for outcomes, more := json.NewDecoder(answers), true; !t.Failed(); {
+	for outcomes := json.NewDecoder(answers); !t.Failed(); {
+		var more bool
 		if seed, more = total.take(seed); !more {
 			break
 		}

@@ -39,7 +39,7 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, fai
 	case overdue && failure != nil && step.Node.Action == host.RestoreNode && step.Record.Claim == nil:
 		r.Warn(ctx, v.host, infrav1.NodeUpdateFailedReason, fmt.Sprintf("Node %s was not put back (%v). %s", name, failure, startsBare))
 	case !overdue, failure != nil, v.workload != nil:
-		return false, nil
+		return false, failure
 	case remembered != nil && !remembered.AbsentSince.IsZero():
 		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s was not put back. %s", name, startsBare))
 	default:

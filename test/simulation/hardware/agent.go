@@ -51,12 +51,12 @@ func (h *Host) runAgent(c *container) {
 	c.end = exit(fault != nil, string(result.Encode()))
 }
 
-func (h *Host) sleepByAgent(o order) (warning string, fault *power.Fault) {
-	if fault = h.objection(o); fault != nil {
+func (h *Host) sleepByAgent(o order) (warning string, _ *power.Fault) {
+	if fault := h.objection(o); fault != nil {
 		return "", fault
 	}
 	warning = h.arm(o)
-	if fault = h.command(o.state(), infrav1.MethodNodePod); fault != nil {
+	if fault := h.command(o.state(), infrav1.MethodNodePod); fault != nil {
 		return "", fault
 	}
 	headStart := agentHeadStart

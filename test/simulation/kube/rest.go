@@ -95,7 +95,7 @@ func (t transport) serve(r *http.Request) (any, error) {
 	case q.query.Has("sendInitialEvents"):
 		return nil, apierrors.NewBadRequest("sendInitialEvents is not simulated")
 	case q.query.Has("watch"):
-		verb, do = "watch", func(*Store) (any, error) { return t.process.watches.open(r.Context(), t.link, q), nil }
+		verb, do = "watch", func(*Store) (any, error) { return t.process.watches.open(r.Context(), t.link, q), nil } //nolint:unparam // The other verbs can fail.
 	case q.key.Name == "":
 		verb, do = "list", q.list
 	}

@@ -132,7 +132,7 @@ func TestNodeOfASleepingHostIsPutBackBeforeTheHostIsLetGoOf(t *testing.T) {
 		"Cluster": func(s *simulation.Site, _ *simulation.Host) client.Object {
 			return &clusterv1.Cluster{ObjectMeta: s.Meta(simulation.ClusterName)}
 		},
-		"namespace": func(s *simulation.Site, _ *simulation.Host) client.Object {
+		"namespace": func(_ *simulation.Site, _ *simulation.Host) client.Object {
 			return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: simulation.Namespace}}
 		},
 	} {
