@@ -56,7 +56,7 @@ type Host struct {
 }
 
 type hardware struct {
-	// watched is unset for a PowerHost that stands for no machine of its own.
+	// watched is unset for a PowerHost that stands for no machine of its own, or whose Node cannot be seen.
 	watched bool
 	state   State
 	// running is when its kubelet ran and had a way to the API server.
@@ -98,6 +98,13 @@ func (c *Checker) AddHost(name string) *Host {
 	h := &Host{checker: c, name: name, hardware: hardware{watched: true, state: Off, asleep: spans{{start: longAgo}}}, view: view{record: noRecord}}
 	c.hosts, c.byName[name], c.byNode[name] = append(c.hosts, h), h, h
 	return h
+}
+
+// InAnotherCluster says that the checker sees nothing of the host's Node and pods.
+func (h *Host) InAnotherCluster() {
+	h.checker.mu.Lock()
+	defer h.checker.unlock()
+	h.watched = false
 }
 
 // Changed tells the machine's state, and whether a kubelet runs that has a way to the API server.

@@ -110,7 +110,8 @@ func (c *Checker) storePowerMachine(after *infrav1.PowerMachine, ch Change) {
 	if !deleting(after) {
 		c.checkConditions(after.Status.HostName, "PowerMachine", after.Status.Conditions, ch.At)
 	}
-	if provisioned(before) || !provisioned(after) {
+	// One that appears with a provider ID has been restored.
+	if provisioned(before) || !provisioned(after) || (before.Name == "" && after.Spec.ProviderID != "") {
 		return
 	}
 

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,7 +69,8 @@ func (c *Checker) checkRange(h *Host, node *corev1.Node, ch Change) {
 		return
 	}
 	has := node.Spec.PodCIDR
-	if announced := node.Annotations[announcedKey]; announced != "" && announced != has {
+	// What the real flannel has written is JSON, and names no range.
+	if announced := node.Annotations[announcedKey]; announced != "" && announced != has && (has == "" || !json.Valid([]byte(announced))) {
 		c.violate(SameMember, h.name, now, "its Node %.8s has flannel's annotations for the range %s, and not that range", node.UID, announced)
 	}
 	if (h.node != nil && h.node.UID == node.UID) || selfRegistered(node) || ch.Author == Person || c.doubts(now, now) {

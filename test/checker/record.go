@@ -135,6 +135,8 @@ func (c *Checker) checkForgetting(h *Host, after *infrav1.PowerHostRecordSpec, n
 	const deed = "it ceased to count as managed"
 	unreachable := c.world.clusters[h.clusterName()] == nil || h.standing&(controlPlaneRemoved|hostedRemoved) != 0
 	switch node := h.node; {
+	case metav1.HasAnnotation(h.host.ObjectMeta, infrav1.DisownAnnotation) && h.standing&unmanaged != 0:
+		// The plugin's test has asked for that.
 	case !h.ever(removed, read, now):
 		c.broke(h, RemovalIsSafe, deed, "nothing was being removed", now)
 	case node == nil || unreachable || h.standing&(duplicate|unjoined|orphaned) != 0:

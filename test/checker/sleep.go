@@ -111,7 +111,7 @@ func (c *Checker) judgeSleep(h *Host, a act) {
 		c.counts.Shutdowns++
 	}
 	c.recall(h, deed, watched, a.at)
-	c.object(h, deed, h.throughout(provisionedClaim, a.at, a.at), a.at)
+	c.object(h, deed, h.throughout(provisionedClaim, a.at, latest(a.at, gate.written)), a.at)
 	if !recorded {
 		c.broke(h, CarriesOn, deed, "its record told no successor of that", a.at)
 	} else if promise, why := c.hiddenObjection(h, a, gate); why != "" {

@@ -194,6 +194,7 @@ func TestRemoteClusterIsScaledAndNoOtherTakesItsPlace(t *testing.T) {
 			cordoned.Store(err == nil && node.Spec.Unschedulable)
 		}
 	}))
+	h.Checked.InAnotherCluster()
 	s.Expect(h.node()).To(BeNil(), "the Node is in the management cluster")
 	s.scale(0)
 	s.waitRunning(0)
