@@ -57,12 +57,11 @@ picture: lab bin/demo ## Take docs/status.svg from kubectl powerhost status in t
 ##@ Test
 
 .PHONY: test
-test: lab ## Run every test, after fetching and building what they need.
-	@$(MAKE) --jobs=2 test-release test-unit test-lab
-	@$(MAKE) test-integration
+test: lab ## Run the unit tests, the simulation and the integration tests, after fetching and building what they need.
+	@$(MAKE) -o lab test-unit test-integration
 
 .PHONY: test-unit
-test-unit: need-go ## Run the tests that need no cluster.
+test-unit: need-go ## Run the tests that need no cluster, the simulation among them.
 	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|chaos|(e2e|integration)(/.*)?)$$')
 	cd hack/image && $(GO_TEST) ./...
 

@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [verify lint vuln, test, test-race test-chaos]
+        targets: [verify lint vuln, test, test-release test-lab, test-race test-chaos]
     steps:
     - uses: actions/checkout@v5
       with:
