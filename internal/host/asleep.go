@@ -22,7 +22,7 @@ func asleep(f *facts, g goal) move {
 	switch {
 	case f.startedByOthers():
 		return leave(showsLife)
-	case f.reachable && f.deviceFailing():
+	case f.seesCluster && f.deviceFailing():
 		return leave(deviceFails)
 	case f.mayCutPlug() && f.record.PlugCutTime.IsZero() && f.Calls.CutPlug.Succeeded.After(f.since()):
 		return change("its plug has been cut", func(r *record) { r.PlugCutTime = f.stamp() })
@@ -37,7 +37,7 @@ func asleep(f *facts, g goal) move {
 // startedByOthers reports whether a kubelet runs, or the address or a device has shown power since the host fell asleep.
 func (f *facts) startedByOthers() bool {
 	powered := f.answerSince(f.since()) == power.Open || showsPower(f.readingSince(f.since()))
-	return f.staysUp() || (f.reachable && !f.alive && powered)
+	return f.runsPastRequest() || (f.seesCluster && !f.alive && powered)
 }
 
 // start wakes a host as soon as wakesPerMinute lets it.
@@ -53,7 +53,7 @@ func (f *facts) awaitsPlug() bool {
 	if cut := f.record.PlugCutTime; !cut.IsZero() {
 		return !f.passed(cut.Add(plugPause))
 	}
-	return f.Calls.CutPlug.Running || (f.plugDue() && f.Methods.Wakers == 0 && f.reachable)
+	return f.Calls.CutPlug.Running || (f.plugDue() && f.Methods.Wakers == 0 && f.seesCluster)
 }
 
 // mayCutPlug reports whether the host sleeps, and can do so without mains.

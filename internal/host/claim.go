@@ -123,7 +123,7 @@ func (f *facts) release(r *record) {
 		r.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
 	}
 	// Without the cluster there is no telling whether the Node is protected.
-	if f.Node.Marks.Protected || (!f.reachable && f.claimAt(infrav1.ClaimReturned)) {
+	if f.Node.Marks.Protected || (!f.seesCluster && f.claimAt(infrav1.ClaimReturned)) {
 		r.KeepUntil = metav1.NewMicroTime(f.stamp().Add(protectionLinger))
 	}
 	r.Claim = nil
@@ -164,7 +164,7 @@ func (f *facts) mayReturn() bool {
 	switch {
 	case f.scope.Kind == Paused, f.Claim == Void, !f.machineGoing, !f.claimAt(infrav1.ClaimReturning):
 		return false
-	case f.nodeAtRisk() && !f.reachable:
+	case f.nodeAtRisk() && !f.seesCluster:
 		return false
 	}
 	return !f.member.Busy || !f.in(infrav1.StateAwake) || f.passed(f.resetDeadline())

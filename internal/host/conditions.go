@@ -99,7 +99,7 @@ func claimable(f *facts, g goal, ready Verdict) *Verdict {
 		return no(infrav1.ResettingReason, "The annotation "+infrav1.ResetAnnotation+" asks for a reset.")
 	case f.member.EtcdMember:
 		return &strayControlPlane
-	case f.cordonedByOthers() && f.reachable && !f.Node.Exists:
+	case f.cordonedByOthers() && f.seesCluster && !f.Node.Exists:
 		return no(infrav1.CordonedReason, fmt.Sprintf("The Node was cordoned when the host went to sleep. "+
 			"Wake the host with the annotation %s=AlwaysOn, uncordon the Node, and remove the annotation.", infrav1.OverrideAnnotation))
 	case f.cordonedByOthers():

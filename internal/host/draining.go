@@ -21,8 +21,10 @@ func draining(f *facts, g goal) move {
 	case f.scope.Kind == Paused:
 		return move{}
 	case g.aim != beAsleep && f.clusterAPIDrains():
+		// Until its Machine gives it back, the goal is awake. It is only tainted, and signalled if it may be off.
 		return f.signalInDoubt(g)
 	case g.aim != beAsleep:
+		// It is wanted again, or the gate spares it the drain.
 		return leave(calledOff)
 	case f.record.Veto != nil:
 		return f.followVeto()

@@ -20,8 +20,8 @@ type facts struct {
 	scope Scope
 	// inCharge is set if the provider may switch the host.
 	inCharge bool
-	// reachable is set while the host's cluster can be seen.
-	reachable bool
+	// seesCluster is set while the host's cluster can be seen.
+	seesCluster bool
 	// wanted is set if a Machine stands behind the claim, and machineGoing if that Machine is being deleted, or is gone.
 	wanted, machineGoing bool
 	// backingOff is set while the host is passed over because it failed.
@@ -46,7 +46,7 @@ type facts struct {
 }
 
 func assess(in *Snapshot, r *record, now time.Time) *facts {
-	f := &facts{Snapshot: in, record: r, now: now, reachable: !in.WatchedSince.IsZero()}
+	f := &facts{Snapshot: in, record: r, now: now, seesCluster: !in.WatchedSince.IsZero()}
 	f.scope = in.Surroundings.Scope()
 	f.inCharge = f.scope.Kind == Active && in.Mode != infrav1.ModeUnmanaged
 	f.wanted, f.machineGoing = r.Claim != nil && in.Claim == Wanted, r.Claim != nil && in.Claim != Wanted
@@ -89,7 +89,7 @@ func (f *facts) down() bool {
 func (f *facts) assessKubelet() (alive, dead bool) {
 	last := f.Kubelet.LastHeartbeat
 	switch lapsed := f.passed(f.quietFor(f.Kubelet.LeaseDuration)); {
-	case !f.reachable:
+	case !f.seesCluster:
 		return false, false
 	case last.IsZero():
 		return false, lapsed || !f.Node.Exists || f.Node.Abandoned

@@ -68,12 +68,12 @@ func outOfScope(f *facts, _ goal) *Verdict {
 		return nil
 	case scope.Reason != infrav1.ReleasingReason:
 		return no(scope.Reason, scope.Message)
-	case f.guardsNode() && !f.reachable:
+	case f.guardsNode() && !f.seesCluster:
 		return no(scope.Reason, fmt.Sprintf("%s Waiting for the cluster to answer, since Cluster API would otherwise delete the Node with Machine %s. "+
 			"If the cluster is gone for good, delete the Cluster.", scope.Message, f.record.Claim.MachineName))
 	case f.record.Claim != nil:
 		return no(scope.Reason, fmt.Sprintf("%s Waiting for Machine %s to go.", scope.Message, f.record.Claim.MachineName))
-	case f.managed() && !f.reachable:
+	case f.managed() && !f.seesCluster:
 		return no(scope.Reason, scope.Message+" Waiting for the cluster to answer, to take the provider's marks off the Node.")
 	case f.managed(), !f.unmarked():
 		return no(scope.Reason, scope.Message+" Taking the provider's marks off the Node.")
@@ -82,7 +82,7 @@ func outOfScope(f *facts, _ goal) *Verdict {
 }
 
 func clusterUnreachable(f *facts, _ goal) *Verdict {
-	if f.reachable || f.Surroundings.Cluster.Missing {
+	if f.seesCluster || f.Surroundings.Cluster.Missing {
 		return nil
 	}
 	return no(infrav1.ClusterUnreachableReason, "The cluster's API server cannot be reached, so nothing is put to sleep. "+

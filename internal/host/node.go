@@ -7,7 +7,7 @@ import (
 
 // nodeStep decides on the Node's existence and marks.
 func nodeStep(f *facts, g goal) NodeStep {
-	if !f.reachable || f.scope.Kind == Paused || !f.ownsNode() || (f.Surroundings.TwinHasNode && f.record.Claim == nil) {
+	if !f.seesCluster || f.scope.Kind == Paused || !f.ownsNode() || (f.Surroundings.TwinHasNode && f.record.Claim == nil) {
 		return NodeStep{}
 	}
 	step := NodeStep{Marks: f.marks(g), SetProviderID: f.provisioning(), Refill: f.Node.Bare && f.scope.Kind == Active && f.member.Registered}
@@ -139,7 +139,7 @@ func (f *facts) strayCordon() bool {
 // unmarked reports whether there is no mark of this host's left to take off.
 func (f *facts) unmarked() bool {
 	switch {
-	case !f.reachable && f.managed():
+	case !f.seesCluster && f.managed():
 		// Without a Cluster there is no way to the Node, now or later.
 		return f.scope.Reason == infrav1.ClusterNotFoundReason
 	case f.Surroundings.TwinHasNode, !f.ownsNode():

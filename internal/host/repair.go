@@ -5,7 +5,7 @@ import infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infr
 // followRepair notes a host whose kubelet is gone under a person's cordon. They may have its case open.
 func followRepair(f *facts, _ goal) move {
 	// Without the cluster, the address is all that there is to go by.
-	gone := f.dead || (!f.reachable && unanswered(f.answer))
+	gone := f.dead || (!f.seesCluster && unanswered(f.answer))
 	switch repair, cordoned := f.record.Repair, f.cordonedByOthers() && !f.alive; {
 	case f.scope.Kind == Paused:
 	case repair != nil && !cordoned:

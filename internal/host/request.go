@@ -118,8 +118,8 @@ func (f *facts) rebooted() bool {
 	return shutdown != nil && shutdown.BootID != "" && f.Node.BootID != "" && f.Node.BootID != shutdown.BootID
 }
 
-// staysUp reports whether the host is known to run, and no request to sleep hangs over it.
-func (f *facts) staysUp() bool {
+// runsPastRequest reports whether the host is known to run, and no request to sleep hangs over it.
+func (f *facts) runsPastRequest() bool {
 	switch shutdown := f.record.Shutdown; {
 	case !f.vouchedFor():
 		return false

@@ -67,7 +67,7 @@ type Snapshot struct {
 	// WakeTurn is when wakesPerMinute may allow this host to start. Zero means now.
 	WakeTurn time.Time
 
-	// Uncached is set when all of this was read from the API servers.
+	// Uncached is set when all of this was read from the API servers, but for the lists of other hosts.
 	Uncached bool
 	// The rest is read only when a step has asked for it, and never from a cache.
 	Pods       *Pods

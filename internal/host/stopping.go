@@ -11,6 +11,7 @@ import (
 // stopping handles a host that has been asked to sleep. The request is put in the record first and sent
 // second, so that a successor of this manager knows of it. It is repeated, through the gate, for as long
 // as the host is known to run, and replaced by a cut of power only where forceOff says so (force.go).
+// The state has no time limit, and a shutdown is called off only once the kubelet has outlived its request.
 func stopping(f *facts, g goal) move {
 	shutdown := f.record.Shutdown
 	switch {
@@ -30,11 +31,11 @@ func stopping(f *facts, g goal) move {
 		return f.confirmOff()
 	case f.dark:
 		return leave(foundDark)
-	case f.record.Veto != nil && (!f.requestSent() || f.staysUp()):
+	case f.record.Veto != nil && (!f.requestSent() || f.runsPastRequest()):
 		// The shutdown begins anew afterwards, so that each method has its time again.
 		return move{cause: vetoed, edit: func(r *record) { r.Shutdown = nil }}
 	case f.scope.Kind == Paused:
-	case g.aim != beAsleep && f.staysUp():
+	case g.aim != beAsleep && f.runsPastRequest():
 		return leave(calledOff)
 	case g.aim != beAsleep:
 	case f.record.Veto != nil:
@@ -81,15 +82,15 @@ func (f *facts) dueAgain() bool {
 		return true
 	case shutdown.SleepState.KeepsSystem() && f.requestSent():
 		// A second request would wait for the host, and undo its next wake.
-		return f.staysUp()
+		return f.runsPastRequest()
 	case askedByUs:
-		return last.Fault != nil || f.staysUp()
+		return last.Fault != nil || f.runsPastRequest()
 	case shutdown.Method != "":
 		// The host has taken an earlier manager's request, and a second press of its button might start it again.
-		return f.staysUp()
+		return f.runsPastRequest()
 	}
 	// That manager may have died before its request got out.
-	return f.aliveSince(f.since()) || f.staysUp() || (f.hung() && !f.requestSent())
+	return f.aliveSince(f.since()) || f.runsPastRequest() || (f.hung() && !f.requestSent())
 }
 
 // loginFoundOtherBoot reports whether the host has booted since its shutdown, though no kubelet says so.

@@ -28,7 +28,7 @@ func (f *facts) passed(deadline time.Time) bool { return !deadline.IsZero() && !
 // watchedFor returns when the host will have been watched for limit since start. It is zero while
 // the cluster cannot be seen, since that time proves nothing against a host.
 func (f *facts) watchedFor(start time.Time, limit time.Duration) time.Time {
-	if !f.reachable {
+	if !f.seesCluster {
 		return time.Time{}
 	}
 	return power.Latest(start, f.WatchedSince).Add(limit)
@@ -52,7 +52,7 @@ func (f *facts) backOffEnd() time.Time {
 
 // timeInState returns how long the host has been in its state, or 0 if it was not watched for all that time.
 func (f *facts) timeInState() time.Duration {
-	if !f.reachable || f.WatchedSince.After(f.since()) {
+	if !f.seesCluster || f.WatchedSince.After(f.since()) {
 		return 0
 	}
 	return f.now.Sub(f.since())

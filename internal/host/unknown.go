@@ -7,7 +7,7 @@ func enrolled(*facts, goal) move { return leave(firstSeen) }
 // it is woken when it is wanted, like one that sleeps: the signal harms no host that runs.
 func unknown(f *facts, g goal) move {
 	switch {
-	case f.alive, f.reachable && f.hasPower():
+	case f.alive, f.seesCluster && f.hasPower():
 		return leave(showsLife)
 	case f.off:
 		return leave(foundOff)

@@ -25,7 +25,7 @@ func waking(f *facts, g goal) move {
 	// A host that is to be joined or reset needs no kubelet to be awake.
 	loginWillDo := !f.member.Member || f.member.Busy
 	switch failure := f.record.Failure; {
-	case f.staysUp() && f.Node.Ready, loginWillDo && f.answerSince(f.since()) == power.Open:
+	case f.runsPastRequest() && f.Node.Ready, loginWillDo && f.answerSince(f.since()) == power.Open:
 		return f.arrive(cameUp, f.wakeTime())
 	case f.scope.Kind == Paused:
 		return move{}
@@ -82,7 +82,7 @@ func noteWake(r *record, took time.Duration) {
 // signalInDoubt signals a wanted host that is not known to be off, and may be. Without the cluster there is no
 // telling a sleeping host from a cut-off one, nor does an address tell one machine from another. The signal harms none.
 func (f *facts) signalInDoubt(g goal) move {
-	cutOff := !f.reachable && (unanswered(f.answer) || (f.answer == power.Open && !f.record.AsleepSince.IsZero()))
+	cutOff := !f.seesCluster && (unanswered(f.answer) || (f.answer == power.Open && !f.record.AsleepSince.IsZero()))
 	displaced := f.usedElsewhere && f.reading != power.On && (f.in(infrav1.StateAwake) || f.shutdownOverdue())
 	switch last := f.Calls.Wake; {
 	case g.aim != beAwake, !cutOff && !displaced:

@@ -18,7 +18,7 @@ func watch(f *facts, g goal, o orders) power.Watch {
 	}
 	switch {
 	case f.alive && !f.in(infrav1.StateStopping):
-	case f.reachable:
+	case f.seesCluster:
 		w.Address, w.Device = f.addressPace(o), f.devicePace(o)
 	case g.aim == beAwake:
 		// Without the cluster, an answer decides nothing but whether to signal.

@@ -49,15 +49,27 @@ func (c readOnly) List(ctx context.Context, list client.ObjectList, options ...c
 	return c.reader.List(ctx, list, options...)
 }
 
-// failedGet keeps the error of a Get. Cluster API loses it, and would evict a pod whose DaemonSet it could not read.
-type failedGet struct {
+// podReader mends two things in how Cluster API lists the pods to drain.
+type podReader struct {
 	client.Client
 	err error
 }
 
-func (c *failedGet) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+// Get keeps its error. Cluster API loses that, and would evict a pod whose DaemonSet it could not read.
+func (c *podReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	err := c.Client.Get(ctx, key, object, options...)
 	c.err = cmp.Or(c.err, client.IgnoreNotFound(err))
+	return err
+}
+
+// List hides finished pods, behind which those of a later order would wait for ever.
+func (c *podReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	err := c.Client.List(ctx, list, options...)
+	if pods, ok := list.(*corev1.PodList); ok {
+		pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+			return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		})
+	}
 	return err
 }
 
@@ -67,7 +79,7 @@ func (d Drainer) helper() drain.Helper {
 
 func (d Drainer) list(ctx context.Context, helper drain.Helper, nodeName string) (*drain.PodDeleteList, error) {
 	machine := cmp.Or(d.Machine, &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Namespace: d.Cluster.Namespace}})
-	workload := &failedGet{Client: d.Workload}
+	workload := &podReader{Client: d.Workload}
 	helper.RemoteClient = workload
 	pods, err := helper.GetPodsForEviction(ctx, d.Cluster, machine, nodeName)
 	if err = cmp.Or(err, workload.err); err != nil {
@@ -83,10 +95,7 @@ func (d Drainer) Plan(ctx context.Context, nodeName string) (*Drain, error) {
 	if err != nil {
 		return nil, err
 	}
-	remaining := slices.DeleteFunc(pods.Pods(), func(pod *corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	})
-	return &Drain{drainer: d, nodeName: nodeName, pods: pods, remaining: remaining}, nil
+	return &Drain{drainer: d, nodeName: nodeName, pods: pods, remaining: pods.Pods()}, nil
 }
 
 // Blocking names the pods that remain, and is empty if none does.

@@ -29,6 +29,7 @@ func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
 	}
 	done, skipped := pod("done"), pod("skipped")
 	done.Status.Phase, skipped.Labels[clusterv1.PodDrainLabel] = corev1.PodSucceeded, "Skip"
+	done.Labels[clusterv1.PodDrainLabel] = "wait-completed"
 	scheme := runtime.NewScheme()
 	g.Expect(errors.Join(corev1.AddToScheme(scheme), clusterv1.AddToScheme(scheme))).To(Succeed())
 	c := fake.NewClientBuilder().WithScheme(scheme).
@@ -44,6 +45,10 @@ func TestDrainEvictsInTheOrderOfItsRules(t *testing.T) {
 	plan, err = drainer.Plan(t.Context(), "a")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(plan.Blocking()).To(Equal("pod apps/storage"))
+	g.Expect(plan.Evict(t.Context())).To(BeEmpty())
+	plan, err = drainer.Plan(t.Context(), "a")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(plan.Blocking()).To(BeEmpty(), "a finished pod holds up those of a later order")
 }
 
 func TestPodWhoseDaemonSetCannotBeReadIsNotDrained(t *testing.T) {

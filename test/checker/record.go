@@ -101,7 +101,7 @@ func (c *Checker) checkMembership(h *Host, after *infrav1.PowerHostRecordSpec, n
 	case to != infrav1.JoinSpoiled || from == infrav1.JoinResetting || failedAnew(h.record, after):
 	case h.standing&etcdMember != 0:
 		c.forbid(h, "its etcd member was given up", machineStands|(paused|removed).when(h.standing&hostRemoved == 0), read, now)
-	case h.host != nil && h.host.Annotations[infrav1.ResetAnnotation] != "" && h.host.Annotations[infrav1.ResetAnnotation] != h.record.ResetRequest:
+	case h.host != nil && h.resetRequested():
 	case after.Membership.MachineName == claimant(h.record) && !h.record.Membership.Since.Before(&h.record.Claim.Since):
 		c.forbid(h, "its join was given up", machineStands|paused, read, now)
 	}

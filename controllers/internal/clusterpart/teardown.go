@@ -25,7 +25,7 @@ func reconcileDelete(ctx context.Context, s *scope) (requeueAfter time.Duration,
 		reconciler.LogDecision(ctx, "remove the finalizer", whyNone)
 		return 0, s.RemoveFinalizer(ctx, s.Object)
 	}
-	message := fmt.Sprintf("Waiting for the provider's marks to be taken off the Nodes of %d hosts. Nothing is switched off.", held)
+	message := fmt.Sprintf("Waiting up to 90 s for %d hosts to lose their Machines, and their Nodes the provider's marks. Nothing is switched off.", held)
 	reconciler.LogDecision(ctx, "keep the finalizer", clusterv1.DeletingReason, "message", message)
 	return teardownPoll, s.patch(ctx, func() error {
 		reconciler.SetCondition(s.Object, s.Condition, false, clusterv1.DeletingReason, message)

@@ -43,7 +43,8 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, fai
 	case remembered != nil && !remembered.AbsentSince.IsZero():
 		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s was not put back. %s", name, startsBare))
 	default:
-		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s.", name, infrav1.UnclaimedTaint))
+		r.Warn(ctx, v.host, infrav1.ClusterUnreachableReason, fmt.Sprintf("The cluster did not answer, so Node %s may keep the taint %s, and the label %s, under which it cannot be deleted.",
+			name, infrav1.UnclaimedTaint, infrav1.KeepLabel))
 	}
 
 	if record := v.record.DeepCopy(); record != nil {

@@ -53,11 +53,14 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, step *host.Step) 
 	switch {
 	case v.record == nil:
 		record = record.DeepCopy()
+		v.tracker.written.recordGeneration.Store(0)
 		err = r.Client.Create(ctx, record)
 	case worthWriting(v.record, record):
 		record = record.DeepCopy()
-		// The event of a write can come before its answer.
-		v.tracker.written.recordGeneration.Store(record.Generation + 1)
+		// The event of a write can come before its answer. A host with join needs it, since its record says what its Cluster is.
+		if v.snapshot.Join == nil {
+			v.tracker.written.recordGeneration.Store(record.Generation + 1)
+		}
 		if err = r.UpdateRecord(ctx, record); err != nil || record.Generation == v.record.Generation {
 			v.tracker.written.recordGeneration.Store(0)
 		}

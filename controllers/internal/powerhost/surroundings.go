@@ -55,7 +55,9 @@ func (r *Reconciler) observeSurroundings(ctx context.Context, v *view) error {
 	}
 
 	scope := around.Scope().Kind
-	v.doubtful = v.doubtful || (t.ending && scope != host.Ending)
+	// A claim may hold a deleted host for the sake of a control plane that has gone, which no cache would show.
+	heldInOutage := around.Host.Deleting && s.Record.Claim != nil && v.workload == nil
+	v.doubtful = v.doubtful || (t.ending && scope != host.Ending) || heldInOutage
 	// Nothing was sent while the host was paused, so no deadline has been running.
 	if t.paused && scope != host.Paused && v.workload != nil {
 		t.since, s.WatchedSince, s.Kubelet.LastHeartbeat = v.now, v.now, time.Time{}

@@ -296,3 +296,18 @@ func TestControlPlaneHostIsResetOnReleaseAndOnlyByItsMachinesDeletion(t *testing
 		s.Eventually(h.Claimable).Should(simulation.Says("True/Claimable"))
 	})
 }
+
+func TestUnjoinedHostIsFreeOfItsClusterAsSoonAsItsClaimEnds(t *testing.T) {
+	simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+		s.SetBootstrap(secretToken, "join")
+		h := s.SleepingHost("a", simulation.Unjoined, simulation.BootTime(time.Hour))
+		s.AddPool(1, simulation.WithData)
+		s.Eventually(h.MachineName).ShouldNot(BeEmpty())
+		s.CutOff()
+		s.Eventually(h.Ready).Should(simulation.Says("False/ClusterUnreachable"))
+		s.Scale(0)
+		s.WaitFor("the claim to end", func() bool { return h.Record().Claim == nil })
+		time.Sleep(5 * time.Second)
+		s.Expect(h.Condition(infrav1.ClusterUnreachableCondition)).To(BeEmpty())
+	})
+}
