@@ -36,20 +36,20 @@ var hazards = []hazard{
 }
 
 // guard is the one place that refuses an action which was decided on a cached snapshot.
-func guard(f *facts, step Step) Step {
+func guard(f *facts, step *Step) Step {
 	if f.scope.Kind == Paused {
-		return step
+		return *step
 	}
 	var needs Needs
 	for _, h := range hazards {
-		if (!f.Uncached || (h.scaleDown && !f.Surroundings.CRDsChecked)) && h.in(f, &step) {
+		if (!f.Uncached || (h.scaleDown && !f.Surroundings.CRDsChecked)) && h.in(f, step) {
 			needs.Uncached, needs.CRDs = cmp.Or(needs.Uncached, h.name), needs.CRDs || h.scaleDown
 		}
 	}
 	if needs.Uncached != "" {
 		return Step{Needs: needs}
 	}
-	return step
+	return *step
 }
 
 func stage(r *record) infrav1.JoinStage { return ptr.Deref(r.Membership, infrav1.Membership{}).Stage }

@@ -110,14 +110,15 @@ const mostRounds = 32
 
 // Next returns what a host needs now.
 func Next(in Snapshot, now time.Time) Step {
-	step := Step{Record: *in.Record.DeepCopy()}
+	step := &Step{}
 	note(&step.Record, &in, now)
 	for range mostRounds {
 		f := assess(&in, &step.Record, now)
 		g := want(f)
 		m := firstChange(f, g)
 		if !m.changes() {
-			return guard(f, step.complete(f, g, m.orders))
+			step.complete(f, g, m.orders)
+			return guard(f, step)
 		}
 		step.apply(f, m)
 	}

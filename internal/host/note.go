@@ -10,11 +10,11 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 )
 
-// note puts in the record what has been read, or found by a call. It decides nothing.
+// note makes r a copy of the record, with what has been read, or found by a call. It decides nothing.
 func note(r *record, in *Snapshot, now time.Time) {
-	if in.Remembered != nil {
-		r.Node = in.Remembered.DeepCopy()
-	}
+	stored := in.Record
+	stored.Node = cmp.Or(in.Remembered, stored.Node)
+	stored.DeepCopyInto(r)
 	r.SSHHostKey = cmp.Or(in.Calls.HostKey, r.SSHHostKey)
 	if !now.Before(r.KeepUntil.Time) {
 		r.KeepUntil = metav1.MicroTime{}

@@ -67,7 +67,7 @@ type Needs struct {
 }
 
 // complete turns the orders for a settled record into the rest of the step.
-func (s *Step) complete(f *facts, g goal, o orders) Step {
+func (s *Step) complete(f *facts, g goal, o orders) {
 	before := f.Record.State
 	s.Scope, s.Goal = f.scope, g.String()
 	s.TakesTurn = o.takesTurn || (f.in(infrav1.StateWaking) && before != infrav1.StateWaking)
@@ -90,7 +90,6 @@ func (s *Step) complete(f *facts, g goal, o orders) Step {
 	if f.outlivedCertificate() {
 		s.Record.CertificateExpiry = metav1.Time{}
 	}
-	return *s
 }
 
 func powerOrders(f *facts, o orders) power.Orders {

@@ -78,9 +78,13 @@ type Plan struct {
 // now or after some passing trouble, without a person changing its PowerHost.
 func Serves(host fleet.Host, now time.Time) bool {
 	mode, _, _ := host.Mode(now)
+	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff && (host.Claim() != nil || (mode != infrav1.ModeUnmanaged && !barred(host)))
+}
+
+// barred reports whether a host is one that the provider never switches.
+func barred(host fleet.Host) bool {
 	reason := ptr.Deref(host.Availability(), infrav1.Availability{}).Obstacle
-	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff &&
-		(host.Claim() != nil || (mode != infrav1.ModeUnmanaged && reason != infrav1.DuplicateHostReason && reason != infrav1.ControlPlaneNodeReason))
+	return reason == infrav1.DuplicateHostReason || reason == infrav1.ControlPlaneNodeReason
 }
 
 // census is a pool's hosts, sorted into what the plan asks about.

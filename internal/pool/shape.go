@@ -3,12 +3,14 @@ package pool
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -53,6 +55,14 @@ func Shape(hosts []fleet.Host) Smallest {
 	shape.NodeInfo.Architecture = shape.agreed("architecture", architectures)
 	shape.NodeInfo.OperatingSystem = shape.agreed("operating system", systems)
 	return shape
+}
+
+// SameOffer reports whether two records of a host are alike in all that Shape, Serves and a selector read.
+func SameOffer(a, b *infrav1.PowerHostRecord) bool {
+	one, other := fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: a}, fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: b}
+	was, is := ptr.Deref(one.Node(), infrav1.RememberedNode{}), ptr.Deref(other.Node(), infrav1.RememberedNode{})
+	return (one.Claim() == nil) == (other.Claim() == nil) && barred(one) == barred(other) && one.ClusterName() == other.ClusterName() &&
+		was.NodeInfo == is.NodeInfo && maps.EqualFunc(was.Allocatable, is.Allocatable, resource.Quantity.Equal)
 }
 
 type offer struct {

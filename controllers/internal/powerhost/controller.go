@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -47,7 +48,9 @@ type Reconciler struct {
 	Drivers    methods.Drivers
 	Metrics    *metrics.Collector
 
-	trackers    trackers
+	trackers trackers
+	// specChanges counts the events that may have given a host a twin.
+	specChanges atomic.Int64
 	maintenance fleet.MaintenanceSlots
 	turns       fleet.WakeTurns
 	// relayLocks has the relays of a cluster pass the gate one by one, so that no two count on each other.

@@ -17,9 +17,7 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 )
@@ -140,42 +138,4 @@ func (r *Reconciler) describeUncached(ctx context.Context, name string, kind sch
 		return host.Object{Name: name, Missing: true}, nil
 	}
 	return describe(name, metadata), err
-}
-
-// identities are those of one generation of a host's spec.
-type identities struct {
-	generation int64
-	all        []fleet.Identity
-}
-
-func (i *identities) of(object *infrav1.PowerHost) []fleet.Identity {
-	if i.all == nil || i.generation != object.Generation {
-		*i = identities{object.Generation, fleet.Identities(object)}
-	}
-	return i.all
-}
-
-// observeTwins finds another host that is the same machine, and goes first.
-func (r *Reconciler) observeTwins(ctx context.Context, v *view) (err error) {
-	for _, identity := range v.tracker.identities.of(v.host) {
-		twins := &infrav1.PowerHostList{}
-		if err := r.Client.List(ctx, twins, client.MatchingFields{index.HostsByIdentity: identity.Twin}, client.UnsafeDisableDeepCopy); err != nil {
-			return err
-		}
-		for i := range twins.Items {
-			twin := fleet.Host{PowerHost: &twins.Items[i]}
-			if twin.UID == v.host.UID {
-				continue
-			}
-			if twin.Record, err = objects.Find[infrav1.PowerHostRecord](ctx, v.reader, twin.Namespace, twin.Name); err != nil {
-				return err
-			}
-			if around := &v.snapshot.Surroundings; fleet.Precedes(twin, fleet.Host{PowerHost: v.host, Record: v.record}) {
-				around.Twin, around.TwinHasNode = fmt.Sprintf("PowerHost %s/%s has the same %s, so this one is never claimed or switched. Correct or delete one of the two.",
-					twin.Namespace, twin.Name, identity.What), identity.SameNode
-				return nil
-			}
-		}
-	}
-	return nil
 }

@@ -83,16 +83,3 @@ func (r *Reconciler) hostsOfNode(ctx context.Context, cluster client.ObjectKey, 
 	}
 	return requests
 }
-
-// twins maps a host to those that share an identity with it.
-func (r *Reconciler) twins(ctx context.Context, object client.Object) []ctrl.Request {
-	host, ok := object.(*infrav1.PowerHost)
-	if !ok {
-		return nil
-	}
-	var requests []ctrl.Request
-	for _, identity := range fleet.Identities(host) {
-		requests = append(requests, enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, client.MatchingFields{index.HostsByIdentity: identity.Twin})...)
-	}
-	return requests
-}

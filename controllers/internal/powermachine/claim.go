@@ -29,7 +29,7 @@ func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
 	chosen := powerMachine.Annotations[infrav1.HostAnnotation]
 	// A claim that is past Pending stands even if someone has changed the annotation.
 	records := &infrav1.PowerHostRecordList{}
-	if err := r.Client.List(ctx, records, index.In(powerMachine.Namespace, index.RecordsByPowerMachine, powerMachine.Name)); err != nil {
+	if err := r.Client.List(ctx, records, index.In(powerMachine.Namespace, index.RecordsByPowerMachine, powerMachine.Name), client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for _, record := range records.Items {
@@ -43,14 +43,14 @@ func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
 
 	// The cache may not have the claim yet, and a second one would wake a second host.
 	for _, reader := range []client.Reader{r.Client, r.Uncached} {
-		record, err := objects.Find[infrav1.PowerHostRecord](ctx, reader, powerMachine.Namespace, chosen)
+		record, err := objects.Find[infrav1.PowerHostRecord](ctx, reader, powerMachine.Namespace, chosen, client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return err
 		}
 		if record == nil || !claims(s, record.Spec.Claim) {
 			continue
 		}
-		host, err := objects.Find[infrav1.PowerHost](ctx, reader, powerMachine.Namespace, chosen)
+		host, err := objects.Find[infrav1.PowerHost](ctx, reader, powerMachine.Namespace, chosen, client.UnsafeDisableDeepCopy)
 		if host != nil {
 			s.claimed = &fleet.Host{PowerHost: host, Record: record}
 		}

@@ -44,8 +44,8 @@ type Reconciler struct {
 type scope struct {
 	powerMachine *infrav1.PowerMachine
 	machine      *clusterv1.Machine
-	cluster      *clusterv1.Cluster
-	// claimed is the host whose record names the PowerMachine.
+	// cluster and claimed may be the cache's own. claimed is the host whose record names the PowerMachine.
+	cluster *clusterv1.Cluster
 	claimed *fleet.Host
 
 	// reason and message say why the PowerMachine is not Ready. No reason is Ready.
@@ -66,7 +66,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.Controller).
 		For(&infrav1.PowerMachine{}).
-		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine")))).
+		Watches(&clusterv1.Machine{}, via(util.MachineToInfrastructureMapFunc(infrav1.GroupVersion.WithKind("PowerMachine"))), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&infrav1.PowerHost{}, chooser, builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, predicate.Predicate(predicate.Funcs{UpdateFunc: hasNews})))).
 		Watches(&infrav1.PowerHostRecord{}, chooser).
 		// A host that may have become free concerns all who wait at once. Any other changes at most their message.
@@ -146,7 +146,7 @@ func (r *Reconciler) findOwners(ctx context.Context, s *scope) (err error) {
 	if s.machine != nil {
 		clusterName = s.machine.Spec.ClusterName
 	}
-	s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, namespace, clusterName)
+	s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, namespace, clusterName, client.UnsafeDisableDeepCopy)
 	return err
 }
 

@@ -16,6 +16,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
@@ -41,8 +43,15 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WithOptions(r.Controller).
 		For(&infrav1.PowerMachineTemplate{}).
 		Watches(&infrav1.PowerHost{}, sameNamespace, builder.WithPredicates(enqueue.IgnoreStatus)).
-		Watches(&infrav1.PowerHostRecord{}, sameNamespace).
+		Watches(&infrav1.PowerHostRecord{}, sameNamespace, builder.WithPredicates(predicate.Funcs{UpdateFunc: changesOffer})).
 		Complete(r)
+}
+
+// changesOffer drops the many changes of a record that bear neither on whether its host counts, nor on its size.
+func changesOffer(e event.UpdateEvent) bool {
+	before, _ := e.ObjectOld.(*infrav1.PowerHostRecord)
+	after, _ := e.ObjectNew.(*infrav1.PowerHostRecord)
+	return !pool.SameOffer(before, after)
 }
 
 // Reconcile publishes the smallest of a template's hosts.

@@ -53,7 +53,7 @@ type Reconciler struct {
 // scope is a PowerPool and the objects around it.
 type scope struct {
 	pool *infrav1.PowerPool
-	// targets are all of the namespace. target is the pool's, or nil.
+	// targets are all of the namespace. target is the pool's, or nil. The others, and cluster, may be the cache's own.
 	targets      []target
 	target       *target
 	cluster      *clusterv1.Cluster
@@ -147,8 +147,9 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 		return err
 	}
 	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.is(s.pool.Spec.TargetRef) }); i >= 0 {
+		s.targets[i] = s.targets[i].deepCopy()
 		s.target = &s.targets[i]
-		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName)
+		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName, client.UnsafeDisableDeepCopy)
 	}
 	return err
 }
@@ -265,7 +266,7 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 	}
 
 	pools := &infrav1.PowerPoolList{}
-	if err := r.Client.List(ctx, pools, client.InNamespace(s.pool.Namespace)); err != nil {
+	if err := r.Client.List(ctx, pools, client.InNamespace(s.pool.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return fleet.Need{}, err
 	}
 	for _, other := range pools.Items {

@@ -3,7 +3,6 @@ package powerpool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -63,22 +62,37 @@ func (t target) replicasSetBy(cluster *clusterv1.Cluster) bool {
 	})
 }
 
-// targets returns the MachineDeployments and MachineSets of a namespace.
+func targetOf(object client.Object) target {
+	if d, ok := object.(*clusterv1.MachineDeployment); ok {
+		return target{d, infrav1.MachineDeploymentKind, d.Spec.ClusterName, &d.Spec.Replicas, &d.Spec.Template.Spec, clusterv1.MachineDeploymentNameLabel}
+	}
+	s, _ := object.(*clusterv1.MachineSet)
+	return target{s, infrav1.MachineSetKind, s.Spec.ClusterName, &s.Spec.Replicas, &s.Spec.Template.Spec, clusterv1.MachineSetNameLabel}
+}
+
+func (t target) deepCopy() target {
+	object, _ := t.DeepCopyObject().(client.Object)
+	return targetOf(object)
+}
+
+// targets returns the MachineDeployments and MachineSets of a namespace, which share memory with the cache.
 func (r *Reconciler) targets(ctx context.Context, namespace string) ([]target, error) {
 	deployments, machineSets := &clusterv1.MachineDeploymentList{}, &clusterv1.MachineSetList{}
-	if err := errors.Join(r.Client.List(ctx, deployments, client.InNamespace(namespace)), r.Client.List(ctx, machineSets, client.InNamespace(namespace))); err != nil {
-		return nil, err
+	for _, list := range []client.ObjectList{deployments, machineSets} {
+		if err := r.Client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
 	}
 	var all []target
 	for i := range deployments.Items {
-		d := &deployments.Items[i]
-		all = append(all, target{d, infrav1.MachineDeploymentKind, d.Spec.ClusterName, &d.Spec.Replicas, &d.Spec.Template.Spec, clusterv1.MachineDeploymentNameLabel})
+		all = append(all, targetOf(&deployments.Items[i]))
 	}
 	for i := range machineSets.Items {
-		s := &machineSets.Items[i]
-		all = append(all, target{s, infrav1.MachineSetKind, s.Spec.ClusterName, &s.Spec.Replicas, &s.Spec.Template.Spec, clusterv1.MachineSetNameLabel})
+		all = append(all, targetOf(&machineSets.Items[i]))
 	}
-	slices.SortFunc(all, func(a, b target) int { return cmp.Compare(a.String(), b.String()) })
+	slices.SortFunc(all, func(a, b target) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.GetName(), b.GetName()))
+	})
 	return all, nil
 }
 
