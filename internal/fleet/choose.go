@@ -95,7 +95,7 @@ func ChooseOne(hosts []Host, need Need, now time.Time) Choice {
 }
 
 func eligible(hosts []Host, need Need, now time.Time) Choice {
-	var choice Choice
+	var choice, awaited Choice
 	passedOver := map[string][]string{}
 	for _, host := range hosts {
 		if !need.selects(host) {
@@ -107,8 +107,8 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
 		}
-		if deadline := need.Since.Add(returnGrace); host.Name == need.Prefer && givenBack(host) && deadline.After(now) {
-			return Choice{Again: deadline, Why: waitingFor + fmt.Sprintf("host %s to leave its last Machine, since pods found no Node without it.", host.Name)}
+		if deadline := need.Since.Add(returnGrace); deadline.After(now) && need.awaits(host, reason) != "" {
+			awaited = Choice{Again: deadline, Why: waitingFor + "host " + host.Name + need.awaits(host, reason)}
 		}
 		passedOver[reason] = append(passedOver[reason], host.Name)
 		for _, start := range []time.Time{host.CreationTimestamp.Time, need.Since} {
@@ -116,6 +116,10 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 				choice.Again = deadline
 			}
 		}
+	}
+
+	if awaited.Why != "" && !slices.ContainsFunc(choice.Hosts, need.prefers) {
+		return awaited
 	}
 
 	// Hosts and Machines are often applied together. A host that is still being
@@ -130,6 +134,22 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 		}
 	}
 	return choice
+}
+
+// prefers reports whether a host is to be taken before any other.
+func (n Need) prefers(host Host) bool { return host.Name == n.Prefer || underTest(host) }
+
+func underTest(host Host) bool { return host.Annotations[infrav1.ReservedAnnotation] != "" }
+
+// awaits says what a preferred host is about to do, if it will then be free. obstacle is why it is not yet.
+func (n Need) awaits(host Host, obstacle string) string {
+	switch {
+	case host.Name == n.Prefer && givenBack(host):
+		return " to leave its last Machine, since pods found no Node without it."
+	case underTest(host) && (obstacle == infrav1.AlwaysOffReason || (givenBack(host) && host.Claim().Stage == infrav1.ClaimReturned)):
+		return " to be woken by the test that it is under."
+	}
+	return ""
 }
 
 func givenBack(host Host) bool {
@@ -253,7 +273,7 @@ func (n Need) compare(a, b Host) int {
 		return 1
 	}
 	second := func(host Host) int {
-		if host.Name == n.Prefer {
+		if n.prefers(host) {
 			return 0
 		}
 		return 1

@@ -150,3 +150,20 @@ func TestOnlyAFreshWaitForAnObservationIsTransient(t *testing.T) {
 	_, cordoned := choose(noon, free("a", infrav1.StateAwake, unclaimable(infrav1.CordonedReason)))
 	g.Expect([]bool{Transient(fresh.Why), Transient(overdue.Why), Transient(cordoned.Why)}).To(Equal([]bool{true, false, false}))
 }
+
+func TestMachineWaitsForAHostUnderTestAndTakesItBeforeASpare(t *testing.T) {
+	g := NewWithT(t)
+	tested := free("tested", infrav1.StateAsleep, func(h Host) {
+		h.Annotations = map[string]string{infrav1.ReservedAnnotation: "true", infrav1.OverrideAnnotation: string(infrav1.ModeAlwaysOff)}
+	})
+	spare := free("spare", infrav1.StateAsleep)
+	names, choice := choose(noon, spare, tested)
+	g.Expect(names).To(BeEmpty())
+	g.Expect(Transient(choice.Why)).To(BeTrue())
+	names, _ = choose(noon.Add(-returnGrace), spare, tested)
+	g.Expect(names).To(Equal([]string{"spare"}))
+
+	tested.Annotations[infrav1.OverrideAnnotation] = string(infrav1.ModeAlwaysOn)
+	names, _ = choose(noon, spare, tested)
+	g.Expect(names).To(Equal([]string{"tested", "spare"}))
+}

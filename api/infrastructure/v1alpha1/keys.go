@@ -11,6 +11,8 @@ const (
 	WakeRequestAnnotation = "powerhost.cluster.x-k8s.io/wake-request"
 	// DisownAnnotation has the provider forget that it has ever switched a host, while that is Unmanaged and has no Machine.
 	DisownAnnotation = "powerhost.cluster.x-k8s.io/disown"
+	// ReservedAnnotation has the next Machine wait for a host that is being tested, and not wake another. It goes with the override.
+	ReservedAnnotation = "powerhost.cluster.x-k8s.io/reserved"
 	// ResetAnnotation has a host that the provider joined drained and reset, once for each new value.
 	ResetAnnotation = "powerhost.cluster.x-k8s.io/reset"
 )

@@ -23,6 +23,7 @@ func (r *Reconciler) removeEndedOverride(ctx context.Context, host *infrav1.Powe
 		delete(host.Annotations, infrav1.OverrideUntilAnnotation)
 		delete(host.Annotations, infrav1.WakeRequestAnnotation)
 		delete(host.Annotations, infrav1.DisownAnnotation)
+		delete(host.Annotations, infrav1.ReservedAnnotation)
 	})
 	if err == nil && mode != "" {
 		r.Notice(ctx, host, "OverrideEnded", fmt.Sprintf("The override %.64q ended at %.64s, so its annotations were removed.", mode, end))

@@ -164,8 +164,7 @@ func (p plan) describePool() []string {
 	case p.pool.PowerPool != nil && p.pool.PowerPool.Spec.Scaling == infrav1.ScalingAllHosts && !spare:
 		points = append(points, "The pool follows its hosts (AllHosts), so its replicas fall by one and rise again.")
 	case spare:
-		points = append(points, "The pool has spare hosts. The new Machine takes one of those if it is awake, or if this one is late; "+
-			"and the evicted pods may have the pool scaled up.")
+		points = append(points, "The pool has spare hosts. The new Machine takes one of those if this one does not wake, and the evicted pods may have the pool scaled up.")
 	}
 	for _, check := range p.checks {
 		selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)

@@ -53,8 +53,7 @@ func (t *test) run(ctx context.Context) Result {
 	return t.result
 }
 
-// sleep runs until the Machine has gone too. Its pool replaces it only then, and
-// the replacement prefers a host that is waking to one that sleeps.
+// sleep runs until the Machine has gone too, and with it the Node. Its replacement waits for the host, which is reserved.
 func (t *test) sleep(ctx context.Context) bool {
 	began := time.Now()
 	var drained, asleep time.Time
@@ -120,7 +119,11 @@ func (t *test) pursue(ctx context.Context, mode infrav1.HostMode, state infrav1.
 	if ctx.Err() != nil {
 		return override.Verdict{Message: "The test was interrupted."}
 	}
-	if err := t.write(ctx, override.New(mode, time.Now(), t.lease())); err != nil {
+	next := override.New(mode, time.Now(), t.lease())
+	if t.machine != nil {
+		next.Reserved = "true"
+	}
+	if err := t.write(ctx, next); err != nil {
 		return override.Verdict{Outcome: override.Failed, Message: fmt.Sprintf("The mode could not be set to %s: %v.", mode, err)}
 	}
 	goal, verdict := override.NewGoal(t.host, mode, state), override.Verdict{Message: "The host could not be read."}

@@ -13,12 +13,14 @@ import (
 )
 
 // Override is a host's annotations, as they are written. The zero value is none.
-type Override struct{ Mode, Until, WakeRequest string }
+type Override struct{ Mode, Until, WakeRequest, Reserved string }
 
 // Of returns the override that a host has, whether or not it can be read or has run out.
 func Of(host *infrav1.PowerHost) Override {
 	a := host.Annotations
-	return Override{Mode: a[infrav1.OverrideAnnotation], Until: a[infrav1.OverrideUntilAnnotation], WakeRequest: a[infrav1.WakeRequestAnnotation]}
+	return Override{
+		Mode: a[infrav1.OverrideAnnotation], Until: a[infrav1.OverrideUntilAnnotation], WakeRequest: a[infrav1.WakeRequestAnnotation], Reserved: a[infrav1.ReservedAnnotation],
+	}
 }
 
 // InForce reports whether a host has an override that has not run out.
@@ -47,7 +49,7 @@ func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.Powe
 	// A test that was killed may have left DisownAnnotation, which would act on the next hold.
 	return annotate(ctx, c, host, resourceVersion, map[string]*string{
 		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
-		infrav1.DisownAnnotation: nil,
+		infrav1.ReservedAnnotation: orNull(o.Reserved), infrav1.DisownAnnotation: nil,
 	}, options...)
 }
 
