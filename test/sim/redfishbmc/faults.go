@@ -72,6 +72,8 @@ func (f Faults) disturb(w http.ResponseWriter, r *http.Request) bool {
 		// The server notices a closed connection only once the body is read.
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
+		// A handler that returned would send an empty answer, which a client may read as it gives up.
+		panic(http.ErrAbortHandler)
 	case f.Garbage:
 		_, _ = io.WriteString(w, "<html>\xff\xfe\x00 "+r.Header.Get("Authorization")) //nolint:gosec // The echo is the fault.
 	case f.HugeBody:
