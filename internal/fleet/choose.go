@@ -137,7 +137,9 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 }
 
 // prefers reports whether a host is to be taken before any other.
-func (n Need) prefers(host Host) bool { return host.Name == n.Prefer || underTest(host) }
+func (n Need) prefers(host Host) bool {
+	return host.Name == n.Prefer || underTest(host) || host.HandOver() != nil
+}
 
 func underTest(host Host) bool { return host.Annotations[infrav1.ReservedAnnotation] != "" }
 
@@ -146,6 +148,8 @@ func (n Need) awaits(host Host, obstacle string) string {
 	switch {
 	case host.Name == n.Prefer && givenBack(host):
 		return " to leave its last Machine, since pods found no Node without it."
+	case host.HandOver() != nil && host.HandOver().Pool.Name != "" && host.HandOver().FreeSince.IsZero():
+		return " to be handed over with its pods."
 	case underTest(host) && (obstacle == infrav1.AlwaysOffReason || (givenBack(host) && host.Claim().Stage == infrav1.ClaimReturned)):
 		return " to be woken by the test that it is under."
 	}

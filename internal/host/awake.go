@@ -29,7 +29,7 @@ func awake(f *facts, g goal) move {
 		return change("its Node is Ready again", func(r *record) { r.Failure = nil })
 	case g.aim == beAsleep && (f.vouchedFor() || f.hung()):
 		return move{cause: unneeded, edit: func(r *record) { r.ManagedSince = cmp.Or(r.ManagedSince, f.stamp()) }}
-	case f.clusterAPIDrains() && f.alive && !f.drainIsYoung():
+	case f.drainShows():
 		return leave(machineDrains)
 	case f.dueToSleep() && f.LastRelayOf != "":
 		// Nothing announces that another relay is awake.
@@ -91,6 +91,10 @@ func (f *facts) describeAwake() *Verdict {
 		return yes(membership.Describe(&f.joining))
 	case !f.member.Member:
 		return f.describeVacancy()
+	case f.record.HandOver != nil:
+		return yes(infrav1.HandingOverReason, DescribeHandOver(f.record.HandOver))
+	case f.describeDeletion() != nil:
+		return f.describeDeletion()
 	case f.record.Claim != nil && f.member.EtcdMember && (f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested):
 		return yes(infrav1.AwakeReason, fmt.Sprintf("The host runs the control plane, so it stays until you delete Machine %s.", f.record.Claim.MachineName))
 	case f.claimAt(infrav1.ClaimPending) && f.Node.AwaitsCloudController:

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -83,14 +84,18 @@ func (f *facts) kubeletDeadline() time.Time {
 	return f.watchedFor(power.Latest(f.since(), f.Kubelet.LastHeartbeat), f.Timeouts.Wake())
 }
 
-// takeBack has the host sleep, unless it has just come through an outage.
+// takeBack has the host sleep, unless it is handed over, or has just come through an outage.
 func (f *facts) takeBack(r *record) {
 	// The etcd member goes with its Machine. It stays if the whole Cluster goes.
 	if f.member.EtcdMember && !f.clusterEnds() && (f.member.JoinedForClaim || r.Claim.ProviderID != "") {
 		membership.Spoil(r, f.now)
 	}
 	r.Claim.Stage, r.Claim.Since = infrav1.ClaimReturning, f.stamp()
-	if r.Claim.Outage != infrav1.OutageOver {
+	if r.HandOver != nil && !r.HandOver.FreeSince.IsZero() {
+		// This is the Machine that it was handed to.
+		r.HandOver = nil
+	}
+	if r.Claim.Outage != infrav1.OutageOver && r.HandOver == nil {
 		r.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
 	}
 	// The Machine's replacement must not wait for the same dead host.
@@ -126,6 +131,9 @@ func (f *facts) release(r *record) {
 	if f.Node.Marks.Protected || (!f.seesCluster && f.claimAt(infrav1.ClaimReturned)) {
 		r.KeepUntil = metav1.NewMicroTime(f.stamp().Add(protectionLinger))
 	}
+	if r.HandOver != nil {
+		r.HandOver.FreeSince = cmp.Or(r.HandOver.FreeSince, f.stamp())
+	}
 	r.Claim = nil
 }
 
@@ -138,6 +146,7 @@ func answerMachine(f *facts, g goal) move {
 	case f.provisioning() && f.Node.Marks == f.marks(g) && !f.Node.Bare && f.Node.ProviderID != "":
 		return change("its kubelet is alive, and its Node open for pods", func(r *record) {
 			r.Claim.Stage, r.Claim.Since, r.Claim.ProviderID = infrav1.ClaimProvisioned, f.stamp(), f.Node.ProviderID
+			r.HandOver = nil
 		})
 	case f.mayReturn() && !f.machineAwaitsSleep(g):
 		return f.letMachineGo()

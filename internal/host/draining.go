@@ -1,14 +1,15 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// draining handles a host whose pods are leaving. Cluster API drains the Node of a deleted Machine first. The
-// provider then cordons it too (node.go), evicts what is left, and asks the host to sleep once the gate has no objection.
+// draining handles a host whose pods are leaving. The Node of a deleted Machine is drained first (scaledown.go). Once the host
+// has no Machine to wait for, its Node is cordoned (node.go), what is left is evicted, and it is asked to sleep if the gate has no objection.
 // A host that has refused comes back here, and is asked until it has nothing against it.
 func draining(f *facts, g goal) move {
 	switch {
@@ -20,11 +21,11 @@ func draining(f *facts, g goal) move {
 		return leave(usedElsewhere)
 	case f.scope.Kind == Paused:
 		return move{}
-	case g.aim != beAsleep && f.clusterAPIDrains():
-		// Until its Machine gives it back, the goal is awake. It is only tainted, and signalled if it may be off.
+	case g.aim != beAsleep && f.drainsForMachine():
+		// Until its Machine gives it back, the goal is awake, so it is signalled if it may be off.
 		return f.signalInDoubt(g)
 	case g.aim != beAsleep:
-		// It is wanted again, or the gate spares it the drain.
+		// It is wanted again, it is handed over, or the gate spares it the drain.
 		return leave(calledOff)
 	case f.record.Veto != nil:
 		return f.followVeto()
@@ -34,15 +35,23 @@ func draining(f *facts, g goal) move {
 	return move{cause: gateIsOpen, edit: f.recordRequest}
 }
 
-// clusterAPIDrains reports whether the host's Machine is being deleted, and has not been given back yet.
-func (f *facts) clusterAPIDrains() bool {
-	return f.inCharge && f.machineGoing && f.claimAt(infrav1.ClaimProvisioned)
+// drainsForMachine reports whether the host is to go with a Machine that is being deleted, and has not given it back yet.
+func (f *facts) drainsForMachine() bool {
+	return f.inCharge && f.machineGoing && f.claimAt(infrav1.ClaimProvisioned) && !f.keptOpen()
+}
+
+// drainShows reports whether that drain has begun, and is worth a write.
+func (f *facts) drainShows() bool {
+	if f.drainsItself() {
+		return f.closing() && (!f.drained() || !f.drainIsYoung())
+	}
+	return f.drainsForMachine() && f.alive && !f.drainIsYoung()
 }
 
 // emptyDrain is more than Cluster API takes over the drain of a Node without pods.
 const emptyDrain = 5 * time.Second
 
-// drainIsYoung reports whether Cluster API's drain may be over before it is worth a write.
+// drainIsYoung reports whether a Machine's drain may be over before it is worth a write.
 func (f *facts) drainIsYoung() bool { return f.now.Sub(f.MachineDeleted).Abs() < emptyDrain }
 
 // followVeto keeps what the host has said against its sleep, until it says otherwise.
@@ -63,9 +72,11 @@ func (f *facts) followVeto() move {
 }
 
 func (f *facts) describeDraining() *Verdict {
-	if f.claimAt(infrav1.ClaimProvisioned) {
-		return yes(infrav1.DrainingReason,
-			fmt.Sprintf("Cluster API is draining the Node. The Deleting condition of Machine %s says what it waits for.", f.record.Claim.MachineName))
+	switch {
+	case !f.claimAt(infrav1.ClaimProvisioned):
+		return f.objectionOr(beforeRequest, stillDraining)
+	case f.Hooked || (f.drainsItself() && !f.drained()):
+		return cmp.Or(f.describeDeletion(), nodeDrained(f), stillDraining)
 	}
-	return f.objectionOr(beforeRequest, stillDraining)
+	return yes(infrav1.DrainingReason, fmt.Sprintf("Waiting for Cluster API. The Deleting condition of Machine %s says what it waits for.", f.record.Claim.MachineName))
 }

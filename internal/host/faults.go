@@ -26,6 +26,7 @@ var faults = []struct {
 	{infrav1.WakeFailingCondition, wakeFailing},
 	{infrav1.MembershipFailingCondition, membershipFailing},
 	{infrav1.KubeletFailingCondition, kubeletFailing},
+	{infrav1.DrainBlockedCondition, drainBlocked},
 }
 
 // FaultConditions returns the types of the conditions that are there only while they are true.

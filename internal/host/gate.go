@@ -153,6 +153,8 @@ func nodeDrained(f *facts) *Verdict {
 		return nil
 	case f.Pods == nil:
 		return stillDraining
+	case f.holdsPods() && f.Pods.Hold != ForHook:
+		return yes(infrav1.DrainingReason, "The shutdown waits for "+f.Pods.Blocking+". "+f.Pods.Why)
 	}
 	return yes(infrav1.DrainingReason, "The shutdown waits for "+f.Pods.Blocking+".")
 }

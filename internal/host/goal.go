@@ -60,7 +60,7 @@ func wantAsleep(f *facts) goal {
 // dueToSleep reports whether nothing needs the host any more.
 func (f *facts) dueToSleep() bool {
 	switch {
-	case !f.inCharge, f.Mode == infrav1.ModeAlwaysOn:
+	case !f.inCharge, f.Mode == infrav1.ModeAlwaysOn, f.record.HandOver != nil:
 		return false
 	case f.claimAt(infrav1.ClaimPending), f.claimAt(infrav1.ClaimProvisioned):
 		return false

@@ -71,7 +71,9 @@ func (f *facts) wantsTies() bool {
 		return false
 	}
 	unread := f.record.Ties == nil || f.passed(f.record.Ties.RetryTime.Time)
-	return (unread && f.podsAreDead()) || f.nodeMayGo()
+	// A Node that has been put back for a wake has no pods to free.
+	putBack := f.in(infrav1.StateWaking) && f.Node.BootID == ""
+	return (unread && !putBack && f.podsAreDead()) || f.nodeMayGo()
 }
 
 // noteTies keeps a tie that has been found for the whole sleep.

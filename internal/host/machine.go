@@ -31,7 +31,7 @@ const (
 	endedUnknown      cause = "the wait for it has ended, and nothing tells whether it has power"
 	needsAnotherCycle cause = "only its plug can start it, and that is to be cycled again"
 	unneeded          cause = "nothing needs it any more"
-	machineDrains     cause = "Cluster API is draining its Machine"
+	machineDrains     cause = "it is being drained for its deleted Machine"
 	calledOff         cause = "it is no longer to sleep"
 	usedElsewhere     cause = "it has power, and its kubelet is gone"
 	gateIsOpen        cause = "it has passed the gate"
@@ -98,7 +98,9 @@ var rules = []func(*facts, goal) move{
 	followRepair,     // repair.go: a person may be working on the host
 	followHang,       // force.go: its kubelet has died while it was ours
 	followCharge,     // scope.go: the provider takes it on, or lets go of it
+	followHandOver,   // handover.go: it no longer waits for the next Machine
 	followMachine,    // claim.go: its Machine has come or gone
+	followDeletion,   // scaledown.go: it is drained for its deleted Machine, or handed over
 	followMembership, // membership.go: it is joined or reset
 	followStay,       // stay.go: how long it stays without a Machine
 	followState,      // the handler of its state

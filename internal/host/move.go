@@ -39,8 +39,10 @@ type orders struct {
 	takesTurn, queued bool
 	// check tries the power methods.
 	check bool
-	// drain has the pods on the Node listed, and evicted if there are any.
-	drain bool
+	// findPods has the pods on the Node listed, and drain has them evicted too, unless something holds them.
+	findPods, drain bool
+	// choose asks whether the host goes with its deleted Machine.
+	choose bool
 	// sleep sends the request that has just been put in the record, and preflight only asks whether the host may sleep.
 	sleep, preflight bool
 	cutPlug          bool
@@ -59,6 +61,7 @@ type orders struct {
 func (o orders) and(more orders) orders {
 	return orders{
 		signal: o.signal || more.signal, takesTurn: o.takesTurn || more.takesTurn, queued: o.queued || more.queued,
+		findPods: o.findPods || more.findPods, choose: o.choose || more.choose,
 		check: o.check || more.check, drain: o.drain || more.drain, sleep: o.sleep || more.sleep, preflight: o.preflight || more.preflight,
 		cutPlug: o.cutPlug || more.cutPlug, urgent: o.urgent || more.urgent, inspect: o.inspect || more.inspect,
 		findTies: o.findTies || more.findTies, protect: o.protect || more.protect, machine: cmp.Or(o.machine, more.machine),

@@ -15,15 +15,16 @@ func nodeStep(f *facts, g goal) NodeStep {
 		// Our labels would say that it has been refilled.
 		step.Marks.Labelled = false
 	}
-	noMachineYet := f.record.Claim == nil || (f.claimAt(infrav1.ClaimPending) && f.Node.Marks.Tainted)
-	step.ClearMachine = noMachineYet && !f.Record.ManagedSince.IsZero() && f.Mode != infrav1.ModeUnmanaged
+	handedOver := f.record.HandOver != nil
+	noMachineYet := f.record.Claim == nil || (f.claimAt(infrav1.ClaimPending) && (f.Node.Marks.Tainted || handedOver))
+	step.ClearMachine = noMachineYet && !f.Record.ManagedSince.IsZero() && (f.Mode != infrav1.ModeUnmanaged || handedOver)
 	switch {
 	case !f.Node.Exists && f.needsNodeBack():
 		step.Action = RestoreNode
 	case !f.Node.Exists:
 	case f.nodeIsSpent(), f.nodeMayGo() && f.Ties != nil:
 		step.Action = DeleteNode
-	case f.inCharge, f.scope.Kind != Active, step.Refill, step.Marks != f.Node.Marks:
+	case f.inCharge, handedOver, f.scope.Kind != Active, step.Refill, step.Marks != f.Node.Marks:
 		step.Action = MarkNode
 	}
 	return step
@@ -59,8 +60,8 @@ func (f *facts) nodeMayGo() bool {
 
 func (f *facts) marks(g goal) Marks {
 	protected := f.protectsNode(g) || !f.record.KeepUntil.IsZero()
-	// Cluster API's cordon is marked as one that we will lift.
-	scaleDownCordon := f.machineGoing && f.Node.Unschedulable && !f.cordonedByOthers()
+	// The cordon of Cluster API or the autoscaler is marked as one that we will lift, and only then can be.
+	scaleDownCordon := f.machineGoing && f.Node.Unschedulable && !f.cordonedByOthers() && (!f.keptOpen() || !f.Node.Marks.Cordoned)
 	switch {
 	case f.scope.Kind != Active:
 		return Marks{Protected: protected, Asleep: f.leftAsleep(), Cordoned: scaleDownCordon}
@@ -69,10 +70,11 @@ func (f *facts) marks(g goal) Marks {
 		marks := f.Node.Marks
 		marks.Protected, marks.Starting, marks.OutOfService = protected, false, marks.OutOfService && !f.alive
 		// A cordon that someone has lifted is no longer ours, or their next one would pass for it.
-		marks.Cordoned = (marks.Cordoned && f.Node.Unschedulable) || scaleDownCordon
+		marks.Cordoned = (marks.Cordoned && f.Node.Unschedulable && !f.keptOpen()) || scaleDownCordon
+		marks.Tainted, marks.Held = marks.Tainted && !f.keptOpen(), f.wanted && f.claimAt(infrav1.ClaimProvisioned)
 		return marks
 	}
-	ownDrain := f.resetting() || f.in(infrav1.StateStopping) || (f.in(infrav1.StateDraining) && g.aim == beAsleep)
+	ownDrain := f.resetting() || f.closing() || f.in(infrav1.StateStopping) || (f.in(infrav1.StateDraining) && g.aim == beAsleep)
 	tainted := f.tainted()
 	return Marks{
 		Labelled: f.managed(), Protected: protected, OutOfService: f.outOfService(),
@@ -92,8 +94,13 @@ func (f *facts) tainted() bool {
 		return false
 	case f.resetting(), f.member.Node == membership.NodeJoining, f.record.Claim != nil && f.record.Claim.Prejoin:
 		return true
-	case f.provisioning():
+	case f.provisioning(), f.keptOpen():
 		return false
+	case f.closing():
+		return true
+	case f.claimAt(infrav1.ClaimProvisioned) && f.Hooked && !f.Remediated:
+		// It is not settled that the host goes.
+		return f.machineGoing && f.Node.Marks.Tainted
 	case f.claimAt(infrav1.ClaimProvisioned):
 		// Other controllers lift cordons. That of Cluster API is awaited, so that one write marks it and adds the taint.
 		return f.machineGoing && (f.Node.Unschedulable || f.Node.Marks.Tainted || !f.drainIsYoung())

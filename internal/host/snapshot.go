@@ -41,6 +41,8 @@ type Snapshot struct {
 	Claim        ClaimState
 	// MachineDeleted is when the claim's Machine was deleted, by the API server's clock, or zero.
 	MachineDeleted time.Time
+	// Hooked is set while that Machine has the provider's hook, and Spared once the provider has excluded it from draining.
+	Hooked, Spared bool
 	// Remediated is set when a health check has had the claim's Machine deleted.
 	Remediated bool
 	// Recovered is set when the Node has turned Ready since that Machine was deleted.
@@ -71,6 +73,7 @@ type Snapshot struct {
 	Uncached bool
 	// The rest is read only when a step has asked for it, and never from a cache.
 	Pods       *Pods
+	Choice     *Choice
 	Ties       *infrav1.Ties
 	Protection Protection
 }
@@ -130,6 +133,8 @@ type Marks struct {
 	Cordoned bool
 	// Protected has the API server refuse to delete the Node.
 	Protected bool
+	// Held keeps the autoscaler from choosing the Node.
+	Held bool
 	// OutOfService has Kubernetes give up the Node's pods and volumes.
 	OutOfService bool
 }
@@ -185,4 +190,33 @@ type Pods struct {
 	Blocking string
 	// Evicted is set when they are all pods that only wait for the kubelet to end them.
 	Evicted bool
+	// Hold is why none may be evicted.
+	Hold Hold
+	// Why says in sentences what holds each pod, and how to release it.
+	Why string
+}
+
+// Hold is what keeps a drain from evicting.
+type Hold int
+
+const (
+	// NoHold lets it.
+	NoHold Hold = iota
+	// ForHook is the pre-drain hook of someone else.
+	ForHook
+	// ForWork is a pod that cannot start again elsewhere.
+	ForWork
+	// ForTolerations is a pod that has come back to the closed Node.
+	ForTolerations
+	// ForEssentials is a pod without which no host could be woken, and that has no other home.
+	ForEssentials
+)
+
+// Choice is whether the host of a deleted Machine goes with it. The package handover makes it.
+type Choice struct {
+	// Wait says in a sentence why there is no telling yet.
+	Wait      string
+	Departure infrav1.Departure
+	// HandOver is nil if the host goes.
+	HandOver *infrav1.HandOver
 }

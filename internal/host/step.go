@@ -61,9 +61,9 @@ type Step struct {
 // Needs are the parts of a Snapshot that cost requests.
 type Needs struct {
 	// Uncached names an action that was decided on a cached snapshot, and must not be. CRDs has those checked as well.
-	Uncached               string
-	CRDs                   bool
-	Pods, Ties, Protection bool
+	Uncached                       string
+	CRDs                           bool
+	Pods, Choice, Ties, Protection bool
 }
 
 // complete turns the orders for a settled record into the rest of the step.
@@ -80,8 +80,11 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 	s.NodeFirst = before == infrav1.StateWaking && f.provisioning() && s.Node.Marks != f.Node.Marks
 	s.GuardsNode = f.guardsNode()
 	s.InstallPolicy = o.protect && f.Protection != Unchecked
-	s.Evict = o.drain && f.Pods != nil
-	s.Needs = Needs{Pods: o.drain && f.Pods == nil, Ties: f.Ties == nil && (o.findTies || f.wantsTies()), Protection: o.protect && f.Protection == Unchecked}
+	s.Evict = o.drain && f.Pods != nil && !f.holdsPods()
+	s.Needs = Needs{
+		Pods: (o.findPods || o.drain) && f.Pods == nil, Choice: o.choose && f.Choice == nil,
+		Ties: f.Ties == nil && (o.findTies || f.wantsTies()), Protection: o.protect && f.Protection == Unchecked,
+	}
 
 	s.Conditions = conditions(f, g, o)
 	s.Steady = f.steady(g)
@@ -142,10 +145,14 @@ type MachineAction int
 const (
 	// LeaveMachine does nothing.
 	LeaveMachine MachineAction = iota
-	// DeleteMachine has Cluster API drain the Node and give the host back.
+	// DeleteMachine has the Node drained and the host given back.
 	DeleteMachine
-	// SpareMachine keeps Cluster API from draining a Machine: one that is about to go with
-	// its namespace, and may go before its Cluster, or one whose host has outlived an outage.
+	// ReleaseMachine takes the hook off, and leaves the drain to Cluster API.
+	ReleaseMachine
+	// ReleaseDrainedMachine takes it off, and has Cluster API only wait for the volumes to detach.
+	ReleaseDrainedMachine
+	// SpareMachine lets a Machine go undrained: one whose host is handed over, or has outlived an outage,
+	// or one that is about to go with its namespace, and may go before its Cluster.
 	SpareMachine
 	// DeleteMachineUndrained deletes the Machine and leaves its pods running.
 	DeleteMachineUndrained

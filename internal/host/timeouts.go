@@ -13,7 +13,7 @@ const (
 	resyncPeriod = 5 * time.Minute
 	// slowPoll is how often something is tried that needs another host, or a person.
 	slowPoll = 15 * time.Second
-	// drainPoll is how often a drain is pushed on. Pods are not watched, since that would mean caching every pod of the cluster.
+	// drainPoll is how often a young drain is pushed on.
 	drainPoll = time.Second
 	// settleTime is how long the address and the device may take to follow a change.
 	settleTime = 45 * time.Second
@@ -74,7 +74,7 @@ func (f *facts) deadlines(o orders, steady bool) []time.Time {
 	r := f.record
 	all := append(make([]time.Time, 0, 16), o.retryAt, f.stayEnd(), r.KeepUntil.Time, r.CertificateExpiry.Time)
 	if o.drain {
-		all = append(all, f.now.Add(drainPoll))
+		all = append(all, f.nextLook())
 	}
 	if !steady && !f.dead {
 		all = append(all, f.quietFor(f.Kubelet.LeaseDuration))
@@ -91,8 +91,8 @@ func (f *facts) deadlines(o orders, steady bool) []time.Time {
 			all = append(all, f.watchedFor(f.waitingSince(), unsendableTimeout))
 		}
 	}
-	if f.clusterAPIDrains() {
-		all = append(all, f.MachineDeleted.Add(emptyDrain))
+	if f.drainsForMachine() {
+		all = append(all, f.MachineDeleted.Add(emptyDrain), f.MachineDeleted.Add(drainPatience))
 	}
 	if f.claimAt(infrav1.ClaimReturning) && f.member.Busy {
 		all = append(all, f.resetDeadline())

@@ -37,16 +37,29 @@ type Drain struct {
 	remaining []*corev1.Pod
 	// skipEvicted is set when no kubelet will end the pods that have been evicted.
 	skipEvicted bool
+	rules       *ruleReader
 }
 
-// readOnly passes for the client that Cluster API asks for, and only lists MachineDrainRules with.
-type readOnly struct {
+// ruleReader passes for the client that Cluster API asks for, and only lists MachineDrainRules with.
+type ruleReader struct {
 	client.Client
 	reader client.Reader
+	// drains is set once a rule has been seen that says Drain. With invert, such a rule says Skip.
+	drains, invert bool
 }
 
-func (c readOnly) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return c.reader.List(ctx, list, options...)
+func (c *ruleReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	err := c.reader.List(ctx, list, options...)
+	if rules, ok := list.(*clusterv1.MachineDrainRuleList); ok {
+		for i := range rules.Items {
+			if drain := &rules.Items[i].Spec.Drain; drain.Behavior == clusterv1.MachineDrainRuleDrainBehaviorDrain {
+				if c.drains = true; c.invert {
+					drain.Behavior = clusterv1.MachineDrainRuleDrainBehaviorSkip
+				}
+			}
+		}
+	}
+	return err
 }
 
 // podReader mends two things in how Cluster API lists the pods to drain.
@@ -73,8 +86,8 @@ func (c *podReader) List(ctx context.Context, list client.ObjectList, options ..
 	return err
 }
 
-func (d Drainer) helper() drain.Helper {
-	return drain.Helper{Client: readOnly{reader: d.Management}, RemoteClient: d.Workload, GracePeriodSeconds: -1}
+func (d Drainer) helper(rules *ruleReader) drain.Helper {
+	return drain.Helper{Client: rules, RemoteClient: d.Workload, GracePeriodSeconds: -1}
 }
 
 func (d Drainer) list(ctx context.Context, helper drain.Helper, nodeName string) (*drain.PodDeleteList, error) {
@@ -91,11 +104,12 @@ func (d Drainer) list(ctx context.Context, helper drain.Helper, nodeName string)
 // Plan lists the pods that must still leave a Node. DaemonSet pods, static
 // pods, finished ones and those that a rule skips may stay.
 func (d Drainer) Plan(ctx context.Context, nodeName string) (*Drain, error) {
-	pods, err := d.list(ctx, d.helper(), nodeName)
+	rules := &ruleReader{reader: d.Management}
+	pods, err := d.list(ctx, d.helper(rules), nodeName)
 	if err != nil {
 		return nil, err
 	}
-	return &Drain{drainer: d, nodeName: nodeName, pods: pods, remaining: pods.Pods()}, nil
+	return &Drain{drainer: d, nodeName: nodeName, pods: pods, remaining: pods.Pods(), rules: rules}, nil
 }
 
 // Blocking names the pods that remain, and is empty if none does.
@@ -128,7 +142,7 @@ func (d *Drain) SkipEvicted() { d.skipEvicted = true }
 // Evict asks the pods whose turn it is to leave, and does not wait for them. It
 // returns why one of them was refused, if any was.
 func (d *Drain) Evict(ctx context.Context) (refusal string, err error) {
-	helper, pods := d.drainer.helper(), d.pods
+	helper, pods := d.drainer.helper(d.rules), d.pods
 	if d.skipEvicted {
 		helper.SkipWaitForDeleteTimeoutSeconds = 1
 		if pods, err = d.drainer.list(ctx, helper, d.nodeName); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 	// and stops evicting from Nodes that have really failed.
 	excludeDisruptionLabel = "node.kubernetes.io/exclude-disruption"
 	// ours is the value that tells our use of that label, and of the taint out-of-service, from another's.
-	ours = "powerhost"
+	ours = infrav1.Ours
 
 	// The autoscaler halts when many Nodes are not Ready, unless they have this
 	// taint or, from 1.36, this condition.
@@ -58,6 +59,7 @@ func marksOf(node *corev1.Node) host.Marks {
 		Asleep:    node.Labels[excludeDisruptionLabel] == ours || suspended(node),
 		Cordoned:  metav1.HasAnnotation(node.ObjectMeta, infrav1.CordonAnnotation),
 		Protected: metav1.HasLabel(node.ObjectMeta, infrav1.KeepLabel),
+		Held:      metav1.HasAnnotation(node.ObjectMeta, infrav1.HeldAnnotation),
 
 		OutOfService: slices.ContainsFunc(node.Spec.Taints, isOurOutOfService),
 	}
@@ -103,6 +105,15 @@ func setMarks(node *corev1.Node, want host.Marks, now time.Time) {
 	case had.Cordoned:
 		node.Spec.Unschedulable = false
 		delete(node.Annotations, infrav1.CordonAnnotation)
+	}
+
+	switch {
+	case want.Held && !metav1.HasAnnotation(node.ObjectMeta, placement.ScaleDownDisabled):
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, placement.ScaleDownDisabled, "true")
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, infrav1.HeldAnnotation, "true")
+	case !want.Held && had.Held:
+		delete(node.Annotations, placement.ScaleDownDisabled)
+		delete(node.Annotations, infrav1.HeldAnnotation)
 	}
 
 	if want.OutOfService {

@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 )
 
 // passingAnnotations say nothing of the host. Kubernetes rewrites the last on every Node as the cluster grows and shrinks.
@@ -52,6 +53,9 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 	})
 	annotations := slices.Concat(fromMachine(clusterv1.AnnotationsFromMachineAnnotation),
 		machineAnnotations, ledgerAnnotations, passingAnnotations)
+	if marksOf(node).Held {
+		annotations = append(annotations, infrav1.HeldAnnotation, placement.ScaleDownDisabled)
+	}
 	maps.DeleteFunc(remembered.Annotations, func(key, _ string) bool { return slices.Contains(annotations, key) })
 	taints := fromMachine(clusterv1.TaintsFromMachineAnnotation)
 	remembered.Taints = slices.DeleteFunc(remembered.Taints, func(taint corev1.Taint) bool {

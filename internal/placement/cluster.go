@@ -27,6 +27,8 @@ type Cluster struct {
 	Budgets []policyv1.PodDisruptionBudget
 	Claims  []corev1.PersistentVolumeClaim
 	Volumes []corev1.PersistentVolume
+
+	sorted []*corev1.Pod
 }
 
 // Gather reads a workload cluster. The reader must have no cache, which would
@@ -68,21 +70,11 @@ func (c *Cluster) Obstacle(node string, alsoLeaving ...string) string {
 	if index < 0 {
 		return fmt.Sprintf("Node %s is not in the cluster, so its pods are unknown.", node)
 	}
-	if c.Nodes[index].Annotations[scaleDownDisabled] == "true" {
-		return fmt.Sprintf("Node %s has the annotation %s=true.", node, scaleDownDisabled)
+	if c.Nodes[index].Annotations[ScaleDownDisabled] == "true" {
+		return fmt.Sprintf("Node %s has the annotation %s=true.", node, ScaleDownDisabled)
 	}
 
-	// Ahead are the pods that will have asked for a place before the Node's own do.
-	var own, ahead []*corev1.Pod
-	for _, pod := range c.podsByName() {
-		switch {
-		case !moves(pod):
-		case pod.Spec.NodeName == node:
-			own = append(own, pod)
-		case slices.Contains(alsoLeaving, pod.Spec.NodeName), pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0:
-			ahead = append(ahead, pod)
-		}
-	}
+	own, ahead := c.movers(node, alsoLeaving)
 	for _, pod := range own {
 		if reason := pinned(pod); reason != "" {
 			return reason
@@ -92,6 +84,20 @@ func (c *Cluster) Obstacle(node string, alsoLeaving ...string) string {
 		return reason
 	}
 	return c.withoutRoom(own, ahead, append([]string{node}, alsoLeaving...))
+}
+
+// movers returns the pods that must leave a Node, and those that will have asked for a place before they do.
+func (c *Cluster) movers(node string, alsoLeaving []string) (own, ahead []*corev1.Pod) {
+	for _, pod := range c.podsByName() {
+		switch {
+		case !moves(pod):
+		case pod.Spec.NodeName == node:
+			own = append(own, pod)
+		case slices.Contains(alsoLeaving, pod.Spec.NodeName), pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0:
+			ahead = append(ahead, pod)
+		}
+	}
+	return own, ahead
 }
 
 // Stranded is a pod for which the scheduler has found no Node.
@@ -120,6 +126,9 @@ func (c *Cluster) Unschedulable() []Stranded {
 
 // podsByName keeps a message the same from one look to the next.
 func (c *Cluster) podsByName() []*corev1.Pod {
+	if len(c.sorted) == len(c.Pods) {
+		return c.sorted
+	}
 	pods := make([]*corev1.Pod, len(c.Pods))
 	for i := range c.Pods {
 		pods[i] = &c.Pods[i]
@@ -127,6 +136,7 @@ func (c *Cluster) podsByName() []*corev1.Pod {
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
+	c.sorted = pods
 	return pods
 }
 

@@ -14,8 +14,8 @@ import (
 
 // These annotations mean what they mean to cluster-autoscaler.
 const (
-	scaleDownDisabled  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	safeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	ScaleDownDisabled  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	SafeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 	daemonSetPod       = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 )
@@ -34,16 +34,11 @@ func moves(pod *corev1.Pod) bool {
 
 // pinned says why a pod must not be evicted, and is empty if it may be.
 func pinned(pod *corev1.Pod) string {
-	switch value := pod.Annotations[safeToEvict]; value {
-	case "true":
-		return ""
-	case "":
-	default:
-		// Whoever wrote "False" or "on-completion" did not mean to allow it.
-		return fmt.Sprintf("Pod %s has the annotation %s=%.32q.", nameOf(pod), safeToEvict, value)
+	if cause := Work(pod); cause != "" {
+		return fmt.Sprintf("Pod %s %s. If it may be lost, annotate it with %s=true.", nameOf(pod), cause, SafeToEvict)
 	}
-	if metav1.GetControllerOf(pod) == nil {
-		return fmt.Sprintf("Pod %s has no controller to start it again. If it may be lost, annotate it with %s=true.", nameOf(pod), safeToEvict)
+	if pod.Annotations[SafeToEvict] == "true" {
+		return ""
 	}
 	dispensable := strings.Split(strings.ReplaceAll(pod.Annotations[safeToEvictVolumes], " ", ""), ",")
 	for _, volume := range pod.Spec.Volumes {
@@ -81,6 +76,23 @@ func (c *Cluster) overBudget(own, ahead []*corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// BudgetsOf names the budgets that are asked for a pod's eviction, and would refuse it.
+func BudgetsOf(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) []string {
+	var all, refusing []string
+	for i := range budgets {
+		if budget := &budgets[i]; len(coveredPods(budget, []*corev1.Pod{pod})) > 0 {
+			if all = append(all, budget.Name); budget.Status.DisruptionsAllowed == 0 && !evictedFreely(budget, pod) {
+				refusing = all
+			}
+		}
+	}
+	// Kubernetes evicts no pod that has two.
+	if len(all) > 1 {
+		return all
+	}
+	return refusing
 }
 
 // coveredPods returns those for whose eviction the API server asks a budget.

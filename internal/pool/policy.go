@@ -57,6 +57,8 @@ func (p Pool) holdsPolicy(plan *Plan) string {
 	case slices.ContainsFunc(p.Machines, func(machine Machine) bool { return machine.Set != p.Machines[0].Set }):
 		// Cluster API picks the MachineSet first, whichever Machine is marked.
 		return "Waiting for the rollout to end."
+	case slices.ContainsFunc(p.Hosts, func(host fleet.Host) bool { return host.HandedTo(p.Spec.TargetRef) }):
+		return "Waiting for a host to be handed over."
 	}
 	return ""
 }

@@ -41,6 +41,8 @@ type Pool struct {
 	// New is set until the replicas have been raised to the hosts that are awake.
 	New      bool
 	Replicas int32
+	// BeforeReset is what the replicas were, if the target has just been replaced by a manifest without any.
+	BeforeReset *int32
 	// Need is what a new Machine would ask of a host.
 	Need     fleet.Need
 	Machines []Machine
@@ -58,6 +60,8 @@ type Plan struct {
 	Replicas int32
 	// Why explains replicas that differ from the pool's.
 	Why string
+	// AboveMax says why the pool is larger than its maxReplicas, or is empty.
+	AboveMax string
 	// Adopted is set when a new pool has had its one raise.
 	Adopted bool
 	// Delete names Machines whose host has left the pool.
@@ -116,7 +120,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		if host.Joined() && host.ClusterName() == p.Need.ClusterName {
 			c.counts.Joined++
 		}
-		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host) && !prejoining(host)) {
+		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host) && !prejoining(host) && !host.HandedTo(p.Spec.TargetRef)) {
 			continue
 		}
 		if !held && !host.Joined() && !p.HasBootstrapData {
@@ -174,6 +178,8 @@ func Next(p Pool, now time.Time) Plan {
 	}
 	floor, ceiling := ptr.Deref(p.Spec.MinReplicas, 0), ptr.Deref(p.Spec.MaxReplicas, math.MaxInt32)
 
+	set(ptr.Deref(p.BeforeReset, plan.Replicas), "it was replaced by a manifest without replicas")
+	set(max(plan.Replicas, min(p.withNewcomers(), ceiling)), "a running host has moved to the pool")
 	if p.New && len(c.serving) > 0 && !c.settling {
 		if quiet := c.newest.Add(enrolmentQuiet); now.Before(quiet) {
 			plan.Again = quiet
@@ -196,6 +202,7 @@ func Next(p Pool, now time.Time) Plan {
 			floor = max(floor, plan.Policy.Scheduled)
 		}
 	}
+	p.checkCeiling(&plan, ceiling, now)
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		return plan
 	}

@@ -1,4 +1,4 @@
-// Package survey reads hosts and sorts them into pools, for those who report on them.
+// Package survey reads hosts and sorts them into pools, for those who report on them or compare them.
 package survey
 
 import (
@@ -50,7 +50,9 @@ type Pool struct {
 	// Template and PowerPool are nil if there is none.
 	Template  *infrav1.PowerMachineTemplate
 	PowerPool *infrav1.PowerPool
-	Machines  []*clusterv1.Machine
+	// Sets are those of a MachineDeployment, or the MachineSet itself.
+	Sets     []*clusterv1.MachineSet
+	Machines []*clusterv1.Machine
 	// Hosts are those that the pool holds or selects. Pools can overlap.
 	Hosts []fleet.Host
 }
@@ -99,9 +101,14 @@ func (o *objects) pools() []*Pool {
 		p.Template = templates[types.NamespacedName{Namespace: p.GetNamespace(), Name: ref.Name}]
 		for i := range o.powerPools.Items {
 			candidate := &o.powerPools.Items[i]
-			if candidate.Namespace == p.GetNamespace() && candidate.Spec.TargetRef == (infrav1.TargetReference{Kind: p.Kind, Name: p.GetName()}) &&
+			if candidate.Namespace == p.GetNamespace() && candidate.Spec.TargetRef == p.Ref() &&
 				(p.PowerPool == nil || Precedes(candidate, p.PowerPool)) {
 				p.PowerPool = candidate
+			}
+		}
+		for i := range o.sets.Items {
+			if set := &o.sets.Items[i]; set.UID == p.GetUID() || metav1.IsControlledBy(set, p) {
+				p.Sets = append(p.Sets, set)
 			}
 		}
 		name := format.MustFormatValue(p.GetName())
@@ -124,6 +131,11 @@ func (o *objects) pools() []*Pool {
 	}
 	slices.SortStableFunc(pools, func(a, b *Pool) int { return byName(a, b) })
 	return pools
+}
+
+// Ref names the pool as a PowerPool would.
+func (p *Pool) Ref() infrav1.TargetReference {
+	return infrav1.TargetReference{Kind: p.Kind, Name: p.GetName()}
 }
 
 // Precedes reports whether a, and not b, scales a target that both name.

@@ -72,8 +72,11 @@ func (s *site) create(objects ...client.Object) {
 // pod returns one that is bound to a host. It is in the default namespace, which outlives the site.
 func pod(name string, h *host) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{"app": name}},
-		Spec:       corev1.PodSpec{NodeName: h.Name(), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{"app": name},
+			Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"},
+		},
+		Spec: corev1.PodSpec{NodeName: h.Name(), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 	}
 }
 

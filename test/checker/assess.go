@@ -34,6 +34,7 @@ func (c *Checker) assess(h *Host, now time.Time) facts {
 	f |= onlyEnrolled.when(h.record.ManagedSince.IsZero() && h.record.Claim == nil && f&alwaysOff == 0)
 	f |= machineStands.when(machine != nil && !deleting(machine) && powerMachine != nil && !deleting(powerMachine) &&
 		(f&provisionedClaim != 0 || (f&claimed != 0 && powerMachine.Annotations[infrav1.HostAnnotation] == h.host.Name)))
+	f |= machineLeaves.when(f&provisionedClaim != 0 && machine != nil && deleting(machine))
 	for name := range h.machines {
 		f |= machineRuns.when(!deleting(c.world.machines[name]))
 	}
@@ -135,7 +136,9 @@ func assessCauses(h *Host, f facts, machine *clusterv1.Machine, powerMachine *in
 
 	recovered := inCharge && f&(alwaysOff|etcdMember) == 0 && machine != nil && deleting(machine) &&
 		conditions.Has(machine, clusterv1.MachineOwnerRemediatedCondition) && h.node != nil && util.IsNodeReady(h.node)
-	sparing := recovered || f&(hostRemoved|namespaceRemoved|crdRemoved) != 0
+	gone := machine != nil && deleting(machine)
+	sparing := recovered || f&(hostRemoved|namespaceRemoved|crdRemoved) != 0 ||
+		(gone && (f&removed != 0 || f&undrained == 0 || f&provisionedClaim == 0 || h.record.HandOver != nil))
 
 	return noMachineWaits.when(!waits) | noCauseForReset.when(!reset) | noCauseForDeletion.when(!deletion) | noCauseForSparing.when(!sparing)
 }

@@ -28,6 +28,7 @@ const (
 	NeverSilent      Promise = "promise 8 (no failure is final or silent)"
 	SameMember       Promise = "promise 9 (a woken host is the member that it was)"
 	SilenceIsNoProof Promise = "promise 10 (silence alone proves nothing)"
+	SparesWork       Promise = "promise 11 (no drain destroys work that cannot start again elsewhere)"
 	NoSleepWhenCut   Promise = "nothing sleeps while the cluster is cut off"
 	WakesEvenWhenCut Promise = "wakes go out while the cluster is cut off"
 	HandsOff         Promise = "a host that is paused, unmanaged, refused or under repair is left alone"
@@ -75,6 +76,8 @@ type Counts struct {
 	NodesDeleted, NodesOutOfService, NodesPutBack int
 	// Evictions and MachinesDeleted are known to be the provider's.
 	Evictions, MachinesDeleted int
+	// HandOvers kept a host for the next Machine, and Swaps did so in place of another.
+	HandOvers, Swaps int
 	// Remediations are the Machines that a health check had deleted.
 	Remediations int
 	// Unjudged happened too close to changes that were missed.

@@ -7,6 +7,7 @@ import (
 )
 
 func (c *Checker) followClaim(h *Host, before *infrav1.PowerHostRecordSpec, now time.Time) {
+	c.followHandOver(h, before, now)
 	claim := h.record.Claim
 	if claim == nil || (claim.MachineName == claimant(before) && claim.Stage == claimStage(before)) {
 		return

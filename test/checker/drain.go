@@ -29,8 +29,13 @@ func (c *Checker) storePod(pod *corev1.Pod, ch Change) {
 	if h.pods == nil {
 		h.pods = map[types.UID]*corev1.Pod{}
 	}
-	if before := h.pods[pod.UID]; ch.Author == Provider && before != nil && !deleting(before) && (ch.Deleted || deleting(pod)) && !isHelper(pod) {
-		c.checkEviction(h, pod, ch.At)
+	if before := h.pods[pod.UID]; before != nil && !deleting(before) && (ch.Deleted || deleting(pod)) && !isHelper(pod) {
+		if ch.Author == Provider {
+			c.checkEviction(h, pod, ch.At)
+		}
+		if ch.Author == Provider || ch.Author == ClusterAPI {
+			c.checkWork(h, before, ch)
+		}
 	}
 	store(h.pods, pod.UID, pod, ch)
 	c.review(h, ch.At)
@@ -54,6 +59,9 @@ func (c *Checker) checkEviction(h *Host, pod *corev1.Pod, now time.Time) {
 
 // againstDrain returns the objections to a drain. One for a reset empties a host that stays awake.
 func (h *Host) againstDrain() facts {
+	if h.standing&machineLeaves != 0 {
+		return notInCharge | machineRuns
+	}
 	if h.standing&noCauseForReset == 0 {
 		return notInCharge | machineRuns | provisionedClaim
 	}
@@ -81,7 +89,8 @@ func (c *Checker) assessDrain(h *Host, machine *clusterv1.Machine, now time.Time
 	f := notCordoned.when(h.node == nil || !h.node.Spec.Unschedulable) | notTainted.when(h.node == nil || !hasTaint(h.node, infrav1.UnclaimedTaint))
 	if machine != nil && deleting(machine) {
 		for key := range machine.Annotations {
-			f |= hooked.when(strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) || strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix))
+			isHook := strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) || strings.HasPrefix(key, clusterv1.PreTerminateDeleteHookAnnotationPrefix)
+			f |= hooked.when(isHook && key != infrav1.DrainHook)
 		}
 		if drainWaived(machine, now) {
 			return f

@@ -43,6 +43,7 @@ const (
 
 	machineStands
 	provisionedClaim
+	machineLeaves
 	alwaysOff
 	mayForce
 	hasPlug
@@ -100,7 +101,7 @@ var objections = map[facts]objection{
 	noMachineWaits:      {OnlyWithCause, "no Machine waited for it"},
 	noCauseForReset:     {OnlyWithCause, "nothing called for a reset"},
 	noCauseForDeletion:  {OnlyWithCause, "nothing called for the end of its Machine"},
-	noCauseForSparing:   {OnlyWithCause, "it neither was being removed nor had recovered from an outage"},
+	noCauseForSparing:   {OnlyWithCause, "it was not drained, handed over or being removed, and had not recovered from an outage"},
 	machineStands:       {OnlyWithCause, "its Machine and PowerMachine stood"},
 	provisionedClaim:    {DrainsFirst, "its Machine had been provisioned"},
 	suspends:            {NoForce, "its sleepState is Suspend"},

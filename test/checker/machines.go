@@ -71,7 +71,7 @@ func (c *Checker) checkMachineEnd(h *Host, before, after *clusterv1.Machine, ch 
 		return
 	}
 	const key = clusterv1.ExcludeNodeDrainingAnnotation
-	if ch.Author == Provider && !deleting(before) && (ch.Deleted || deleting(after)) {
+	if ch.Author == Provider && !deleting(before) && (ch.Deleted || deleting(after)) && !c.makesRoom(after.Name) {
 		c.counts.MachinesDeleted++
 		c.review(h, ch.At)
 		byPerson := c.world.powerMachines[h.machines[after.Name]] == nil || deleting(c.world.powerMachines[h.machines[after.Name]])

@@ -27,6 +27,7 @@ type Author int
 const (
 	Unknown Author = iota
 	Provider
+	ClusterAPI
 	// Person is also whatever controller acts for one. Their changes are never judged.
 	Person
 )
@@ -86,6 +87,8 @@ type view struct {
 	sent instants
 	// marks are what people had put on the Node before the last sleep.
 	marks marks
+	// nodeSince is when the present Node was made.
+	nodeSince time.Time
 	// markedAt is when those on the Node last changed.
 	markedAt time.Time
 	// podRange is the one that the Node must come back with, if that is known.
@@ -221,6 +224,9 @@ func (c *Checker) storeNode(object *corev1.Node, ch Change) {
 		c.checkGivingUp(h, object, ch)
 		c.checkRange(h, after, ch)
 		h.setTie("a finalizer", after != nil && len(after.Finalizers) > 0, ch.At)
+		if h.node == nil {
+			h.nodeSince = ch.At
+		}
 		h.node = after
 		c.review(h, ch.At)
 	}

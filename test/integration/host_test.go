@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker/simhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/sim"
 )
@@ -226,12 +227,12 @@ func (h *host) staysUp() {
 	h.site.Expect(h.State()).To(Equal(sim.Up))
 }
 
-// runPod puts a pod on the host, and waits until it runs.
+// runPod puts a pod on the host that may be evicted, and waits until it runs.
 func (h *host) runPod(name string, podLabels map[string]string) *corev1.Pod {
 	s := h.site
 	s.t.Helper()
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.apps(), Name: name, Labels: podLabels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.apps(), Name: name, Labels: podLabels, Annotations: map[string]string{placement.SafeToEvict: "true"}},
 		Spec:       corev1.PodSpec{NodeName: h.Name(), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
 	}
 	// The namespace's ServiceAccount may not be there yet.

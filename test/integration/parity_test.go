@@ -49,14 +49,17 @@ func (p *paritySite) Cluster() client.ObjectKey {
 	return client.ObjectKey{Namespace: p.site.name, Name: clusterName}
 }
 
-func (p *paritySite) AddPool(name string, policy infrav1.NodePolicy) parity.Host {
+func (p *paritySite) AddPool(name string, replicas int32) {
 	s := p.site
-	h := s.newHost(name, spec(func(s *infrav1.PowerHostSpec) { s.NodePolicy = policy }))
-	h.object.Labels["pool"] = name
-	h.enrol()
 	s.create(&clusterv1.MachineDeployment{
-		ObjectMeta: s.meta(name), Spec: clusterv1.MachineDeploymentSpec{ClusterName: clusterName, Replicas: new(int32(1)), Template: s.machineTemplate(name)},
+		ObjectMeta: s.meta(name), Spec: clusterv1.MachineDeploymentSpec{ClusterName: clusterName, Replicas: &replicas, Template: s.machineTemplate(name)},
 	})
+}
+
+func (p *paritySite) AddHost(name, pool string, policy infrav1.NodePolicy) parity.Host {
+	h := p.site.newHost(name, spec(func(s *infrav1.PowerHostSpec) { s.NodePolicy = policy }))
+	h.object.Labels["pool"] = pool
+	h.enrol()
 	return parity.Host{NodeName: h.Name(), FailNode: func() { h.SetFaults(sim.Faults{NodeNotReady: true}) }}
 }
 

@@ -20,13 +20,14 @@ type Site interface {
 	Cluster() client.ObjectKey
 	// PodNamespace is where workloads run.
 	PodNamespace() string
-	// AddPool enrols a sleeping host, and creates a MachineDeployment of one replica for it.
-	AddPool(name string, policy infrav1.NodePolicy) Host
+	// AddHost enrols a sleeping host in a pool, and AddPool creates that pool's MachineDeployment.
+	AddHost(name, pool string, policy infrav1.NodePolicy) Host
+	AddPool(name string, replicas int32)
 	// History returns the changes of Clusters, Machines, PowerMachines, Nodes and pods, in the order in which they were stored.
 	History() []Change
 }
 
-// Host is the hardware of a pool.
+// Host is one of a pool.
 type Host struct {
 	NodeName string
 	// FailNode has the kubelet report that its Node is not Ready.
@@ -43,6 +44,8 @@ type Change struct {
 var Scenarios = map[string]func(context.Context, Site){
 	"a scale up and down, then the deletion of the Cluster": inTurn(scaleUpAndDown, deleteCluster),
 	"a deletion that a hook and a budget hold":              holdDeletion,
+	"a scale-down that takes the empty hosts":               spareBusyHosts,
+	"a scale-down that is called off":                       callOff,
 	"a kept Node, then a remediation":                       inTurn(keepNode, remediate),
 }
 

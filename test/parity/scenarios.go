@@ -5,9 +5,7 @@ import (
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -16,16 +14,13 @@ import (
 func scaleUpAndDown(ctx context.Context, site Site) {
 	p := provision(ctx, site, "plain", infrav1.NodePolicyDelete)
 	p.runPod(ctx)
-	p.scaleToZero(ctx)
+	p.scale(ctx, 0)
 	p.expectNext(machineDeleting, nodeCordoned, podGone, powerMachineDeleting, powerMachineGone, nodeGone, machineGone)
 }
 
 func holdDeletion(ctx context.Context, site Site) {
 	p := provision(ctx, site, "held", infrav1.NodePolicyDelete)
-	pod := p.runPod(ctx)
-	p.Expect(p.Client().Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: p.podMeta(), Spec: policyv1.PodDisruptionBudgetSpec{
-		MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: pod.Labels},
-	}})).To(gomega.Succeed())
+	pod := p.runGuardedPod(ctx)
 	const hook = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/backup"
 	p.patch(ctx, p.machine, `{"metadata": {"annotations": {"`+hook+`": ""}}}`)
 
@@ -34,7 +29,6 @@ func holdDeletion(ctx context.Context, site Site) {
 	p.expectNext(machineDeleting)
 
 	p.patch(ctx, p.machine, `{"metadata": {"annotations": {"`+hook+`": null}}}`)
-	p.waitUntilHeldBy(ctx, clusterv1.MachineDeletingDrainingNodeReason)
 	p.expectNext(nodeCordoned)
 
 	p.Expect(p.Client().Delete(ctx, pod)).To(gomega.Succeed())
@@ -43,7 +37,7 @@ func holdDeletion(ctx context.Context, site Site) {
 
 func keepNode(ctx context.Context, site Site) {
 	p := provision(ctx, site, "kept", infrav1.NodePolicyKeep)
-	p.scaleToZero(ctx)
+	p.scale(ctx, 0)
 	p.expectNext(machineDeleting, nodeCordoned, powerMachineDeleting, powerMachineGone, machineGone, nodeLeftProtected)
 }
 

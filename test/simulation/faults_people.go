@@ -54,9 +54,29 @@ var peopleFaults = []*fault{
 			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "true")
 		})
 	}},
+	{name: "a Job runs", weight: 12, at: []moment{serving}, cause: func(s *strike) bool {
+		pod := s.placePod(s.OfJob)
+		if pod != nil {
+			s.later(s.between(10*time.Second, 2*time.Minute), func() { s.Finish(pod) })
+		}
+		return pod != nil
+	}},
+	{name: "a pool loses a replica under a bare pod", weight: 12, at: []moment{serving}, cause: func(s *strike) bool {
+		p := s.target.pool
+		if p.replicas < 2 || p.scaling == infrav1.ScalingAllHosts || p.scaling == infrav1.ScalingPolicy || s.placePod(func(*corev1.Pod) {}) == nil {
+			return false
+		}
+		s.scale(p, p.replicas-1)
+		return true
+	}},
+	{name: "a MachineDeployment is replaced", fits: func(m *member) bool { return m.pool.scaling != "" }, at: []moment{serving}, cause: func(s *strike) bool {
+		s.ReplacePool(s.target.pool.name)
+		return true
+	}},
 	{name: "a pod is bound to a host", weight: 8, at: []moment{awake, serving, inState(infrav1.StateDraining)}, cause: func(s *strike) bool {
 		return s.placePod(pick(s.Rand,
-			func(*corev1.Pod) {},
+			func(*corev1.Pod) {}, Evictable,
+			func(pod *corev1.Pod) { pod.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": "true"} },
 			func(pod *corev1.Pod) { pod.Labels[clusterv1.PodDrainLabel] = "skip" },
 			func(pod *corev1.Pod) { pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "static"} },
 		)) != nil
@@ -96,7 +116,7 @@ func (s *strike) placePod(change func(*corev1.Pod)) *corev1.Pod {
 }
 
 func (s *strike) guardPod() bool {
-	pod := s.placePod(func(*corev1.Pod) {})
+	pod := s.placePod(Evictable)
 	if pod == nil {
 		return false
 	}

@@ -53,7 +53,7 @@ func TestPromisesHoldInRandomHistories(t *testing.T) {
 		counts := total.counts
 		g.Expect([]int{
 			counts.PowerCuts, counts.PlugCuts, counts.Joins, counts.Resets, counts.NodesDeleted, counts.NodesOutOfService,
-			counts.NodesPutBack, counts.Evictions, counts.MachinesDeleted, counts.Remediations,
+			counts.NodesPutBack, counts.Evictions, counts.MachinesDeleted, counts.Remediations, counts.HandOvers, counts.Swaps,
 		}).To(HaveEach(BeNumerically(">", 0)), "the histories hardly put the provider to the test")
 	}
 }

@@ -125,3 +125,10 @@ func (s *Site) MachineReadiness() []string {
 	}
 	return all
 }
+
+// ReplacePool does what kubectl replace does with a manifest that has neither replicas nor annotations.
+func (s *Site) ReplacePool(name string) {
+	s.T.Helper()
+	pool := &clusterv1.MachineDeployment{ObjectMeta: s.Meta(name)}
+	s.Change(pool, func() { pool.Annotations, pool.Spec.Replicas = nil, new(int32(1)) })
+}

@@ -70,6 +70,8 @@ func (w *watcher) stored(change kube.Change) {
 	switch change.Author {
 	case kube.Provider:
 		author = checker.Provider
+	case kube.ClusterAPI:
+		author = checker.ClusterAPI
 	case kube.Person:
 		author = checker.Person
 	default:

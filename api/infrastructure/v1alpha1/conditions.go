@@ -15,6 +15,8 @@ const (
 	ClusterUnreachableCondition = "ClusterUnreachable"
 	// UnderRepairCondition is a host that a person may be working on.
 	UnderRepairCondition = "UnderRepair"
+	// DrainBlockedCondition is a drain that does not end.
+	DrainBlockedCondition = "DrainBlocked"
 	// SleepFailingCondition is a host that does not go to sleep.
 	SleepFailingCondition = "SleepFailing"
 	// MethodFailingCondition is a host with a power method that does not work.
@@ -50,6 +52,12 @@ const (
 	StoppingReason = "Stopping"
 	// ManagerRunsHereReason is a host that stays awake because the provider runs on it.
 	ManagerRunsHereReason = "ManagerRunsHere"
+	// RunsEssentialsReason is a host that keeps its pods because no host could be woken without one of them.
+	RunsEssentialsReason = "RunsEssentials"
+	// HandingOverReason is a host that keeps its pods while its Machine is replaced.
+	HandingOverReason = "HandingOver"
+	// DrainBlockedReason is a drain that has waited five minutes, or cannot end.
+	DrainBlockedReason = "DrainBlocked"
 	// LastRelayReason is a host that stays awake because no other could send a magic packet.
 	LastRelayReason = "LastRelay"
 	// InUseReason is a host that stays awake for an inhibitor lock, or for a person who is logged in.
@@ -259,6 +267,8 @@ const (
 	TargetNotSupportedReason = "TargetNotSupported"
 	// DuplicatePoolReason is the newer of two PowerPools with one target.
 	DuplicatePoolReason = "DuplicatePool"
+	// AboveMaxReplicasReason is a pool with more replicas, or for minutes with more Machines, than its maxReplicas.
+	AboveMaxReplicasReason = "AboveMaxReplicas"
 	// PoolsOverlapReason is a pool whose hosts another pool selects too.
 	PoolsOverlapReason = "PoolsOverlap"
 	// NoHostsReason is a pool that selects no host.

@@ -25,7 +25,15 @@ const HostAnnotation = "powerhost.cluster.x-k8s.io/host"
 // the one host that they may claim, only to join it.
 const PrejoinAnnotation = "powerhost.cluster.x-k8s.io/prejoin-host"
 
+// DrainHook is on each Machine that has a host. It keeps Cluster API from draining the Node before the provider has looked at its pods.
+const DrainHook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/powerhost"
+
+// Ours is the value of that hook, and tells the provider's exclusion of a Machine from draining, which waives nothing, from a person's.
+const Ours = "powerhost"
+
 const (
+	// FollowedAnnotation is on each target of a PowerPool. Its loss shows that the target was replaced.
+	FollowedAnnotation = "powerhost.cluster.x-k8s.io/followed-by"
 	// AdoptedAnnotation is on a PowerPool that has raised its target's replicas to
 	// the hosts that were awake, which it does only once.
 	AdoptedAnnotation = "powerhost.cluster.x-k8s.io/awake-hosts-adopted"
@@ -53,6 +61,8 @@ const (
 	// CordonAnnotation says that a Node's cordon belongs to a scale-down, and
 	// that the provider will lift it.
 	CordonAnnotation = "powerhost.cluster.x-k8s.io/cordoned"
+	// HeldAnnotation says that a Node's annotation scale-down-disabled belongs to a hold, and that the provider will remove it.
+	HeldAnnotation = "powerhost.cluster.x-k8s.io/held"
 	// KeepLabel has the API server refuse to delete a Node. It is set only while
 	// the Node's Machine is being deleted, and for some seconds after.
 	KeepLabel = "powerhost.cluster.x-k8s.io/keep"

@@ -35,6 +35,10 @@ type PowerHostRecordSpec struct {
 	// +optional
 	KeepUntil metav1.MicroTime `json:"keepUntil,omitempty,omitzero"`
 
+	// handOver is set while the host keeps its pods although its Machine goes.
+	// +optional
+	HandOver *HandOver `json:"handOver,omitempty"`
+
 	// stay says why the host is awake without a Machine.
 	// +optional
 	Stay *Stay `json:"stay,omitempty"`
@@ -196,6 +200,44 @@ type Claim struct {
 	// Ready: Ongoing, or Over once the Node has recovered.
 	// +optional
 	Outage OutageStage `json:"outage,omitempty"`
+
+	// departure says why the Machine was deleted, once its drain has met pods: Surplus, Chosen or Replaced.
+	// +optional
+	Departure Departure `json:"departure,omitempty"`
+}
+
+// Departure is why a Machine was deleted, as far as that bears on its host.
+//
+// +kubebuilder:validation:Enum=Surplus;Chosen;Replaced
+type Departure string
+
+const (
+	// DepartureSurplus is one Machine too many. Another host may go instead.
+	DepartureSurplus Departure = "Surplus"
+	// DepartureChosen is a Machine whose very host is to go. It stays if its pool wants it back.
+	DepartureChosen Departure = "Chosen"
+	// DepartureReplaced is a Machine that a rollout or a person replaces.
+	DepartureReplaced Departure = "Replaced"
+)
+
+// HandOver passes a running host from one Machine to the next.
+type HandOver struct {
+	// pool is the one whose next Machine is to claim the host. It is absent for a host that is held.
+	// +optional
+	Pool TargetReference `json:"pool,omitempty,omitzero"`
+
+	// insteadOf is a Machine that is deleted to make room in the pool.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	InsteadOf string `json:"insteadOf,omitempty"`
+
+	// grows has the pool's PowerPool add a replica for the host.
+	// +optional
+	Grows bool `json:"grows,omitempty"`
+
+	// freeSince is when the last Machine went.
+	// +optional
+	FreeSince metav1.MicroTime `json:"freeSince,omitempty,omitzero"`
 }
 
 // OutageStage is how far the outage has come that cost a host its Machine.

@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Scaling says who sets a pool's replicas.
@@ -202,6 +203,11 @@ type PowerPoolStatus struct {
 	// replicas is the target's spec.replicas.
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
+
+	// targetUID is that of the target whose replicas those are.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	TargetUID types.UID `json:"targetUID,omitempty"`
 
 	// hosts counts the pool's hosts.
 	// +optional

@@ -724,6 +724,10 @@ spec:
                 description: replicas is the target's spec.replicas.
                 format: int32
                 type: integer
+              targetUID:
+                description: targetUID is that of the target whose replicas those
+                  are.
+                type: string
             type: object
         required:
         - spec

@@ -4,6 +4,7 @@ package index
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,6 +28,9 @@ const (
 	RecordsByMachine = "machine"
 	// RecordsByPowerMachine finds PowerHostRecords by the PowerMachine of their claim.
 	RecordsByPowerMachine = "powerMachine"
+	// RecordsDeparting finds, under Departing, the PowerHostRecords whose Machine's drain has met pods.
+	RecordsDeparting = "departing"
+	Departing        = "true"
 	// RecordsByStay finds PowerHostRecords by the reason of their stay.
 	RecordsByStay = "stay"
 	// PowerMachinesByHost finds PowerMachines by the host that they chose, and
@@ -60,6 +64,7 @@ func AddAll(ctx context.Context, indexer client.FieldIndexer) error {
 		}),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.MachineName })),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByPowerMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.PowerMachineName })),
+		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsDeparting, ofClaim(func(claim *infrav1.Claim) string { return strconv.FormatBool(claim.Departure != "") })),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByStay, func(record *infrav1.PowerHostRecord) []string {
 			if record.Spec.Stay == nil {
 				return nil

@@ -9,7 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	kerrors "k8s.io/apimachinery/pkg/util/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
 // Find returns the object with this name, or nil if there is none.
@@ -29,6 +32,11 @@ func Find[T any, P interface {
 
 // Deleting reports whether object is being deleted.
 func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }
+
+// Spared reports whether the provider, and not a person, has excluded a Machine from draining.
+func Spared(machine *clusterv1.Machine) bool {
+	return machine.Annotations[clusterv1.ExcludeNodeDrainingAnnotation] == infrav1.Ours
+}
 
 // LostRace reports whether err only says that a cache was behind.
 func LostRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

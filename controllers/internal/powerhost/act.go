@@ -3,21 +3,15 @@ package powerhost
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
-
-// sparedByUs is the value that tells our exclusion of a Machine from draining, which waives nothing, from a person's.
-const sparedByUs = "powerhost"
 
 // errAgain says that the Node has been written, and that the event of that brings the next step.
 var errAgain = errors.New("deciding again")
@@ -78,7 +72,7 @@ func (r *Reconciler) write(ctx context.Context, v *view, step *host.Step) error 
 			return fail(clusterv1.InternalErrorReason, err)
 		}
 	}
-	if err := r.writeMachine(ctx, v, step.Machine); err != nil {
+	if err := r.writeMachine(ctx, v, step); err != nil {
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	if step.Evict && v.drain != nil {
@@ -118,36 +112,4 @@ func (r *Reconciler) observeTimings(v *view, step *host.Step) {
 	if step.Slept > 0 {
 		r.Metrics.Slept(client.ObjectKeyFromObject(v.host), step.Slept)
 	}
-}
-
-func (r *Reconciler) writeMachine(ctx context.Context, v *view, action host.MachineAction) error {
-	if action == host.LeaveMachine || (objects.Deleting(v.machine) && action != host.SpareMachine) {
-		return nil
-	}
-	why := "the host's mode is AlwaysOff"
-	if v.snapshot.Mode != infrav1.ModeAlwaysOff {
-		why = "the host must be reset"
-	}
-	if action != host.DeleteMachine {
-		why = "its host is being deleted; its pods keep running"
-		v.machine = v.machine.DeepCopy()
-		err := r.Change(ctx, v.machine, func() {
-			for _, key := range []string{clusterv1.ExcludeNodeDrainingAnnotation, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation} {
-				if !metav1.HasAnnotation(v.machine.ObjectMeta, key) {
-					metav1.SetMetaDataAnnotation(&v.machine.ObjectMeta, key, sparedByUs)
-				}
-			}
-		})
-		if err != nil {
-			return fmt.Errorf("excluding Machine %s from draining: %w", v.machine.Name, err)
-		}
-	}
-	if action == host.SpareMachine {
-		return nil
-	}
-	if err := r.Client.Delete(ctx, v.machine, client.Preconditions{UID: &v.machine.UID}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting Machine %s: %w", v.machine.Name, err)
-	}
-	r.Notice(ctx, v.host, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, because %s.", v.machine.Name, why))
-	return nil
 }

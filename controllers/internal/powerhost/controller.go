@@ -31,6 +31,7 @@ import (
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhosts/status,verbs=patch
 // +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerhostrecords,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedeployments;machinesets,verbs=list;watch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedrainrules,verbs=list
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=*,verbs=get
 // +kubebuilder:rbac:groups="",resources=namespaces;secrets,verbs=get;list;watch
@@ -53,11 +54,11 @@ type Reconciler struct {
 	specChanges atomic.Int64
 	maintenance fleet.MaintenanceSlots
 	turns       fleet.WakeTurns
-	// relayLocks has the relays of a cluster pass the gate one by one, so that no two count on each other.
-	relayLocks, rangeLocks clusterlock.Locks
-	management             kubernetes.Interface
-	lockouts               *power.Lockouts
-	robot                  hetzner.Accounts
+	// turnLocks has the hosts of a cluster decide one by one where no two may count on the same thing: a relay, a vacancy or a substitute.
+	turnLocks, rangeLocks clusterlock.Locks
+	management            kubernetes.Interface
+	lockouts              *power.Lockouts
+	robot                 hetzner.Accounts
 }
 
 // Reconcile observes a host, decides on one step, takes it and reports.
@@ -83,9 +84,9 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		return 0, err
 	}
 	v, step, err := r.decide(ctx, object, t, false)
-	if err == nil && step.Orders.Sleep != nil && v.relays {
+	if err == nil && (v.contested || (step.Orders.Sleep != nil && v.relays)) {
 		var unlock func()
-		if unlock, err = r.relayLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster)); err == nil {
+		if unlock, err = r.turnLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster)); err == nil {
 			defer unlock()
 			v, step, err = r.decide(ctx, object, t, true)
 		}

@@ -9,13 +9,13 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 )
 
-// decide decides on what the caches hold, and again on whatever more the step needs.
-func (r *Reconciler) decide(ctx context.Context, object *infrav1.PowerHost, t *tracker, uncached bool) (*view, host.Step, error) {
-	v, err := r.observe(ctx, object, t, uncached)
+// decide decides on what the caches hold, and again on whatever more the step needs. Under the cluster's lock it reads no cache.
+func (r *Reconciler) decide(ctx context.Context, object *infrav1.PowerHost, t *tracker, exclusive bool) (*view, host.Step, error) {
+	v, err := r.observe(ctx, object, t, exclusive)
 	if err == nil && t.written.awaitsNode(v) {
 		return nil, host.Step{}, errAgain
 	}
-	if err == nil && v.doubtful && !uncached {
+	if err == nil && v.doubtful && !exclusive {
 		v, err = r.observe(ctx, object, t, true)
 	}
 	for err == nil {
@@ -29,6 +29,9 @@ func (r *Reconciler) decide(ctx context.Context, object *infrav1.PowerHost, t *t
 			err = r.observeCRDs(ctx, v)
 		case step.Needs.Pods:
 			err = r.observePods(ctx, v)
+		case step.Needs.Choice:
+			v.exclusive = exclusive
+			err = r.observeChoice(ctx, v)
 		case step.Needs.Ties:
 			err = r.observeTies(ctx, v)
 		case step.Needs.Protection:

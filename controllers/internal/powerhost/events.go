@@ -66,9 +66,8 @@ func transitionEvent(before, now reported) (reason, note string) {
 		return string(now.state), "The host is awake" + forMachine + "."
 	case now.state == infrav1.StateStopping:
 		return string(now.state), "The Node is drained. Putting the host to sleep."
-	case now.machine == "":
-		// Cluster API tells of the drain of a Machine.
-		return string(now.state), "Draining the Node."
+	default:
+		return string(now.state), "Draining the Node" + forMachine + "."
 	}
 	return "", ""
 }
@@ -99,6 +98,9 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step *host.Step, sta
 	}
 	if before, now := ptr.Deref(v.snapshot.Record.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
 		r.Notice(ctx, v.host, "Recovered", fmt.Sprintf("The Node is Ready again, so Machine %s, which a health check deleted, goes without a drain. The host stays up for the next.", now.MachineName))
+	}
+	if v.snapshot.Record.HandOver == nil && step.Record.HandOver != nil {
+		r.Notice(ctx, v.host, infrav1.HandingOverReason, host.DescribeHandOver(step.Record.HandOver))
 	}
 	login := v.host.Spec.Power.SSH
 	if v.snapshot.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {

@@ -34,10 +34,11 @@ type view struct {
 	record *infrav1.PowerHostRecord
 	// clusterName is empty for a host that is free for any Cluster.
 	clusterName string
-	// cluster, machine and node must not be changed, since they may be the cache's own.
-	cluster *clusterv1.Cluster
-	machine *clusterv1.Machine
-	node    *corev1.Node
+	// These four must not be changed, since they may be the cache's own.
+	cluster      *clusterv1.Cluster
+	machine      *clusterv1.Machine
+	powerMachine *infrav1.PowerMachine
+	node         *corev1.Node
 	// secrets are the metadata of the host's Secrets, empty for one that is missing.
 	secrets []*metav1.PartialObjectMetadata
 
@@ -49,6 +50,8 @@ type view struct {
 	overrideEnd time.Time
 	// relays is set for a host that needs a relay, or could be that of another.
 	relays bool
+	// exclusive is set under the cluster's lock, and contested if the choice that has been made needs that.
+	exclusive, contested bool
 	// doubtful is set when only uncached reads can explain what the caches show.
 	doubtful bool
 	// reportAt is when a status that has been held back is to be written, or zero.
@@ -123,6 +126,7 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	if err != nil {
 		return err
 	}
+	v.powerMachine, s.Hooked, s.Spared = powerMachine, metav1.HasAnnotation(v.machine.ObjectMeta, infrav1.DrainHook), objects.Spared(v.machine)
 	s.Surroundings.Machine.Paused = annotations.HasPaused(v.machine)
 	s.Surroundings.PowerMachine.Paused = powerMachine != nil && annotations.HasPaused(powerMachine)
 	s.Claim = claimState(v.host.Name, claim, v.machine, powerMachine)

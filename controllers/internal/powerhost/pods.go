@@ -8,43 +8,85 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/handover"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
 // observePods finds what must still leave a Node. Cluster API's word
 // is not taken for it, since there are cases in which it skips its drain.
 func (r *Reconciler) observePods(ctx context.Context, v *view) error {
-	o := &v.snapshot
+	s := &v.snapshot
 	var machine *clusterv1.Machine
-	if o.Claim == host.GivenBack {
+	if s.Claim == host.Leaving || s.Claim == host.GivenBack {
 		machine = v.machine
-		if hook := hookOf(machine, clusterv1.PreDrainDeleteHookAnnotationPrefix); hook != "" {
-			o.Pods = &host.Pods{Blocking: hook}
-			return nil
-		}
 	}
-
-	o.Pods = &host.Pods{}
-	if o.Claim != host.GivenBack || !drainWaived(machine, o.Record.Claim, v.now) {
-		if err := r.planDrain(ctx, v, machine); err != nil {
+	if s.Pods = hookOf(machine, clusterv1.PreDrainDeleteHookAnnotationPrefix); s.Pods != nil {
+		s.Pods.Hold = host.ForHook
+		return nil
+	}
+	if s.Pods = (&host.Pods{}); !excludedByPerson(machine) {
+		if err := r.observeDrain(ctx, v, machine); err != nil {
 			return err
 		}
-		if !o.Record.HungSince.IsZero() || (o.Join != nil && o.Node.Abandoned) {
-			v.drain.SkipEvicted()
-		}
-		o.Pods = &host.Pods{Blocking: v.drain.Blocking(), Evicted: v.drain.Evicted()}
 	}
-	if o.Claim == host.GivenBack && (o.Pods.Blocking == "" || o.Pods.Evicted) {
-		if hook := hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix); hook != "" {
-			o.Pods = &host.Pods{Blocking: hook}
-		}
+	if hook := hookOf(machine, clusterv1.PreTerminateDeleteHookAnnotationPrefix); hook != nil && s.Claim == host.GivenBack && (s.Pods.Blocking == "" || s.Pods.Evicted) {
+		s.Pods = hook
 	}
 	return nil
+}
+
+func (r *Reconciler) observeDrain(ctx context.Context, v *view, machine *clusterv1.Machine) (err error) {
+	s := &v.snapshot
+	if err := r.planDrain(ctx, v, machine); err != nil {
+		return err
+	}
+	if !s.Record.HungSince.IsZero() || (s.Join != nil && s.Node.Abandoned) {
+		v.drain.SkipEvicted()
+	}
+	// No timeout waives this.
+	switch why, err := r.lastHome(ctx, v); {
+	case err != nil:
+		return err
+	case why != "":
+		s.Pods = &host.Pods{Blocking: "an essential pod", Hold: host.ForEssentials, Why: why}
+	case !timedOut(machine, v.now):
+		s.Pods, err = v.drain.Describe(ctx, s.DrainStart(), s.DrainOverdue(v.now))
+		return err
+	}
+	return nil
+}
+
+// lastHome says why the Node must keep its pods for the sake of an essential one, or nothing.
+func (r *Reconciler) lastHome(ctx context.Context, v *view) (why string, err error) {
+	s, concerned := &v.snapshot, v.drain.HasEssentials()
+	if s.Remediated || s.Node.Abandoned {
+		return "", nil
+	}
+	// Only a Node that can still be opened again is of use to a pod that has none.
+	if s.Hooked && s.Claim == host.Leaving && v.drain.Evicted() {
+		concerned, err = node.EssentialsWait(ctx, v.connection.Uncached)
+	}
+	if !concerned {
+		return "", err
+	}
+	cluster, err := placement.Gather(ctx, v.connection.Uncached)
+	if err != nil {
+		return "", err
+	}
+	all, err := survey.Take(ctx, r.Uncached, v.host.Namespace)
+	if err != nil {
+		return "", err
+	}
+	return cluster.LastHome(v.node.Name, handover.AlsoLeaving(all, v.fleetHost())), nil
 }
 
 func (r *Reconciler) planDrain(ctx context.Context, v *view, machine *clusterv1.Machine) (err error) {
@@ -52,29 +94,32 @@ func (r *Reconciler) planDrain(ctx context.Context, v *view, machine *clusterv1.
 	return err
 }
 
-// hookOf names a deletion hook that is still on the Machine. Cluster API waits
-// for these before it deletes a PowerMachine, but a person does not.
-func hookOf(machine *clusterv1.Machine, prefix string) string {
+// hookOf describes another's deletion hook that is still on a Machine, or is nil. Cluster API
+// waits for these before it deletes a PowerMachine, but a person does not.
+func hookOf(machine *clusterv1.Machine, prefix string) *host.Pods {
+	if machine == nil {
+		return nil
+	}
 	for _, key := range slices.Sorted(maps.Keys(machine.Annotations)) {
-		if strings.HasPrefix(key, prefix) {
-			return fmt.Sprintf("the hook %s of Machine %s", key, machine.Name)
+		if strings.HasPrefix(key, prefix) && key != infrav1.DrainHook {
+			return &host.Pods{
+				Blocking: fmt.Sprintf("the hook %s of Machine %s", key, machine.Name),
+				Why:      fmt.Sprintf("Machine %s has the hook %s. Look at the controller that set it, or remove that annotation.", machine.Name, key),
+			}
 		}
 	}
-	return ""
+	return nil
 }
 
-// drainWaived reports whether the user has excluded the Machine from draining,
-// or set a timeout for it that has passed.
-func drainWaived(machine *clusterv1.Machine, claim *infrav1.Claim, now time.Time) bool {
-	if value, excluded := machine.Annotations[clusterv1.ExcludeNodeDrainingAnnotation]; excluded && value != sparedByUs {
-		return true
-	}
-	timeout := time.Duration(ptr.Deref(machine.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second
-	if timeout <= 0 {
+func excludedByPerson(machine *clusterv1.Machine) bool {
+	return machine != nil && metav1.HasAnnotation(machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation) && !objects.Spared(machine)
+}
+
+// timedOut counts from the Machine's deletion, since Cluster API starts no timeout while a hook is set.
+func timedOut(machine *clusterv1.Machine, now time.Time) bool {
+	if machine == nil || !objects.Deleting(machine) {
 		return false
 	}
-	if deletion := machine.Status.Deletion; deletion != nil && !deletion.NodeDrainStartTime.IsZero() {
-		return now.Sub(deletion.NodeDrainStartTime.Time) >= timeout
-	}
-	return claim.Stage == infrav1.ClaimReturning && now.Sub(claim.Since.Time) >= timeout
+	timeout := time.Duration(ptr.Deref(machine.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second
+	return timeout > 0 && now.Sub(machine.DeletionTimestamp.Time) >= timeout
 }

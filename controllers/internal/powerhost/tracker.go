@@ -53,6 +53,8 @@ type tracker struct {
 	credentials    credentials
 	devices        devices
 	reported       reported
+	// comparedAt is when the other hosts were last looked at for one to go instead.
+	comparedAt time.Time
 	// fellBack is when an Event last told of a method that stood in for another.
 	fellBack time.Time
 	// unreportedSince is since when the status has been left to a later reconcile, or zero.

@@ -61,7 +61,7 @@ func (r *Reconciler) observeTwins(ctx context.Context, v *view) (err error) {
 			if twin.Record, err = objects.Find[infrav1.PowerHostRecord](ctx, v.reader, twin.Namespace, twin.Name); err != nil {
 				return err
 			}
-			if around := &v.snapshot.Surroundings; fleet.Precedes(twin, fleet.Host{PowerHost: v.host, Record: v.record}) {
+			if around := &v.snapshot.Surroundings; fleet.Precedes(twin, v.fleetHost()) {
 				around.Twin, around.TwinHasNode = fmt.Sprintf("PowerHost %s/%s has the same %s, so this one is never claimed or switched. Correct or delete one of the two.",
 					twin.Namespace, twin.Name, identity.What), identity.SameNode
 				return nil

@@ -41,6 +41,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&clusterv1.Machine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByMachine)),
 			builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, predicate.NewPredicateFuncs(isRemediated)))).
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine)), builder.WithPredicates(enqueue.IgnoreStatus)).
+		Watches(&clusterv1.MachineDeployment{}, via(r.departingHosts), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterv1.MachineSet{}, via(r.departingHosts), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, index.HostsBySecret)))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(enqueue.IgnoreStatus)).

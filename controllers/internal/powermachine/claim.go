@@ -23,6 +23,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
+// unwantedPoll is how often a Machine that is not to claim looks at its pool, which is not watched.
+const unwantedPoll = 2 * time.Second
+
 // findClaim finds the host that the PowerMachine has.
 func (r *Reconciler) findClaim(ctx context.Context, s *scope) error {
 	powerMachine := s.powerMachine
@@ -87,9 +90,16 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		return err
 	}
 
-	if need.Prefer, err = r.missedHost(ctx, s.machine); err != nil {
+	pool, err := r.poolOf(ctx, s.machine)
+	if err != nil {
 		return err
 	}
+	if why, err := r.unwanted(ctx, s.machine, pool); why != "" || err != nil {
+		s.notReady(infrav1.NoHostAvailableReason, why)
+		s.requeueIn(unwantedPoll)
+		return err
+	}
+	need.Prefer = pool.missedHost()
 	unusable, err := r.addBootstrap(ctx, s.machine, &need, hosts)
 	if err != nil {
 		return err

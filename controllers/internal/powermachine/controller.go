@@ -159,7 +159,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) error {
 		return r.publish(ctx, s)
 	case objects.Deleting(s.machine):
 		s.notReady(clusterv1.DeletingReason, "The Machine is being deleted.")
-		return nil
+		return r.dropHook(ctx, s)
 	case s.cluster == nil || objects.Deleting(s.cluster) || !ptr.Deref(s.cluster.Status.Initialization.InfrastructureProvisioned, false):
 		s.notReady(infrav1.WaitingForClusterReason, fmt.Sprintf("Waiting for the infrastructure of Cluster %s. Look at its conditions.", s.machine.Spec.ClusterName))
 		return nil
@@ -177,10 +177,17 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) error {
 		}
 	}
 	if s.claimed != nil && s.claimed.Record.Spec.Claim.Stage != infrav1.ClaimReturned {
-		s.notReady(clusterv1.DeletingReason, s.progress(r.Clock.Now(), "is being put to sleep"))
+		doing := "is being put to sleep"
+		if s.claimed.HandOver() != nil {
+			doing = "is being handed over"
+		}
+		s.notReady(clusterv1.DeletingReason, s.progress(r.Clock.Now(), doing))
 		return nil
 	}
 	s.notReady(clusterv1.DeletingReason, "")
+	if err := r.dropHook(ctx, s); err != nil {
+		return err
+	}
 	reconciler.LogDecision(ctx, "remove the finalizer", "it holds no host")
 	return r.RemoveFinalizer(ctx, s.powerMachine)
 }

@@ -18,7 +18,7 @@ import (
 const routineFor = 30 * time.Second
 
 // routineReasons are those of a host's Ready condition in a plain wake and sleep.
-var routineReasons = []string{infrav1.AsleepReason, infrav1.WakingReason, infrav1.AwakeReason, infrav1.DrainingReason, infrav1.StoppingReason}
+var routineReasons = []string{infrav1.AsleepReason, infrav1.WakingReason, infrav1.AwakeReason, infrav1.DrainingReason, infrav1.StoppingReason, infrav1.HandingOverReason}
 
 // progress says what the claimed host is waiting for. The steps of a plain
 // wake or sleep share one message, so that they cost one write.

@@ -32,8 +32,13 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 			reason = conditions.GetReason(host, clusterv1.ReadyCondition)
 		}
 		s.notReady(reason, s.progress(r.Clock.Now(), "is claimed, and being made ready"))
+	case objects.Deleting(s.machine) && !isRoutine(host):
+		s.notReady(clusterv1.DeletingReason, hostSays(host))
 	case fault != "":
 		s.notReady(fault, s.progress(r.Clock.Now(), "has a fault"))
+	}
+	if err := r.addHook(ctx, s); err != nil {
+		return err
 	}
 	return r.Change(ctx, s.powerMachine, func() {
 		controllerutil.AddFinalizer(s.powerMachine, infrav1.Finalizer)
@@ -49,30 +54,35 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 const (
 	quietWait     = 5 * time.Second
 	quietDeletion = 3 * time.Second
+	// quietShutdown is for a host that only takes its time to go off, which its Machine and the host itself say too.
+	quietShutdown = time.Minute
 )
 
 // quietFor returns how long the new status is not worth a write, or 0.
 func (s *scope) quietFor(before *infrav1.PowerMachine, now time.Time) time.Duration {
 	// A time that lies further ahead was written by a clock that differs from ours.
-	if wait := s.quietUntil(before).Sub(now); wait > 0 && wait <= quietWait {
-		return wait
+	if since, span := s.quietSpell(before); !since.After(now) {
+		return max(since.Add(span).Sub(now), 0)
 	}
 	return 0
 }
 
-func (s *scope) quietUntil(before *infrav1.PowerMachine) time.Time {
+func (s *scope) quietSpell(before *infrav1.PowerMachine) (since time.Time, span time.Duration) {
 	said := conditions.Get(before, clusterv1.ReadyCondition)
 	sameReason := said != nil && said.Reason == s.reason && before.Status.HostName == s.powerMachine.Status.HostName
 	switch {
 	case conditions.IsTrue(before, clusterv1.PausedCondition):
 	case s.reason == infrav1.WaitingForOwnerReason, s.reason == infrav1.NoHostAvailableReason && fleet.Transient(s.message):
-		return before.CreationTimestamp.Add(quietWait)
+		return before.CreationTimestamp.Time, quietWait
 	case sameReason && (s.reason == infrav1.WakingReason || s.reason == clusterv1.DeletingReason) && s.claimed != nil:
-		return s.claimed.Record.Spec.Claim.Since.Add(quietWait)
-	case s.reason == clusterv1.DeletingReason && objects.Deleting(before):
-		return before.DeletionTimestamp.Add(quietDeletion)
+		return s.claimed.Record.Spec.Claim.Since.Time, quietWait
+	case s.reason != clusterv1.DeletingReason, !objects.Deleting(before):
+	case s.claimed != nil && s.claimed.State() == infrav1.StateStopping && isRoutine(s.claimed.PowerHost):
+		return before.DeletionTimestamp.Time, quietShutdown
+	default:
+		return before.DeletionTimestamp.Time, quietDeletion
 	}
-	return time.Time{}
+	return time.Time{}, 0
 }
 
 // report writes the PowerMachine's status.

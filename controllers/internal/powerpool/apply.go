@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -49,6 +50,7 @@ func (r *Reconciler) scale(ctx context.Context, s *scope) error {
 	err = r.Change(ctx, s.target.Object, func() {
 		*s.target.replicas = &plan.Replicas
 		s.target.setAnnotations(s.pool.Name, plan.Annotations)
+		annotations.AddAnnotations(s.target, map[string]string{infrav1.FollowedAnnotation: s.pool.Name})
 		if s.policy == nil || !s.policy.keepSteps {
 			s.target.setSteps(steps)
 		}

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -31,6 +32,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/handover"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
@@ -60,7 +62,9 @@ type scope struct {
 	requeueAfter time.Duration
 	// news is the message of a true Ready condition.
 	news string
-	plan pool.Plan
+	// beforeReset is set if the target has been replaced by a manifest without replicas.
+	beforeReset *int32
+	plan        pool.Plan
 	// policy is nil unless load or schedules have been asked.
 	policy *policyScope
 }
@@ -88,6 +92,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	for _, kind := range []client.Object{&infrav1.PowerHost{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(enqueue.IgnoreStatus))
+	}
+	// Cluster API is about to act on the replicas of a target that has been replaced.
+	for _, kind := range []client.Object{&clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}} {
+		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+			return e.ObjectOld.GetAnnotations()[infrav1.FollowedAnnotation] != "" && e.ObjectNew.GetAnnotations()[infrav1.FollowedAnnotation] == ""
+		}}))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
@@ -129,7 +139,10 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfte
 		return 0, err
 	}
 	before := powerPool.DeepCopy()
-	powerPool.Status.Replicas, powerPool.Status.Hosts = counted.Replicas, counted.Hosts
+	// Until the replicas of a target that was reset are back, the status is all that knows them.
+	if powerPool.Status.Hosts = counted.Hosts; s.beforeReset == nil || counted.TargetUID != "" {
+		powerPool.Status.Replicas, powerPool.Status.TargetUID = counted.Replicas, counted.TargetUID
+	}
 	r.reportPolicy(ctx, s)
 	works := err == nil
 	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
@@ -149,6 +162,9 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.is(s.pool.Spec.TargetRef) }); i >= 0 {
 		s.targets[i] = s.targets[i].deepCopy()
 		s.target = &s.targets[i]
+		if handover.WasReset(s.target, s.replicas()) && s.pool.Status.TargetUID == s.target.GetUID() {
+			s.beforeReset = s.pool.Status.Replicas
+		}
 		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName, client.UnsafeDisableDeepCopy)
 	}
 	return err
@@ -161,7 +177,7 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) (requeueAfte
 		return 0, err
 	}
 	if s.target != nil && !objects.Deleting(s.target) {
-		if err := r.Change(ctx, s.target.Object, func() { s.target.setAnnotations(s.pool.Name, nil) }); client.IgnoreNotFound(err) != nil {
+		if err := r.Change(ctx, s.target.Object, func() { s.target.unfollow(s.pool.Name) }); client.IgnoreNotFound(err) != nil {
 			return 0, err
 		}
 		// The steps that a duplicate finds are the other pool's.
@@ -207,7 +223,7 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	now := r.Clock.Now()
 	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
-		Replicas: s.replicas(), Need: need, Machines: planned, Hosts: hosts,
+		Replicas: s.replicas(), BeforeReset: s.beforeReset, Need: need, Machines: planned, Hosts: hosts,
 		HasBootstrapData: s.target.hasBootstrapData(),
 	}
 	if pool.HasPolicy(s.pool.Spec) {
@@ -223,7 +239,9 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	}
 
 	if !annotations.HasPaused(s.target) {
-		err = r.apply(ctx, s, machines)
+		if err = r.apply(ctx, s, machines); err == nil {
+			status.TargetUID = s.target.GetUID()
+		}
 	}
 	if s.policy != nil {
 		s.policy.memory = plan.PolicyMemory
@@ -232,7 +250,7 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	if err == nil {
 		err = r.prejoin(ctx, s, observed, plan)
 	}
-	status = infrav1.PowerPoolStatus{Replicas: *s.target.replicas, Hosts: &plan.Counts}
+	status.Replicas, status.Hosts = *s.target.replicas, &plan.Counts
 	switch {
 	case err != nil:
 		return status, err
@@ -240,6 +258,8 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 		return status, s.policy.invalid
 	case plan.Counts.Total == 0:
 		return status, reconciler.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
+	case plan.AboveMax != "":
+		return status, reconciler.Because(infrav1.AboveMaxReplicasReason, "%s", plan.AboveMax)
 	}
 	return status, r.overlap(ctx, s, need, hosts)
 }

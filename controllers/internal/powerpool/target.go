@@ -169,6 +169,12 @@ func (t target) setAnnotations(poolName string, wanted map[string]string) {
 	t.SetAnnotations(all)
 }
 
+// unfollow removes what a pool has put on the target, but for the steps of its policy.
+func (t target) unfollow(poolName string) {
+	t.setAnnotations(poolName, nil)
+	maps.DeleteFunc(t.GetAnnotations(), func(key, value string) bool { return key == infrav1.FollowedAnnotation && value == poolName })
+}
+
 // setSteps stores the steps of the policy, or with none removes them.
 func (t target) setSteps(steps string) {
 	all := maps.Clone(t.GetAnnotations())

@@ -50,6 +50,9 @@ func (b Base) TeardownDeadline(object client.Object) time.Time {
 	return power.Latest(object.GetDeletionTimestamp().Time, b.began()).Add(teardownTimeout)
 }
 
+// Began is when the first reconcile did.
+func (b Base) Began() time.Time { return b.began() }
+
 // ForController returns the Base of one more reconciler.
 func (b Base) ForController() Base {
 	b.began, b.conflicts, b.Controller.RateLimiter = sync.OnceValue(b.Clock.Now), backOff(), backOff()

@@ -3,11 +3,13 @@ package reconciler
 import (
 	"context"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/annotate"
 )
 
 // Change writes what edit does to an object's metadata or spec, if anything, under an optimistic lock.
@@ -18,6 +20,15 @@ func (b Base) Change(ctx context.Context, object client.Object, edit func()) err
 		return nil
 	}
 	return b.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// Annotate sets the annotations of a Machine, and removes those that are nil. It takes no
+// lock: Cluster API writes a Machine many times while it comes and goes.
+func (b Base) Annotate(ctx context.Context, machine *clusterv1.Machine, changes annotate.Changes) error {
+	if !changes.Alter(machine) {
+		return nil
+	}
+	return client.IgnoreNotFound(changes.Write(ctx, b.Client, machine.DeepCopy(), ""))
 }
 
 // AddFinalizer puts the provider's finalizer on object, unless it is being deleted.

@@ -2,14 +2,13 @@ package override
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/annotate"
 )
 
 // Override is a host's annotations, as they are written. The zero value is none.
@@ -47,10 +46,10 @@ func New(mode infrav1.HostMode, now time.Time, span time.Duration) Override {
 // no end survives from another override, not even one that host does not show yet.
 func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.PowerHost, resourceVersion string, options ...client.PatchOption) error {
 	// A test that was killed may have left DisownAnnotation, which would act on the next hold.
-	return annotate(ctx, c, host, resourceVersion, map[string]*string{
+	return annotate.Changes{
 		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
 		infrav1.ReservedAnnotation: orNull(o.Reserved), infrav1.DisownAnnotation: nil,
-	}, options...)
+	}.Write(ctx, c, host, resourceVersion, append(options, fieldOwner)...)
 }
 
 // SetDisown sets or removes the annotation that has the provider forget that it has ever switched a host.
@@ -59,23 +58,7 @@ func SetDisown(ctx context.Context, c client.Writer, host *infrav1.PowerHost, di
 	if disown {
 		value = new("true")
 	}
-	return annotate(ctx, c, host, "", map[string]*string{infrav1.DisownAnnotation: value})
-}
-
-func annotate(ctx context.Context, c client.Writer, host *infrav1.PowerHost, resourceVersion string, annotations map[string]*string, options ...client.PatchOption) error {
-	var patch struct {
-		Metadata struct {
-			ResourceVersion string             `json:"resourceVersion,omitempty"`
-			Annotations     map[string]*string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	patch.Metadata.ResourceVersion = resourceVersion
-	patch.Metadata.Annotations = annotations
-	data, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	return c.Patch(ctx, host, client.RawPatch(types.MergePatchType, data), append(options, fieldOwner)...)
+	return annotate.Changes{infrav1.DisownAnnotation: value}.Write(ctx, c, host, "", fieldOwner)
 }
 
 // fieldOwner must not start with "kubectl": Flux removes what such a manager has written.

@@ -34,6 +34,7 @@ func (m *Model) reconcileSet(set *clusterv1.MachineSet, cluster *clusterv1.Clust
 		set.Spec.Replicas = cmp.Or(set.Spec.Replicas, defaultReplicas(set))
 		ready := count(machines, func(machine *clusterv1.Machine) bool { return healthy(machine) && !deleting(machine) })
 		set.Status.Replicas = new(count(machines, func(*clusterv1.Machine) bool { return true }))
+		setCondition(&set.Status.Conditions, clusterv1.MachineSetScalingDownCondition, len(machines) > int(*set.Spec.Replicas), clusterv1.MachineSetScalingDownReason, "")
 		set.Status.ReadyReplicas, set.Status.AvailableReplicas, set.Status.ObservedGeneration = &ready, &ready, set.Generation
 	})
 	m.remediate(set, machines)

@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -56,7 +57,7 @@ var served = newRegistry(slices.Concat(
 	typed(false, &corev1.Namespace{}, &corev1.Node{}, &corev1.PersistentVolume{}, &storagev1.VolumeAttachment{}, &resourcev1.ResourceSlice{},
 		&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{}),
 	typed(true, &corev1.Pod{}, &corev1.PodTemplate{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &corev1.PersistentVolumeClaim{},
-		&coordinationv1.Lease{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{},
+		&coordinationv1.Lease{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{},
 		&clusterv1.Cluster{}, &clusterv1.Machine{}, &clusterv1.MachineSet{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineHealthCheck{},
 		&clusterv1.MachineDrainRule{}, &controlplanev1.AdoptedControlPlane{}, &infrav1.PowerCluster{}, &infrav1.PowerHost{},
 		&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &infrav1.PowerMachineTemplate{}, &infrav1.PowerPool{}),

@@ -40,8 +40,9 @@ func (*paritySite) Cluster() client.ObjectKey {
 	return client.ObjectKey{Namespace: simulation.Namespace, Name: simulation.ClusterName}
 }
 
-func (p *paritySite) AddPool(name string, policy infrav1.NodePolicy) parity.Host {
-	h := p.site.SleepingHost(name, simulation.InPool(name), simulation.Spec(func(s *infrav1.PowerHostSpec) { s.NodePolicy = policy }))
-	p.site.AddPoolNamed(name, 1)
+func (p *paritySite) AddPool(name string, replicas int32) { p.site.AddPoolNamed(name, replicas) }
+
+func (p *paritySite) AddHost(name, pool string, policy infrav1.NodePolicy) parity.Host {
+	h := p.site.SleepingHost(name, simulation.InPool(pool), simulation.Spec(func(s *infrav1.PowerHostSpec) { s.NodePolicy = policy }))
 	return parity.Host{NodeName: h.Name(), FailNode: func() { h.SetFaults(hardware.Faults{NodeNotReady: true}) }}
 }

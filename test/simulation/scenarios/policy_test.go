@@ -127,7 +127,7 @@ func (s poolSite) runApart() (readyPods func() int) {
 func TestPoolFollowsLoadPastABlockedHostAndUndoesAStepThatStrandsAPod(t *testing.T) {
 	runPoolSite(t, func(s poolSite) {
 		a, b, c := s.RunningHost("a"), s.RunningHost("b"), s.RunningHost("c")
-		bare, readyPods := a.RunPod("bare", nil), s.runApart()
+		bare, readyPods := a.RunBarePod("bare"), s.runApart()
 		metrics := func() string {
 			return simulation.Condition(s.poolStatus("pool").Conditions, infrav1.MetricsAvailableCondition)
 		}

@@ -84,7 +84,7 @@ func TestScalingWakesAndShutsDownTheRightHostsFiveTimesOver(t *testing.T) {
 		events := s.Events(wanted[0].Name())
 		s.Expect(events).To(ContainElement("HostKeyLearned"))
 		events = slices.DeleteFunc(events, func(reason string) bool { return reason == "HostKeyLearned" })
-		s.Expect(events).To(Equal(append([]string{"Asleep"}, slices.Repeat([]string{"Waking", "Awake", "Stopping", "Asleep"}, 5)...)))
+		s.Expect(events).To(Equal(append([]string{"Asleep"}, slices.Repeat([]string{"Waking", "Awake", "Draining", "Stopping", "Asleep"}, 5)...)))
 	})
 }
 

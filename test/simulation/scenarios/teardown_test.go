@@ -103,7 +103,8 @@ func TestMachinesDeletedFirstInADeletedNamespaceSwitchNothingOff(t *testing.T) {
 		hosts, _ := makeBusy(s)
 		s.KillManager()
 		s.Scale(0)
-		s.Eventually(s.PowerMachines).Should(HaveEach(HaveField("DeletionTimestamp", Not(BeNil()))))
+		s.Eventually(s.Machines).Should(HaveEach(HaveField("DeletionTimestamp", Not(BeNil()))))
+		s.Delete(&s.PowerMachines()[0])
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: simulation.Namespace}}
 		s.Delete(namespace)
 		s.StartManager()

@@ -43,7 +43,7 @@ func runScheduler(store *kube.Store) {
 func schedule(store *kube.Store, pod *corev1.Pod) {
 	best, mostSpare := "", int64(-1)
 	for _, node := range kube.List[corev1.Node](store, "") {
-		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takesPods(node) && fits(pod, node) && !repelled(pod, store.PodsOn(node.Name)) {
+		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takes(node, pod) && fits(pod, node) && !repelled(pod, store.PodsOn(node.Name)) {
 			best, mostSpare = node.Name, spare
 		}
 	}
@@ -62,8 +62,9 @@ func schedule(store *kube.Store, pod *corev1.Pod) {
 	})
 }
 
-func takesPods(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && !node.Status.Allocatable.Pods().IsZero()
+func takes(node *corev1.Node, pod *corev1.Pod) bool {
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return (!node.Spec.Unschedulable || kube.Toleration(pod, cordon) != nil) && !node.Status.Allocatable.Pods().IsZero()
 }
 
 func fits(pod *corev1.Pod, node *corev1.Node) bool {
