@@ -110,21 +110,22 @@ tests:
     exp_samples:
     - {labels: '{host="dead", reason="WakeTimedOut"}', value: 1}
 
-- name: a drain alerts after an hour
+- name: a blocked drain alerts at once, and only once
   interval: 1m
   input_series:
   - {series: 'powerhost_host_state{namespace="lab", host="a", state="Draining"}', values: 1x70}
-  - {series: 'powerhost_host_state{namespace="lab", host="b", state="Draining"}', values: 1x50 stale}
+  - {series: 'powerhost_host_condition{namespace="lab", host="a", condition="Ready", reason="DrainBlocked"}', values: _x5 0x65}
   alert_rule_test:
-  - {alertname: PowerHostDrainStuck, eval_time: 49m, exp_alerts: []}
+  - {alertname: PowerHostDrainStuck, eval_time: 4m, exp_alerts: []}
+  - {alertname: PowerHostNotReady, eval_time: 60m, exp_alerts: []}
   - alertname: PowerHostDrainStuck
-    eval_time: 61m
+    eval_time: 6m
     exp_alerts:
     - exp_labels: {severity: warning, namespace: lab, host: a}
       exp_annotations:
-        summary: A host has been draining for an hour.
+        summary: A drain has waited five minutes, or cannot end.
         description: >-
-          Host lab/a stays on and takes no pods. For what it waits for, run
+          Host lab/a stays on. For the pods that hold it, and how to release them, run
           kubectl --namespace lab describe powerhost a
 
 - name: a method alerts after three failures, unless it also works

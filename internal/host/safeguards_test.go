@@ -165,12 +165,19 @@ var temptations = map[string]func(*sim.Site){
 	},
 	"take the host back from its Machine, or let that go": func(s *sim.Site) {
 		h := s.ClaimedHost(sim.Mode(infrav1.ModeAlwaysOn))
-		pod, _ := h.RunGuardedPod()
+		const hook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/backup"
+		machine := &s.Machines()[0]
+		s.Change(machine, func() { machine.Annotations[hook] = "" })
+		// A drain that the provider does not make itself gives it no cause for uncached reads.
+		s.KillManager()
+		s.Change(machine, func() { delete(machine.Annotations, infrav1.DrainHook) })
 		s.Scale(0)
+		settled(h)
+		s.StartManager()
 		settled(h)
 		s.Manager.Management.Freeze("PowerHost")
 		h.Annotate(clusterv1.PausedAnnotation, "true")
-		remove(s, pod)
+		s.Change(machine, func() { delete(machine.Annotations, hook) })
 	},
 	"delete the Machine, or keep it from being drained": func(s *sim.Site) { withdrawAlwaysOff(s, settled(s.ClaimedHost())) },
 	"end the claim of a Machine that seems gone": func(s *sim.Site) {

@@ -111,7 +111,7 @@ const (
 	Unclaimed ClaimState = iota
 	// Wanted is a claim that both objects stand behind.
 	Wanted
-	// Leaving is a Machine that Cluster API is draining.
+	// Leaving is a Machine that is being deleted, and whose PowerMachine is not yet.
 	Leaving
 	// GivenBack is a deleted Machine whose PowerMachine waits for the host to sleep.
 	GivenBack

@@ -6,11 +6,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,6 +39,15 @@ func (h Host) SleepWarning() string {
 		return ""
 	}
 	return h.Status.Shutdown.Warning
+}
+
+// DeletionSays returns what Cluster API waits for in a Machine's deletion, after a space, unless that is the provider.
+func DeletionSays(machine *clusterv1.Machine) string {
+	said := conditions.Get(machine, clusterv1.MachineDeletingCondition)
+	if said == nil || said.Message == "" || said.Reason == clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason || strings.Contains(said.Message, infrav1.DrainHook) {
+		return ""
+	}
+	return " Cluster API says: " + said.Message
 }
 
 // Pool is a MachineDeployment, or a MachineSet without one, that runs on a PowerMachineTemplate.

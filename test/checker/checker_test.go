@@ -212,3 +212,22 @@ func TestOnlyAnAttentiveManagerIsLate(t *testing.T) {
 		"recall":             {both((*rig).fallAsleep, pause), (*rig).wake, "paused"},
 	})
 }
+
+func TestWorkIsEvictedOnlyWithoutAKubeletOrWithAWaiver(t *testing.T) {
+	evict := func(author Author, edit func(*corev1.Pod)) func(*rig) {
+		return func(r *rig) { r.write(author, r.pod(edit), true) }
+	}
+	ownedBy := func(kind string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) {
+			pod.OwnerReferences = []metav1.OwnerReference{{Kind: kind, Controller: new(true)}}
+		}
+	}
+	const lost = "cannot start again elsewhere"
+	judgeAll(t, map[string]verdict{
+		"a bare pod":              {nothing, evict(Provider, func(*corev1.Pod) {}), lost},
+		"a Job, by Cluster API":   {nothing, evict(ClusterAPI, ownedBy("Job")), lost},
+		"a replica":               {nothing, evict(ClusterAPI, ownedBy("ReplicaSet")), ""},
+		"a pod that may be lost":  {nothing, evict(ClusterAPI, evictable), ""},
+		"a Job without a kubelet": {func(r *rig) { r.machine.Changed(Off, false) }, evict(ClusterAPI, ownedBy("Job")), ""},
+	})
+}

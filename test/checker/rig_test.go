@@ -153,7 +153,11 @@ func (r *rig) beginDrain() {
 	r.step(func(record *infrav1.PowerHostRecordSpec) { record.State = infrav1.StateDraining })
 }
 
-func (r *rig) evict() { r.write(Provider, r.pod(func(*corev1.Pod) {}), true) }
+func (r *rig) evict() { r.write(Provider, r.pod(evictable), true) }
+
+func evictable(pod *corev1.Pod) {
+	pod.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
+}
 
 func (r *rig) deleteNode() { r.write(Provider, r.node, true) }
 

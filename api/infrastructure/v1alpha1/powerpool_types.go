@@ -3,7 +3,6 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Scaling says who sets a pool's replicas.
@@ -207,7 +206,7 @@ type PowerPoolStatus struct {
 	// targetUID is that of the target whose replicas those are.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
-	TargetUID types.UID `json:"targetUID,omitempty"`
+	TargetUID string `json:"targetUID,omitempty"`
 
 	// hosts counts the pool's hosts.
 	// +optional

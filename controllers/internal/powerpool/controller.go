@@ -162,7 +162,7 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 	if i := slices.IndexFunc(s.targets, func(t target) bool { return t.is(s.pool.Spec.TargetRef) }); i >= 0 {
 		s.targets[i] = s.targets[i].deepCopy()
 		s.target = &s.targets[i]
-		if handover.WasReset(s.target, s.replicas()) && s.pool.Status.TargetUID == s.target.GetUID() {
+		if handover.WasReset(s.target, s.replicas()) && s.pool.Status.TargetUID == string(s.target.GetUID()) {
 			s.beforeReset = s.pool.Status.Replicas
 		}
 		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName, client.UnsafeDisableDeepCopy)
@@ -240,7 +240,7 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 
 	if !annotations.HasPaused(s.target) {
 		if err = r.apply(ctx, s, machines); err == nil {
-			status.TargetUID = s.target.GetUID()
+			status.TargetUID = string(s.target.GetUID())
 		}
 	}
 	if s.policy != nil {

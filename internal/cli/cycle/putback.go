@@ -71,9 +71,6 @@ func (t *test) restoreState(ctx context.Context, interrupted bool) bool {
 	case t.host.Claim() != nil && !t.awake():
 		t.differs("Machine %s has claimed the host meanwhile.", t.host.Claim().MachineName)
 		return false
-	case t.host.Claim() != nil && t.host.Status.State == infrav1.StateDraining && !interrupted:
-		t.differs("Machine %s is still being deleted, which cannot be undone. Its pool replaces it when the drain ends.", t.host.Claim().MachineName)
-		return false
 	case !wayBack || interrupted:
 		verdict := t.pursue(ctx, mode, state, func() StepName { return puttingBack })
 		if verdict.Outcome == override.Reached {

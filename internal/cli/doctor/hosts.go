@@ -84,7 +84,7 @@ func checkHosts(s *snapshot) []finding {
 			ready.Reason == infrav1.ClusterNotFoundReason && s.cluster(host.Namespace, host.ClusterName()) == nil:
 			// Other checks have these.
 		case ready.Reason == infrav1.ManagerRunsHereReason, ready.Reason == infrav1.LastRelayReason, ready.Reason == infrav1.InUseReason,
-			slices.Contains(passingReasons, ready.Reason):
+			ready.Reason == infrav1.RunsEssentialsReason, slices.Contains(passingReasons, ready.Reason):
 			findings = append(findings, o.reports(warning, ready))
 		case ready.Status != metav1.ConditionTrue:
 			findings = append(findings, o.reports(failed, ready))

@@ -136,7 +136,7 @@ func (s *snapshot) stranded(c *cluster, e essential) []finding {
 		// It has nowhere to run whatever sleeps, which its own status says.
 		return nil
 	}
-	f := e.object.fault("It can run only on hosts that can all be scaled away (%s). Then %s.", some(homes), e.without).
+	f := e.object.fault("It can run only on hosts that can all be scaled away (%s). The drain of the last one is then blocked, since without it %s.", some(homes), e.without).
 		fix("Let it run on a Node that is no PowerHost, with a toleration or a wider selector. Or give one of those hosts' pools a minimum.")
 	if i := slices.IndexFunc(pools, func(pool *survey.Pool) bool { return pool.PowerPool != nil && unfit[pool] == 0 }); i >= 0 {
 		f = f.run(named(powerPoolKind, pools[i].PowerPool).patch(`{"spec":{"minReplicas":1}}`))

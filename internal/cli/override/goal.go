@@ -15,6 +15,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
 // Outcome is how far a host is from a goal.
@@ -170,8 +171,5 @@ func Detail(ctx context.Context, reader client.Reader, host fleet.Host) string {
 	if reader.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Claim().MachineName}, machine) != nil {
 		return ""
 	}
-	if message := conditions.GetMessage(machine, clusterv1.MachineDeletingCondition); message != "" {
-		return " Cluster API says: " + message
-	}
-	return ""
+	return survey.DeletionSays(machine)
 }

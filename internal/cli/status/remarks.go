@@ -106,6 +106,9 @@ func (r *Report) remarkOnHost(host survey.Host) {
 				s.note(condition.Reason, condition.Message)
 			}
 		default:
+			if condition.Reason == infrav1.DrainBlockedReason {
+				condition.Message += drainOf(host)
+			}
 			s.condition(condition)
 		}
 	}
@@ -123,9 +126,8 @@ func drainOf(host survey.Host) string {
 		return ""
 	}
 	for _, machine := range host.Pool.Machines {
-		if deleting := conditions.Get(machine, clusterv1.MachineDeletingCondition); machine.Name == host.Status.MachineName &&
-			deleting != nil && deleting.Reason != clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason && deleting.Message != "" {
-			return " Cluster API says: " + deleting.Message
+		if machine.Name == host.Status.MachineName {
+			return survey.DeletionSays(machine)
 		}
 	}
 	return ""
