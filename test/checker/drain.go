@@ -51,7 +51,10 @@ func (c *Checker) checkEviction(h *Host, pod *corev1.Pod, now time.Time) {
 	c.review(h, now)
 	const deed = "a pod was evicted"
 	c.forbid(h, deed, h.againstDrain()|notCordoned|notTainted, c.readAfter(now), now)
-	c.checkManagerElsewhere(h, deed, now)
+	// The drain for a Machine moves the manager like any other pod.
+	if h.standing&machineLeaves == 0 {
+		c.checkManagerElsewhere(h, deed, now)
+	}
 	if c.mayStay(pod) && !finished(pod) {
 		c.broke(h, DrainsFirst, deed, "pod "+pod.Name+" was not to be drained", now)
 	}
