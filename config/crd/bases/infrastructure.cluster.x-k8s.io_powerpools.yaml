@@ -727,6 +727,7 @@ spec:
               targetUID:
                 description: targetUID is that of the target whose replicas those
                   are.
+                maxLength: 128
                 type: string
             type: object
         required:

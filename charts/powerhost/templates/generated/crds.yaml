@@ -700,6 +700,14 @@ spec:
                     description: clusterName is that Machine's Cluster.
                     maxLength: 63
                     type: string
+                  departure:
+                    description: 'departure says why the Machine was deleted, once
+                      its drain has met pods: Surplus, Chosen or Replaced.'
+                    enum:
+                    - Surplus
+                    - Chosen
+                    - Replaced
+                    type: string
                   machineName:
                     description: machineName is the Machine that has the host.
                     maxLength: 253
@@ -832,6 +840,45 @@ spec:
                   It stands for the versions of the host's spec and Secrets at that time.
                 maxLength: 1024
                 type: string
+              handOver:
+                description: handOver is set while the host keeps its pods although
+                  its Machine goes.
+                properties:
+                  freeSince:
+                    description: freeSince is when the last Machine went.
+                    format: date-time
+                    type: string
+                  grows:
+                    description: grows has the pool's PowerPool add a replica for
+                      the host.
+                    type: boolean
+                  insteadOf:
+                    description: insteadOf is a Machine that is deleted to make room
+                      in the pool.
+                    maxLength: 253
+                    type: string
+                  pool:
+                    description: pool is the one whose next Machine is to claim the
+                      host. It is absent for a host that is held.
+                    properties:
+                      kind:
+                        description: kind is MachineDeployment, or MachineSet for
+                          one without a MachineDeployment.
+                        enum:
+                        - MachineDeployment
+                        - MachineSet
+                        type: string
+                      name:
+                        description: name is the name of the target.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
+                type: object
               hungSince:
                 description: |-
                   hungSince is since when a host that forceOff applies to has had power and
@@ -3999,6 +4046,11 @@ spec:
                 description: replicas is the target's spec.replicas.
                 format: int32
                 type: integer
+              targetUID:
+                description: targetUID is that of the target whose replicas those
+                  are.
+                maxLength: 128
+                type: string
             type: object
         required:
         - spec

@@ -134,7 +134,7 @@ spec:
     - alert: PowerHostNotReady
       expr: |
         max by (namespace, host, reason) (
-          powerhost_host_condition{condition="Ready", reason!~"ClusterUnreachable|ClusterNotFound|Released"}
+          powerhost_host_condition{condition="Ready", reason!~"ClusterUnreachable|ClusterNotFound|Released|DrainBlocked"}
         ) == 0
         unless on (namespace, host) (
           powerhost_host_state{state="Asleep"}
@@ -156,14 +156,13 @@ spec:
           kubectl --namespace {{ "{{" }} $labels.namespace }} describe powerhost {{ "{{" }} $labels.host }}
 
     - alert: PowerHostDrainStuck
-      expr: max by (namespace, host) (powerhost_host_state{state="Draining"})
-      for: 1h
+      expr: max by (namespace, host) (powerhost_host_condition{condition="Ready", reason="DrainBlocked"}) == 0
       labels:
         severity: warning
       annotations:
-        summary: A host has been draining for an hour.
+        summary: A drain has waited five minutes, or cannot end.
         description: >-
-          Host {{ "{{" }} $labels.namespace }}/{{ "{{" }} $labels.host }} stays on and takes no pods. For what it waits for, run
+          Host {{ "{{" }} $labels.namespace }}/{{ "{{" }} $labels.host }} stays on. For the pods that hold it, and how to release them, run
           kubectl --namespace {{ "{{" }} $labels.namespace }} describe powerhost {{ "{{" }} $labels.host }}
 
     # Another method may be standing in, so that no host shows a fault.
