@@ -148,7 +148,7 @@ func (n Need) awaits(host Host, obstacle string) string {
 	switch {
 	case host.Name == n.Prefer && givenBack(host):
 		return " to leave its last Machine, since pods found no Node without it."
-	case host.HandOver() != nil && host.HandOver().Pool.Name != "" && host.HandOver().FreeSince.IsZero():
+	case host.HandOver() != nil && host.HandOver().Pool.Name != "" && !host.HandOver().Free:
 		return " to be handed over with its pods."
 	case underTest(host) && (obstacle == infrav1.AlwaysOffReason || (givenBack(host) && host.Claim().Stage == infrav1.ClaimReturned)):
 		return " to be woken by the test that it is under."

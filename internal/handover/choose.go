@@ -32,9 +32,12 @@ const (
 
 // Departing is a running host whose Machine is being deleted, and all around it.
 type Departing struct {
-	Host    fleet.Host
+	Host fleet.Host
+	// Machine is nil once it has gone, and the host waits for the next.
 	Machine *clusterv1.Machine
 	Survey  *survey.Survey
+	// Named is set if the Machine was seen being deleted before any scale-down.
+	Named bool
 	// Busy is set if the Node has pods that a drain would move.
 	Busy bool
 	// Compare has the other hosts looked at for one that is cheaper to empty. That takes Cluster.
@@ -46,6 +49,9 @@ type Departing struct {
 
 // Choose decides. It asks for Cluster if it needs that, and is then to be called again.
 func Choose(d Departing) (choice host.Choice, needsCluster bool) {
+	if d.Machine == nil {
+		return d.await()
+	}
 	owner := metav1.GetControllerOfNoCopy(d.Machine)
 	if owner == nil || owner.Kind != infrav1.MachineSetKind {
 		return host.Choice{Departure: infrav1.DepartureReplaced}, false
@@ -74,12 +80,12 @@ func (d Departing) scaleDown(own *survey.Pool, set *clusterv1.MachineSet) (choic
 	vacant := d.staying(own) < own.Replicas
 	switch choice.Departure = d.Host.Claim().Departure; {
 	case choice.Departure != "":
-	case metav1.HasAnnotation(d.Machine.ObjectMeta, clusterv1.DeleteMachineAnnotation), fleet.Displaced(own.Hosts).Has(d.Machine.Name):
+	case metav1.HasAnnotation(d.Machine.ObjectMeta, clusterv1.DeleteMachineAnnotation), fleet.Displaced(own.Hosts).Has(d.Machine.Name), d.Named && !vacant:
 		choice.Departure = infrav1.DepartureChosen
 	case !vacant, d.wasScaledDown(own, set):
 		choice.Departure = infrav1.DepartureSurplus
 	case d.within(statusGrace):
-		return host.Choice{Wait: "Waiting to learn whether its pool was scaled down."}, false
+		return host.Choice{Wait: "Waiting to learn whether its pool was scaled down.", Departure: infrav1.DepartureReplaced}, false
 	default:
 		choice.Departure = infrav1.DepartureReplaced
 	}
@@ -118,6 +124,22 @@ func (d Departing) move(poolDeleted bool) (choice host.Choice, needsCluster bool
 	return choice, needsCluster
 }
 
+// await keeps a hand-over as it is while its pool has room, and otherwise tries to make some once more.
+func (d Departing) await() (choice host.Choice, needsCluster bool) {
+	handOver := d.Host.HandOver()
+	i := slices.IndexFunc(d.Survey.Pools, func(pool *survey.Pool) bool { return pool.Ref() == handOver.Pool && d.takes(pool) })
+	if i < 0 {
+		return choice, false
+	}
+	switch pool := d.Survey.Pools[i]; {
+	case d.staying(pool) < pool.Replicas, handOver.Grows && d.Now.Before(handOver.Since.Add(host.Reservation)):
+		choice.HandOver = handOver
+	case d.Busy && pool.Replicas > 0:
+		choice.HandOver, needsCluster = d.substitute(pool)
+	}
+	return choice, needsCluster
+}
+
 func (d Departing) within(grace time.Duration) bool { return d.Now.Before(d.Since.Add(grace)) }
 
 func (d Departing) findSet(owner *metav1.OwnerReference) (*survey.Pool, *clusterv1.MachineSet) {
@@ -132,13 +154,13 @@ func (d Departing) findSet(owner *metav1.OwnerReference) (*survey.Pool, *cluster
 // takes reports whether a new Machine of a pool could claim the host.
 func (d Departing) takes(pool *survey.Pool) bool {
 	need, readable := pool.Need()
-	return readable && !deleting(pool) && pool.ClusterName == d.Machine.Spec.ClusterName && need.Selects(d.Host)
+	return readable && !deleting(pool) && need.Selects(d.Host)
 }
 
 // staying leaves the host itself out, whatever a cache says of it.
 func (d Departing) staying(pool *survey.Pool) int32 {
 	others := slices.DeleteFunc(slices.Clone(pool.Hosts), func(other fleet.Host) bool { return other.Name == d.Host.Name })
-	return fleet.Staying(others, pool.Ref(), live(pool))
+	return fleet.Staying(others, pool.Ref(), live(pool).Difference(fleet.Displaced([]fleet.Host{d.Host})))
 }
 
 // wasScaledDown tells a scale-down that has been undone from a Machine that a person has deleted.

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -91,9 +90,9 @@ func (f *facts) takeBack(r *record) {
 		membership.Spoil(r, f.now)
 	}
 	r.Claim.Stage, r.Claim.Since = infrav1.ClaimReturning, f.stamp()
-	if r.HandOver != nil && !r.HandOver.FreeSince.IsZero() {
-		// This is the Machine that it was handed to.
-		r.HandOver = nil
+	if r.HandOver != nil && r.HandOver.Free {
+		// This is the Machine that it was handed to. Whether it waits for another is decided anew.
+		r.HandOver = &infrav1.HandOver{Pool: r.HandOver.Pool, Since: f.stamp()}
 	}
 	if r.Claim.Outage != infrav1.OutageOver && r.HandOver == nil {
 		r.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
@@ -132,7 +131,7 @@ func (f *facts) release(r *record) {
 		r.KeepUntil = metav1.NewMicroTime(f.stamp().Add(protectionLinger))
 	}
 	if r.HandOver != nil {
-		r.HandOver.FreeSince = cmp.Or(r.HandOver.FreeSince, f.stamp())
+		r.HandOver.Free, r.HandOver.Since = true, f.stamp()
 	}
 	r.Claim = nil
 }

@@ -29,6 +29,9 @@ func draining(f *facts, g goal) move {
 		return leave(calledOff)
 	case f.record.Veto != nil:
 		return f.followVeto()
+	case f.runsEssentials(), f.Pods == nil && f.alive && f.Node.Exists && !f.member.Vacant:
+		// Whether the Node is to be closed depends on its pods.
+		return order(orders{findPods: true, retryAt: f.nextLook()})
 	case f.objection(beforeRequest) != nil:
 		return order(f.objection(beforeRequest).needs)
 	}
@@ -73,6 +76,8 @@ func (f *facts) followVeto() move {
 
 func (f *facts) describeDraining() *Verdict {
 	switch {
+	case f.runsEssentials():
+		return f.describeEssentials()
 	case !f.claimAt(infrav1.ClaimProvisioned):
 		return f.objectionOr(beforeRequest, stillDraining)
 	case f.Hooked || (f.drainsItself() && !f.drained()):

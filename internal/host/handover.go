@@ -10,41 +10,58 @@ import (
 // A host that is handed over keeps its pods, and takes new ones, while its Machine goes undrained and the next one claims it.
 // The claim ends as for any host that stays on (claim.go), so the Node is protected first.
 
-// reservation is how long a host waits for the next Machine.
-const reservation = 2 * time.Minute
+// Reservation is how long a host stays handed over without a pool that has room for it.
+const Reservation = 2 * time.Minute
 
 func (f *facts) handOver(to *infrav1.HandOver) move {
-	return change("it is handed over", func(r *record) { r.HandOver = to.DeepCopy() })
+	return change("it is handed over", func(r *record) {
+		r.HandOver = to.DeepCopy()
+		r.HandOver.Free, r.HandOver.Since = r.Claim == nil, f.stamp()
+	})
 }
 
 // followHandOver ends one that has come to nothing. One that succeeds ends with the next Machine's provisioning.
 func followHandOver(f *facts, _ goal) move {
+	end := change("it cannot be handed over any more", func(r *record) { r.HandOver = nil })
 	switch handOver := f.record.HandOver; {
 	case handOver == nil, f.scope.Kind == Paused:
-	case f.scope.Kind == Ending, f.gone(), f.inCharge && f.mustLoseItsPods():
-		return change("it cannot be handed over any more", func(r *record) { r.HandOver = nil })
-	case f.passed(f.reservationEnd()):
-		return change("no Machine has come for it", func(r *record) {
-			if r.HandOver = nil; handOver.Pool.Name != "" {
-				r.Stay = &infrav1.Stay{Reason: infrav1.StayOver}
-			}
-		})
+	case f.scope.Kind == Ending, f.gone(), f.inCharge && (f.mustLoseItsPods() || f.cordonedByOthers()):
+		return end
+	case f.record.Claim != nil:
+		return order(orders{retryAt: handOver.Since.Add(drainPatience)})
+	case f.inCharge && handOver.Pool.Name != "":
+		return f.awaitMachine()
+	case f.passed(f.watchedFor(handOver.Since.Time, Reservation)):
+		return end
 	default:
-		return order(orders{retryAt: f.reservationEnd()})
+		return order(orders{retryAt: f.watchedFor(handOver.Since.Time, Reservation)})
 	}
 	return move{}
 }
 
-func (f *facts) mustLoseItsPods() bool {
-	return f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested || f.member.Busy
+// awaitMachine keeps a host for as long as its pool has room for it, or can make some. The
+// next Machine may be long in coming: Cluster API makes none while one is still being deleted.
+func (f *facts) awaitMachine() move {
+	look := orders{findPods: true, choose: true, retryAt: f.now.Add(slowPoll)}
+	switch {
+	case !f.alive:
+		return order(orders{retryAt: look.retryAt})
+	case f.Record.Claim != nil, f.Record.HandOver == nil:
+		// The choice is made on the record as it is stored.
+		return order(orders{retryAt: f.now.Add(drainPoll)})
+	case f.Choice == nil:
+	case f.Choice.HandOver == nil:
+		return change("no Machine is coming for it", func(r *record) { r.HandOver, r.Stay = nil, &infrav1.Stay{Reason: infrav1.StayOver} })
+	case f.Choice.HandOver.InsteadOf != f.record.HandOver.InsteadOf:
+		return f.handOver(f.Choice.HandOver)
+	case f.record.HandOver.InsteadOf != "":
+		look.machine = MakeRoom
+	}
+	return order(look)
 }
 
-// reservationEnd is zero while the host has a Machine.
-func (f *facts) reservationEnd() time.Time {
-	if f.record.Claim != nil {
-		return time.Time{}
-	}
-	return f.watchedFor(f.record.HandOver.FreeSince.Time, reservation)
+func (f *facts) mustLoseItsPods() bool {
+	return f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested || f.member.Busy
 }
 
 // DescribeHandOver says what one is for.

@@ -74,7 +74,7 @@ func (f *facts) marks(g goal) Marks {
 		marks.Tainted, marks.Held = marks.Tainted && !f.keptOpen(), f.wanted && f.claimAt(infrav1.ClaimProvisioned)
 		return marks
 	}
-	ownDrain := f.resetting() || f.closing() || f.in(infrav1.StateStopping) || (f.in(infrav1.StateDraining) && g.aim == beAsleep)
+	ownDrain := f.resetting() || f.closing() || f.in(infrav1.StateStopping) || (f.in(infrav1.StateDraining) && g.aim == beAsleep && !f.keptOpen())
 	tainted := f.tainted()
 	return Marks{
 		Labelled: f.managed(), Protected: protected, OutOfService: f.outOfService(),

@@ -148,8 +148,7 @@ var temptations = map[string]func(*sim.Site){
 		h.SetFaults(hardware.Faults{LoggedIn: true})
 	},
 
-	"drain the Node": func(s *sim.Site) { withdrawAlwaysOff(s, settled(s.RunningHost("a"))) },
-	"evict pods or shut the host down": lateObjection(func(s *sim.Site, h *sim.Host) {
+	"drain the Node or shut the host down": lateObjection(func(s *sim.Site, h *sim.Host) {
 		unseen(s, h, infrav1.ModeAlwaysOn)
 		time.Sleep(10 * time.Second)
 	}),

@@ -13,8 +13,12 @@ import (
 // This file is about a Machine that is being deleted, and that the provider's hook holds back. The host is either
 // handed over (handover.go), or drained here. Cluster API drains only where no kubelet lives, or a health check has struck.
 
-// drainPatience is how long a drain may wait before that is a fault.
-const drainPatience = 5 * time.Minute
+const (
+	// drainPatience is how long a drain may wait before that is a fault.
+	drainPatience = 5 * time.Minute
+	// workPatience is how long work is waited for behind a silent kubelet, as Kubernetes does.
+	workPatience = 5 * time.Minute
+)
 
 // followDeletion takes a deleted Machine to where its hook can go.
 func followDeletion(f *facts, _ goal) move {
@@ -28,8 +32,10 @@ func followDeletion(f *facts, _ goal) move {
 	case !f.Hooked:
 	case f.record.HandOver != nil, f.scope.Kind == Ending, f.claimAt(infrav1.ClaimPending):
 		return order(orders{machine: SpareMachine})
-	case f.Claim == GivenBack, f.Remediated, f.gone():
+	case f.Claim == GivenBack, f.Remediated, f.givenUp(), f.gone() && f.Pods != nil && f.Pods.Hold != ForWork:
 		return order(orders{machine: ReleaseMachine})
+	case f.gone():
+		return order(orders{findPods: true, retryAt: f.now.Add(slowPoll)})
 	case !f.inCharge && f.alive:
 		return f.handOver(&infrav1.HandOver{})
 	default:
@@ -38,7 +44,12 @@ func followDeletion(f *facts, _ goal) move {
 	return move{}
 }
 
-// gone reports whether no pod on the Node is worth waiting for. That Kubernetes has given a Node up is not enough, right after an outage.
+// givenUp reports whether no work on the Node is worth waiting for. Behind a broken link it may still be running.
+func (f *facts) givenUp() bool {
+	return f.gone() && (!f.Node.Exists || f.knownOff() || f.saidOff(time.Time{}) || f.passed(f.quietFor(workPatience)))
+}
+
+// gone reports whether the kubelet has stopped. That Kubernetes has given a Node up is not enough, right after an outage.
 func (f *facts) gone() bool {
 	return f.seesCluster && !f.alive && (f.down() || !f.Node.Exists || f.passed(f.quietFor(f.Kubelet.LeaseDuration)))
 }
@@ -62,7 +73,7 @@ func (f *facts) drainForMachine() move {
 	case f.Pods == nil, f.Pods.Hold == ForHook, look.choose && f.Choice == nil:
 	case look.choose && choice.HandOver != nil:
 		return f.handOver(choice.HandOver)
-	case f.record.Claim.Departure == "" && choice.Departure != "" && f.Pods.Blocking != "":
+	case f.record.Claim.Departure == "" && choice.Wait == "" && f.Pods.Blocking != "":
 		return change("its drain has met pods", func(r *record) { r.Claim.Departure = choice.Departure })
 	case !f.closing(), !f.closed():
 	case !f.drained():
@@ -93,14 +104,21 @@ func (f *facts) closing() bool {
 	return !f.needsChoice() || (f.Choice != nil && f.Choice.Wait == "" && f.Choice.HandOver == nil)
 }
 
-// keptOpen reports whether the Node takes pods although its Machine goes.
-func (f *facts) keptOpen() bool {
-	return f.record.HandOver != nil || (f.drainsItself() && f.Pods != nil && f.Pods.Hold == ForEssentials)
+// keptOpen reports whether the Node takes pods although no Machine wants it.
+func (f *facts) keptOpen() bool { return f.record.HandOver != nil || f.runsEssentials() }
+
+// runsEssentials reports whether a host that is to go is the last home of an essential pod, which must be able to start there again.
+func (f *facts) runsEssentials() bool {
+	return f.Pods != nil && f.Pods.Hold == ForEssentials && (f.drainsItself() || (f.in(infrav1.StateDraining) && f.dueToSleep() && f.alive))
+}
+
+func (f *facts) describeEssentials() *Verdict {
+	return yes(infrav1.RunsEssentialsReason, "The host is due to sleep, but stays on and keeps its pods. "+f.Pods.Why)
 }
 
 // holdsPods reports whether the pods that have been read are to stay where they are. A host waits only while its kubelet lives.
 func (f *facts) holdsPods() bool {
-	return f.Pods != nil && (f.Pods.Hold == ForHook || (f.Pods.Hold != NoHold && !f.gone() && !f.Remediated))
+	return f.Pods != nil && (f.Pods.Hold == ForHook || (f.Pods.Hold != NoHold && !f.givenUp() && !f.Remediated))
 }
 
 // DrainStart is when the present drain began, or zero for one that prepares a reset.
@@ -130,7 +148,7 @@ func (f *facts) describeDeletion() *Verdict {
 	}
 	switch deleted := "Machine " + f.record.Claim.MachineName + " is being deleted. "; {
 	case f.Pods.Hold == ForEssentials:
-		return yes(infrav1.RunsEssentialsReason, deleted+"The host stays on, and keeps its pods. "+f.Pods.Why)
+		return f.describeEssentials()
 	case f.Pods.Hold == ForHook:
 		return yes(infrav1.DrainingReason, deleted+"The drain waits for "+f.Pods.Blocking+".")
 	case f.Choice != nil && f.Choice.Wait != "":
@@ -147,8 +165,11 @@ func drainBlocked(f *facts, _ goal) *Verdict {
 	case f.drainsForMachine() && !f.Hooked:
 		how = "The Machine's nodeDrainTimeoutSeconds would end the drain."
 	}
-	switch {
-	case !f.inCharge, f.record.Veto != nil, f.record.HandOver != nil:
+	switch handOver := f.record.HandOver; {
+	case handOver != nil && !handOver.Free && f.record.Claim != nil && f.passed(handOver.Since.Add(drainPatience)):
+		return no(infrav1.DrainBlockedReason, fmt.Sprintf("The host keeps its pods, and has waited since %s for Machine %s to go. "+
+			"Its Deleting condition or its finalizers say what holds it.", timestamp(handOver.Since.Time), f.record.Claim.MachineName))
+	case !f.inCharge, f.record.Veto != nil, handOver != nil:
 	case pods.Hold == ForTolerations:
 		return no(infrav1.DrainBlockedReason, "The drain cannot end. "+pods.Why+" "+how)
 	case !f.drainOverdue():

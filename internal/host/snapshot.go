@@ -111,7 +111,7 @@ const (
 	Unclaimed ClaimState = iota
 	// Wanted is a claim that both objects stand behind.
 	Wanted
-	// Leaving is a Machine that is being deleted, and whose PowerMachine is not yet.
+	// Leaving is a Machine that is being deleted, and still has the provider's hook or its PowerMachine.
 	Leaving
 	// GivenBack is a deleted Machine whose PowerMachine waits for the host to sleep.
 	GivenBack
@@ -215,7 +215,8 @@ const (
 // Choice is whether the host of a deleted Machine goes with it. The package handover makes it.
 type Choice struct {
 	// Wait says in a sentence why there is no telling yet.
-	Wait      string
+	Wait string
+	// Departure is a guess while there is a Wait.
 	Departure infrav1.Departure
 	// HandOver is nil if the host goes.
 	HandOver *infrav1.HandOver

@@ -154,6 +154,8 @@ const (
 	// SpareMachine lets a Machine go undrained: one whose host is handed over, or has outlived an outage,
 	// or one that is about to go with its namespace, and may go before its Cluster.
 	SpareMachine
+	// MakeRoom deletes the Machine that the hand-over names. SpareMachine does that first.
+	MakeRoom
 	// DeleteMachineUndrained deletes the Machine and leaves its pods running.
 	DeleteMachineUndrained
 )

@@ -17,6 +17,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -27,6 +28,8 @@ type Cluster struct {
 	Budgets []policyv1.PodDisruptionBudget
 	Claims  []corev1.PersistentVolumeClaim
 	Volumes []corev1.PersistentVolume
+	// DrainRules are those of the management cluster, and may be left out.
+	DrainRules []clusterv1.MachineDrainRule
 
 	sorted []*corev1.Pod
 }

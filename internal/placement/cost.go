@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -76,7 +77,7 @@ func (c *Cluster) CostOf(node string, alsoLeaving []string) (cost Cost, pods int
 		cost = Empty
 	case c.lastEssential(node, leaving) != "":
 		cost = Stays
-	case kept, slices.ContainsFunc(own, func(pod *corev1.Pod) bool { return Work(pod) != "" }):
+	case kept, slices.ContainsFunc(own, func(pod *corev1.Pod) bool { return Work(pod) != "" || c.awaited(pod) }):
 		cost = Waits
 	case slices.ContainsFunc(own, ToleratesDrain), c.overBudget(own, ahead) != "", c.withoutRoom(own, ahead, leaving) != "":
 		cost = Strands
@@ -84,4 +85,16 @@ func (c *Cluster) CostOf(node string, alsoLeaving []string) (cost Cost, pods int
 		cost = Restarts
 	}
 	return cost, len(own)
+}
+
+// awaited reports whether a drain may wait for a pod to complete. It takes a rule to hold for every Machine and namespace.
+func (c *Cluster) awaited(pod *corev1.Pod) bool {
+	const wait = clusterv1.MachineDrainRuleDrainBehaviorWaitCompleted
+	return strings.EqualFold(strings.ReplaceAll(pod.Labels[clusterv1.PodDrainLabel], "-", ""), string(wait)) ||
+		slices.ContainsFunc(c.DrainRules, func(rule clusterv1.MachineDrainRule) bool {
+			return rule.Spec.Drain.Behavior == wait && slices.ContainsFunc(rule.Spec.Pods, func(pods clusterv1.MachineDrainRulePodSelector) bool {
+				selector, err := metav1.LabelSelectorAsSelector(pods.Selector)
+				return err == nil && selector.Matches(labels.Set(pod.Labels))
+			})
+		})
 }

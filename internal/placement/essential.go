@@ -59,7 +59,7 @@ func (c *Cluster) lastEssential(node string, leaving []string) string {
 
 func describeEssential(pod *corev1.Pod) string {
 	return fmt.Sprintf("Pod %s is part of %s, and fits on no Node that stays. Without it nothing could scale up again. "+
-		"Let it run on a Node that never sleeps, or keep a replica in this pool.", nameOf(pod), Essential(pod))
+		"Give it another home: a Node that never sleeps, or one more replica in a pool.", nameOf(pod), Essential(pod))
 }
 
 // stuckEssentials returns those of a Node, or of none, that have neither a twin nor room on the Nodes that stay.

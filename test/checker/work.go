@@ -47,7 +47,7 @@ func (c *Checker) checkWork(h *Host, pod *corev1.Pod, ch Change) {
 }
 
 func (c *Checker) followHandOver(h *Host, before *infrav1.PowerHostRecordSpec, now time.Time) {
-	if handOver := h.record.HandOver; handOver != nil && before.HandOver == nil {
+	if handOver := h.record.HandOver; handOver != nil && (before.HandOver == nil || (handOver.InsteadOf != "" && handOver.InsteadOf != before.HandOver.InsteadOf)) {
 		h.note(now, flag{"handed over", true})
 		if c.counts.HandOvers++; handOver.InsteadOf != "" {
 			c.counts.Swaps++

@@ -68,9 +68,10 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 			s.kubectl("annotate powerhost/%s --overwrite %s=AlwaysOff", left.Name, infrav1.OverrideAnnotation)
 			s.kubectl("wait node/%s --for=delete --timeout=3m", left.Name)
 		})
-		for len(page.blocks) > 1 {
+		for len(page.blocks) > 2 {
 			page.run(page.next("delete"))
 		}
+		page.run(page.next(infrav1.DrainHook + "-"))
 		s.Expect(s.shell().Run("kubectl get crds,namespaces,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts," +
 			"validatingadmissionpolicies,validatingadmissionpolicybindings --all-namespaces --output=name")).NotTo(MatchRegexp("power|adopted"))
 		s.Expect(strings.Fields(s.shell().Run("kubectl get secrets --all-namespaces --output=name"))).To(ConsistOf("secret/capi-webhook-service-cert"))

@@ -235,9 +235,13 @@ type HandOver struct {
 	// +optional
 	Grows bool `json:"grows,omitempty"`
 
-	// freeSince is when the last Machine went.
+	// free is set once the last Machine has gone.
 	// +optional
-	FreeSince metav1.MicroTime `json:"freeSince,omitempty,omitzero"`
+	Free bool `json:"free,omitempty"`
+
+	// since is when the hand-over began, or when the host became free.
+	// +required
+	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
 }
 
 // OutageStage is how far the outage has come that cost a host its Machine.

@@ -28,7 +28,7 @@ const (
 	RecordsByMachine = "machine"
 	// RecordsByPowerMachine finds PowerHostRecords by the PowerMachine of their claim.
 	RecordsByPowerMachine = "powerMachine"
-	// RecordsDeparting finds, under Departing, the PowerHostRecords whose Machine's drain has met pods.
+	// RecordsDeparting finds, under Departing, the PowerHostRecords whose Machine's drain has met pods, or whose host is handed over.
 	RecordsDeparting = "departing"
 	Departing        = "true"
 	// RecordsByStay finds PowerHostRecords by the reason of their stay.
@@ -64,7 +64,9 @@ func AddAll(ctx context.Context, indexer client.FieldIndexer) error {
 		}),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.MachineName })),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByPowerMachine, ofClaim(func(claim *infrav1.Claim) string { return claim.PowerMachineName })),
-		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsDeparting, ofClaim(func(claim *infrav1.Claim) string { return strconv.FormatBool(claim.Departure != "") })),
+		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsDeparting, func(record *infrav1.PowerHostRecord) []string {
+			return []string{strconv.FormatBool(record.Spec.HandOver != nil || (record.Spec.Claim != nil && record.Spec.Claim.Departure != ""))}
+		}),
 		add(ctx, indexer, &infrav1.PowerHostRecord{}, RecordsByStay, func(record *infrav1.PowerHostRecord) []string {
 			if record.Spec.Stay == nil {
 				return nil

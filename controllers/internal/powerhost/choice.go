@@ -30,12 +30,13 @@ const comparePeriod = time.Minute
 // was to be expected. All else is decided on uncached lists, and by one host of a cluster at a time.
 func (r *Reconciler) observeChoice(ctx context.Context, v *view) (err error) {
 	s, t := &v.snapshot, v.tracker
+	isNew := s.Record.Claim != nil && s.Record.Claim.Departure == ""
 	d := handover.Departing{
-		Host: v.fleetHost(), Machine: v.machine, Busy: s.Pods.Blocking != "" && !s.Pods.Evicted,
-		Compare: s.Record.Claim.Departure == "" || v.now.Sub(t.comparedAt) >= comparePeriod,
+		Host: v.fleetHost(), Machine: v.machine, Busy: s.Pods.Blocking != "" && !s.Pods.Evicted, Named: v.machine != nil && t.named == v.machine.UID,
+		Compare: isNew || s.Record.Claim == nil || v.now.Sub(t.comparedAt) >= comparePeriod,
 		Since:   power.Latest(s.MachineDeleted, s.WatchedSince), Now: v.now,
 	}
-	if !d.Busy && r.emptiesPool(ctx, v) {
+	if !d.Busy && v.machine != nil && r.emptiesPool(ctx, v) {
 		s.Choice = &host.Choice{Departure: infrav1.DepartureSurplus}
 		return nil
 	}
@@ -51,10 +52,18 @@ func (r *Reconciler) observeChoice(ctx context.Context, v *view) (err error) {
 		if d.Cluster, err = placement.Gather(ctx, v.connection.Uncached); err != nil {
 			return err
 		}
+		rules := &clusterv1.MachineDrainRuleList{}
+		if err := r.Uncached.List(ctx, rules, client.InNamespace(v.host.Namespace)); err != nil {
+			return err
+		}
+		d.Cluster.DrainRules = rules.Items
 		choice, _ = handover.Choose(d)
 		t.comparedAt = v.now
 	}
-	s.Choice, v.contested = &choice, needsCluster || choice.HandOver != nil || (d.Busy && choice.Wait == "" && s.Record.Claim.Departure == "")
+	if choice.Wait != "" && choice.Departure == infrav1.DepartureReplaced {
+		t.named = v.machine.UID
+	}
+	s.Choice, v.contested = &choice, needsCluster || !ptr.Equal(choice.HandOver, s.Record.HandOver) || (isNew && d.Busy && choice.Wait == "")
 	return nil
 }
 
@@ -77,7 +86,7 @@ func (r *Reconciler) ownerWantsNone(ctx context.Context, of client.Object, kind 
 		!objects.Deleting(owner) && ptr.Deref(*replicas, 1) == 0
 }
 
-// departingHosts maps a change of any pool to the hosts of its namespace whose drain it may call off.
+// departingHosts maps a change of any pool to the hosts of its namespace whose drain or hand-over it may call off.
 func (r *Reconciler) departingHosts(ctx context.Context, pool client.Object) []ctrl.Request {
 	return enqueue.Requests(ctx, r.Client, &infrav1.PowerHostRecordList{}, index.In(pool.GetNamespace(), index.RecordsDeparting, index.Departing))
 }

@@ -29,6 +29,8 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, step *host.Step)
 		return r.unhook(ctx, v)
 	case host.ReleaseDrainedMachine:
 		return r.unhook(ctx, v, clusterv1.ExcludeNodeDrainingAnnotation)
+	case host.MakeRoom:
+		return r.makeRoom(ctx, v, step.Record.HandOver)
 	case host.SpareMachine:
 		// The hook goes last, since it is what has this step taken again.
 		if err := r.makeRoom(ctx, v, step.Record.HandOver); err != nil {

@@ -148,6 +148,9 @@ func claimState(name string, claim *infrav1.Claim, machine *clusterv1.Machine, p
 		return host.Void
 	case claim.Stage == infrav1.ClaimPending && (powerMachine == nil || powerMachine.Annotations[infrav1.HostAnnotation] != name):
 		return host.Void
+	case objects.Deleting(machine) && claim.Stage == infrav1.ClaimProvisioned && metav1.HasAnnotation(machine.ObjectMeta, infrav1.DrainHook):
+		// A deletion in the foreground takes the PowerMachine at once.
+		return host.Leaving
 	case objects.Deleting(machine) && (powerMachine == nil || objects.Deleting(powerMachine)):
 		return host.GivenBack
 	case objects.Deleting(machine), powerMachine != nil && objects.Deleting(powerMachine):

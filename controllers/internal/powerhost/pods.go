@@ -71,8 +71,8 @@ func (r *Reconciler) lastHome(ctx context.Context, v *view) (why string, err err
 	if s.Remediated || s.Node.Abandoned {
 		return "", nil
 	}
-	// Only a Node that can still be opened again is of use to a pod that has none.
-	if s.Hooked && s.Claim == host.Leaving && v.drain.Evicted() {
+	// A Node that is about to be empty may be the only one for a pod that has none. For a Machine that has been let go, that was seen to.
+	if !s.Spared && s.Record.HandOver == nil && v.drain.Evicted() {
 		concerned, err = node.EssentialsWait(ctx, v.connection.Uncached)
 	}
 	if !concerned {

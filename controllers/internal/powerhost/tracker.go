@@ -55,6 +55,8 @@ type tracker struct {
 	reported       reported
 	// comparedAt is when the other hosts were last looked at for one to go instead.
 	comparedAt time.Time
+	// named is a Machine that was seen being deleted while its pool still wanted it.
+	named types.UID
 	// fellBack is when an Event last told of a method that stood in for another.
 	fellBack time.Time
 	// unreportedSince is since when the status has been left to a later reconcile, or zero.

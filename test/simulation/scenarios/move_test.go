@@ -21,14 +21,15 @@ func (s poolSite) addPowerPoolFor(target string, scaling infrav1.Scaling) {
 
 func TestRenamedPoolKeepsItsHostsAndPods(t *testing.T) {
 	for name, test := range map[string]struct {
-		replicas           int32
-		powerPool          bool
-		spare, deleteFirst bool
+		replicas                       int32
+		powerPool                      bool
+		spare, deleteFirst, foreground bool
 	}{
-		"with its replicas":                       {replicas: 3},
-		"with a PowerPool and no replicas":        {replicas: 1, powerPool: true},
-		"whose first Machine has woken a spare":   {replicas: 1, powerPool: true, spare: true},
-		"that comes just after the old has ended": {replicas: 3, deleteFirst: true},
+		"with its replicas":                         {replicas: 3},
+		"when the old is deleted in the foreground": {replicas: 3, foreground: true},
+		"with a PowerPool and no replicas":          {replicas: 1, powerPool: true},
+		"whose first Machine has woken a spare":     {replicas: 1, powerPool: true, spare: true},
+		"that comes just after the old has ended":   {replicas: 3, deleteFirst: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runPoolSite(t, func(s poolSite) {
@@ -45,7 +46,15 @@ func TestRenamedPoolKeepsItsHostsAndPods(t *testing.T) {
 					if test.powerPool {
 						s.addPowerPoolFor("renamed", infrav1.ScalingManual)
 					}
-				}, func() { s.Delete(old) }}
+				}, func() {
+					powerMachines := s.PowerMachines()
+					s.Delete(old)
+					for i := range powerMachines {
+						if test.foreground && powerMachines[i].Spec.ProviderID != "" {
+							s.Delete(&powerMachines[i])
+						}
+					}
+				}}
 				if test.deleteFirst {
 					steps[0], steps[1] = steps[1], steps[0]
 				}

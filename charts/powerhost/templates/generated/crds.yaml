@@ -844,10 +844,9 @@ spec:
                 description: handOver is set while the host keeps its pods although
                   its Machine goes.
                 properties:
-                  freeSince:
-                    description: freeSince is when the last Machine went.
-                    format: date-time
-                    type: string
+                  free:
+                    description: free is set once the last Machine has gone.
+                    type: boolean
                   grows:
                     description: grows has the pool's PowerPool add a replica for
                       the host.
@@ -878,6 +877,13 @@ spec:
                     - kind
                     - name
                     type: object
+                  since:
+                    description: since is when the hand-over began, or when the host
+                      became free.
+                    format: date-time
+                    type: string
+                required:
+                - since
                 type: object
               hungSince:
                 description: |-
