@@ -103,6 +103,10 @@ func (s *site) markings(g Gomega) []string {
 			add("label", key+"="+value)
 		}
 		for key, value := range node.Annotations {
+			if key == "flannel.alpha.coreos.com/backend-data" {
+				// It holds the address of a device that flannel may make anew at a boot.
+				value = ""
+			}
 			add("annotation", key+"="+value)
 		}
 		for _, taint := range node.Spec.Taints {
