@@ -23,6 +23,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/adoptedcontrolplane"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/plan"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powercluster"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerhost"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
@@ -123,6 +124,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 		&powermachine.Reconciler{Base: base.ForController()},
 		&powermachinetemplate.Reconciler{Base: base.ForController()},
 		&powerpool.Reconciler{Base: base.ForController(), Workloads: workloads},
+		&plan.Reconciler{Base: base.ForController(), Workloads: workloads},
 		&powercluster.Reconciler{Base: base.ForController()},
 		&adoptedcontrolplane.Reconciler{Base: base.ForController(), LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {
@@ -142,6 +144,7 @@ func setupClusterCache(ctx context.Context, mgr ctrl.Manager, options Options) (
 			ByObject: map[client.Object]cache.ByObject{
 				&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}},
 				&corev1.Node{}:          {Transform: slimNode},
+				&corev1.Pod{}:           {Field: workload.PendingPods},
 			},
 		},
 		Client: clustercache.ClientOptions{UserAgent: mgr.GetConfig().UserAgent, QPS: mgr.GetConfig().QPS, Burst: mgr.GetConfig().Burst},

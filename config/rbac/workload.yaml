@@ -27,10 +27,10 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch]
-# Drain.
+# Drain, and watch the pods that are pending.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get, list, watch]
@@ -39,7 +39,7 @@ rules:
   verbs: [create]
 - apiGroups: [apps]
   resources: [daemonsets]
-  verbs: [get]
+  verbs: [get, list]
 # Wait for volumes to detach, and find those that are tied to a Node.
 - apiGroups: [""]
   resources: [persistentvolumes]
@@ -55,9 +55,15 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
   verbs: [list, create, delete]
-# Scale a pool by load: measure it, and tell whether a Node's pods can move.
+# Plan: measure Nodes and pods, and tell where a pod could run.
 - apiGroups: [metrics.k8s.io]
-  resources: [nodes]
+  resources: [nodes, pods]
+  verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims, deviceclasses]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses]
   verbs: [list]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]

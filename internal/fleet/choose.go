@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -49,8 +50,8 @@ type Need struct {
 	ProviderID string
 	// HostName, if set, allows only that host.
 	HostName string
-	// Prefer names a host to take before any other, and to wait a little for if it is being given back.
-	Prefer string
+	// Prefer has the hosts that the planner wants taken before any other, and waited a little for.
+	Prefer sets.Set[string]
 	// Since is when the Machine began to wait for one.
 	Since time.Time
 
@@ -107,7 +108,7 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
 		}
-		if deadline := need.Since.Add(returnGrace); deadline.After(now) && need.awaits(host, reason) != "" {
+		if deadline := need.awaitedFrom(host).Add(returnGrace); deadline.After(now) && need.awaits(host, reason) != "" {
 			awaited = Choice{Again: deadline, Why: waitingFor + "host " + host.Name + need.awaits(host, reason)}
 		}
 		passedOver[reason] = append(passedOver[reason], host.Name)
@@ -138,7 +139,7 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 
 // prefers reports whether a host is to be taken before any other.
 func (n Need) prefers(host Host) bool {
-	return host.Name == n.Prefer || underTest(host) || host.HandOver() != nil
+	return n.Prefer.Has(host.Name) || underTest(host) || host.HandOver() != nil
 }
 
 func underTest(host Host) bool { return host.Annotations[infrav1.ReservedAnnotation] != "" }
@@ -146,14 +147,32 @@ func underTest(host Host) bool { return host.Annotations[infrav1.ReservedAnnotat
 // awaits says what a preferred host is about to do, if it will then be free. obstacle is why it is not yet.
 func (n Need) awaits(host Host, obstacle string) string {
 	switch {
-	case host.Name == n.Prefer && givenBack(host):
-		return " to leave its last Machine, since pods found no Node without it."
+	case n.Prefer.Has(host.Name) && givenBack(host):
+		return " to leave its last Machine, since it is the one that is needed."
+	case n.Prefer.Has(host.Name) && obstacle == infrav1.RestingReason:
+		return ", which has failed, to be given up. Another might be of no use to the pod that it was for."
 	case host.HandOver() != nil && host.HandOver().Pool.Name != "" && !host.HandOver().Free:
 		return " to be handed over with its pods."
 	case underTest(host) && (obstacle == infrav1.AlwaysOffReason || (givenBack(host) && host.Claim().Stage == infrav1.ClaimReturned)):
 		return " to be woken by the test that it is under."
 	}
 	return ""
+}
+
+// awaitedFrom is when the wait for a preferred host began.
+func (n Need) awaitedFrom(host Host) time.Time {
+	if failedAt := n.failedAt(host); n.Prefer.Has(host.Name) && !failedAt.IsZero() {
+		return failedAt
+	}
+	return n.Since
+}
+
+// failedAt is when a host last failed to come up, if that was during this Machine's wait.
+func (n Need) failedAt(host Host) time.Time {
+	if host.Record != nil && host.Record.Spec.Failure != nil && host.Record.Spec.Failure.Time.After(n.Since) {
+		return host.Record.Spec.Failure.Time.Time
+	}
+	return time.Time{}
 }
 
 func givenBack(host Host) bool {
@@ -258,14 +277,6 @@ func distance(host Host) int {
 }
 
 func (n Need) compare(a, b Host) int {
-	// A back-off can be shorter than a wake. Without this, a Machine could go back and
-	// forth between two dead hosts and never reach a third.
-	failedAt := func(host Host) time.Time {
-		if failure := host.Record.Spec.Failure; failure != nil && failure.Time.After(n.Since) {
-			return failure.Time.Time
-		}
-		return time.Time{}
-	}
 	cost := func(host Host) int {
 		switch {
 		case !n.joins(host):
@@ -282,15 +293,19 @@ func (n Need) compare(a, b Host) int {
 		}
 		return 1
 	}
-	return cmp.Or(
-		failedAt(a).Compare(failedAt(b)),
+	order := cmp.Or(
+		// A back-off can be shorter than a wake. Without this, a Machine could go back and
+		// forth between two dead hosts and never reach a third.
+		n.failedAt(a).Compare(n.failedAt(b)),
 		cmp.Compare(second(a), second(b)),
 		cmp.Compare(cost(a), cost(b)),
 		cmp.Compare(distance(a), distance(b)),
 		cmp.Compare(ptr.Deref(b.Spec.Priority, 0), ptr.Deref(a.Spec.Priority, 0)),
-		a.Record.Spec.AsleepSince.Compare(b.Record.Spec.AsleepSince.Time),
-		cmp.Compare(a.Name, b.Name),
 	)
+	if order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.appetite(), b.appetite()), a.Record.Spec.AsleepSince.Compare(b.Record.Spec.AsleepSince.Time), cmp.Compare(a.Name, b.Name))
 }
 
 func explain(passedOver map[string][]string, need Need) string {

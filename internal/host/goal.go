@@ -41,8 +41,8 @@ func want(f *facts) goal {
 		return goal{beAwake, "it is to be reset"}
 	case f.Mode == infrav1.ModeAlwaysOn:
 		return goal{beAwake, "its mode is AlwaysOn"}
-	case f.staying(infrav1.StayMaintenance) && !f.stayEnded():
-		return goal{beAwake, "it is due for maintenance"}
+	case f.onErrand():
+		return goal{beAwake, "it is wanted " + errands[f.record.Stay.Reason].purpose}
 	}
 	return goal{leaveAlone, "nothing calls for it, and its time is not up"}
 }

@@ -14,6 +14,20 @@ func (f *facts) staying(reason infrav1.StayReason) bool {
 	return f.record.Stay != nil && f.record.Stay.Reason == reason
 }
 
+// errands are the stays for which a host is woken, and what they are for.
+var errands = map[infrav1.StayReason]struct{ reason, purpose string }{
+	infrav1.StayMaintenance: {infrav1.MaintenanceReason, "for maintenance"},
+	infrav1.StaySpare:       {infrav1.SpareReason, "as a spare"},
+	infrav1.StayRollout:     {infrav1.RolloutReason, "for the rollout of a DaemonSet"},
+}
+
+func (f *facts) hasErrand() bool {
+	return f.record.Stay != nil && errands[f.record.Stay.Reason].reason != ""
+}
+
+// onErrand reports whether the host is to be awake although it has no Machine.
+func (f *facts) onErrand() bool { return f.hasErrand() && !f.stayEnded() }
+
 func stayFor(reason infrav1.StayReason) func(*record) {
 	return func(r *record) { r.Stay = &infrav1.Stay{Reason: reason} }
 }
@@ -23,7 +37,6 @@ func endStay(r *record) { r.Stay = nil }
 // followStay keeps track of why, and since when, a host is awake without a Machine.
 func followStay(f *facts, _ goal) move {
 	stay := f.record.Stay
-	maintained := f.staying(infrav1.StayMaintenance) && !f.stayEnded()
 	switch {
 	case !f.inCharge:
 	case f.Mode != infrav1.ModeAuto, f.claimAt(infrav1.ClaimPending), f.claimAt(infrav1.ClaimProvisioned):
@@ -31,11 +44,11 @@ func followStay(f *facts, _ goal) move {
 			return change("its mode or its Machine says how long it stays", endStay)
 		}
 	case f.in(infrav1.StateAsleep):
-		return f.followSleep(maintained)
+		return f.followSleep()
 	case !f.managed():
 	case stay == nil:
 		return change("it is idle", stayFor(infrav1.StayIdle))
-	case f.in(infrav1.StateAwake) && f.usedElsewhere && !f.hung() && !maintained:
+	case f.in(infrav1.StateAwake) && f.usedElsewhere && !f.hung() && !f.onErrand():
 		if *stay != (infrav1.Stay{Reason: infrav1.StayIdle}) {
 			return change("whoever is using it gets the full idle time once the kubelet is back", stayFor(infrav1.StayIdle))
 		}
@@ -48,9 +61,9 @@ func followStay(f *facts, _ goal) move {
 }
 
 // followSleep ends the stay of a host that sleeps, and begins one when it has slept for long.
-func (f *facts) followSleep(maintained bool) move {
-	// A host that goes dark during its maintenance is rebooting.
-	rebooting := maintained && (f.record.Shutdown == nil || f.record.Stay.Since.IsZero())
+func (f *facts) followSleep() move {
+	// A host that goes dark during its errand is rebooting.
+	rebooting := f.onErrand() && (f.record.Shutdown == nil || f.record.Stay.Since.IsZero())
 	switch {
 	case rebooting, f.startedByOthers():
 	case f.record.Stay != nil:
@@ -75,11 +88,11 @@ func (f *facts) maintenanceTime() time.Time {
 // stayEnd is when the stay ends, or zero if it has no end yet.
 func (f *facts) stayEnd() time.Time {
 	stay, length := f.record.Stay, f.Timeouts.Idle()
-	if f.staying(infrav1.StayMaintenance) {
+	if f.hasErrand() {
 		length = f.Maintenance.Awake()
 	}
 	switch {
-	case stay == nil, stay.Since.IsZero(), length == 0:
+	case stay == nil, stay.Reason == infrav1.StaySpare, stay.Since.IsZero(), length == 0:
 		return time.Time{}
 	case f.rebootPending():
 		return stay.Since.Add(length + rebootGrace)
@@ -100,10 +113,14 @@ func (f *facts) rebootPending() bool {
 
 func (f *facts) describeStay() *Verdict {
 	reason := infrav1.IdleReason
-	if f.staying(infrav1.StayMaintenance) {
-		reason = infrav1.MaintenanceReason
+	if f.hasErrand() {
+		reason = errands[f.record.Stay.Reason].reason
 	}
 	switch end := f.stayEnd(); {
+	case f.staying(infrav1.StaySpare):
+		return yes(reason, "The host is one of its pool's spareHosts. Its Node takes no new pods until a Machine claims it.")
+	case f.staying(infrav1.StayRollout) && !end.IsZero():
+		return yes(reason, fmt.Sprintf("The Node held up the rollout of a DaemonSet. The host sleeps once that is done, or at %s.", timestamp(end)))
 	case end.IsZero():
 		return yes(infrav1.IdleReason, "No Machine has claimed the host. Its Node takes no new pods.")
 	case f.rebootPending():

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -51,10 +52,12 @@ func stopping(f *facts, g goal) move {
 
 func (f *facts) confirmOff() move {
 	took := f.timeInState()
-	if took == 0 || !f.requestSent() {
+	if !f.requestSent() {
 		return leave(confirmedOff)
 	}
-	return move{cause: confirmedOff, slept: took, edit: func(r *record) { r.Timings.SleepSeconds = wholeSeconds(took) }}
+	return move{cause: confirmedOff, slept: took, edit: func(r *record) {
+		r.Cycles, r.Timings.SleepSeconds = r.Cycles.With(f.now), cmp.Or(wholeSeconds(took), r.Timings.SleepSeconds)
+	}}
 }
 
 // wentDown is the quick confirmation of a request: a device says off, or an address that used to

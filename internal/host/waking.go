@@ -182,8 +182,9 @@ func (f *facts) fullWakeDeadline() time.Time { return f.watchedFor(f.since(), f.
 func (f *facts) describeWaking(g goal) *Verdict {
 	const message = "Waiting for the host to boot and its Node to be Ready."
 	switch {
-	case f.staying(infrav1.StayMaintenance):
-		return yes(infrav1.MaintenanceReason, "Woken for maintenance. "+message)
+	case f.hasErrand():
+		errand := errands[f.record.Stay.Reason]
+		return yes(errand.reason, "Woken "+errand.purpose+". "+message)
 	case g.aim != beAwake:
 		return yes(infrav1.WakingReason, message+" Its Machine has gone meanwhile.")
 	}

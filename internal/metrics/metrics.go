@@ -33,11 +33,13 @@ var (
 		"A host's idle draw less its draw asleep while it sleeps, and otherwise 0.", "namespace", "host", "source")
 	hostAsleep = counter("powerhost_host_asleep_seconds_total",
 		"The time that a host has slept. It outlives the manager.", "namespace", "host")
+	hostCycles = counter("powerhost_host_power_cycles_total",
+		"The times that the provider has put a host to sleep. It outlives the manager.", "namespace", "host")
 	hostEnergySaved = counter("powerhost_host_energy_saved_joules_total",
 		"The time that a host has slept, multiplied by its idle draw less its draw asleep. It outlives the manager.", "namespace", "host", "source")
 
 	stateMetrics = []metric{buildInfo, leader, hostCount, poolTargetSize, poolCurrentSize, poolCondition,
-		hostInfo, hostState, hostCondition, hostPower, hostPowerSaved, hostAsleep, hostEnergySaved}
+		hostInfo, hostState, hostCondition, hostPower, hostPowerSaved, hostAsleep, hostCycles, hostEnergySaved}
 )
 
 // events count what has happened since the manager started.

@@ -21,6 +21,7 @@ func (s scrape) reportSavings(host survey.Host, now time.Time, totals *totals) {
 	}
 	savings := host.Record.Spec.Savings.At(now.Add(-trail))
 	s.report(hostAsleep, totals.raise(totalKey{record: host.Record.UID}, savings.AsleepSeconds), host.Namespace, host.Name)
+	s.report(hostCycles, float64(host.Record.Spec.Cycles.Total), host.Namespace, host.Name)
 	reportEnergy := func(source infrav1.WattsSource, joules *int64) {
 		if joules != nil {
 			s.report(hostEnergySaved, totals.raise(totalKey{host.Record.UID, source}, *joules), host.Namespace, host.Name, string(source))

@@ -79,7 +79,7 @@ func (c *Cluster) CostOf(node string, alsoLeaving []string) (cost Cost, pods int
 		cost = Stays
 	case kept, slices.ContainsFunc(own, func(pod *corev1.Pod) bool { return Work(pod) != "" || c.awaited(pod) }):
 		cost = Waits
-	case slices.ContainsFunc(own, ToleratesDrain), c.overBudget(own, ahead) != "", c.withoutRoom(own, ahead, leaving) != "":
+	case slices.ContainsFunc(own, ToleratesDrain), overBudget(indexBudgets(c.Budgets).of(own), own, ahead) != "", !c.hasRoom(own, ahead, leaving):
 		cost = Strands
 	default:
 		cost = Restarts

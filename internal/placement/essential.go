@@ -43,7 +43,7 @@ func (c *Cluster) LastHome(node string, alsoLeaving []string) string {
 	}
 	// The Node that an evicted pod was meant for may have left meanwhile.
 	for _, pod := range c.stuckEssentials("", leaving) {
-		if c.reopened(node).withoutRoom([]*corev1.Pod{pod}, nil, slices.DeleteFunc(slices.Clone(leaving), func(name string) bool { return name == node })) == "" {
+		if c.reopened(node).hasRoom([]*corev1.Pod{pod}, nil, slices.DeleteFunc(slices.Clone(leaving), func(name string) bool { return name == node })) {
 			return describeEssential(pod)
 		}
 	}
@@ -73,7 +73,7 @@ func (c *Cluster) stuckEssentials(node string, leaving []string) []*corev1.Pod {
 	for _, pod := range essentials {
 		switch {
 		case pod.Spec.NodeName != node, slices.ContainsFunc(essentials, func(other *corev1.Pod) bool { return twins(pod, other) && stays(other) }):
-		case c.withoutRoom([]*corev1.Pod{pod}, moved, leaving) != "":
+		case !c.hasRoom([]*corev1.Pod{pod}, moved, leaving):
 			stuck = append(stuck, pod)
 		default:
 			moved = append(moved, pod)
@@ -89,7 +89,7 @@ func twins(a, b *corev1.Pod) bool {
 // reopened returns the cluster as it would be if a Node's drain were called off.
 func (c *Cluster) reopened(node string) *Cluster {
 	other := *c
-	other.Nodes = slices.Clone(c.Nodes)
+	other.Nodes, other.built = slices.Clone(c.Nodes), nil
 	for i := range other.Nodes {
 		if n := &other.Nodes[i]; n.Name == node {
 			n.Spec.Unschedulable = false

@@ -13,7 +13,6 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 )
 
 // enrolmentQuiet is how long a new pool waits for more hosts of the same file to arrive.
@@ -30,9 +29,6 @@ type Machine struct {
 	Need fleet.Need
 	// Provisioned is set once the Machine has a provider ID.
 	Provisioned bool
-	// Set names its MachineSet.
-	Set  string
-	Mark policy.Mark
 }
 
 // Pool is a target and everything around it.
@@ -50,9 +46,8 @@ type Pool struct {
 	HasBootstrapData bool
 	// Hosts are all of the namespace.
 	Hosts []fleet.Host
-	// Policy is what the pool's policy sees beyond the hosts and Machines.
-	Policy       policy.Observed
-	PolicyMemory policy.Memory
+	// Scheduled is the floor that the planner has found in the schedules.
+	Scheduled int32
 }
 
 // Plan is what a pool needs now.
@@ -73,9 +68,6 @@ type Plan struct {
 	Counts   infrav1.HostCounts
 	// Again is when to plan again if nothing happens, or zero.
 	Again time.Time
-	// Policy is the decision of load and schedules, which the rest follows unless it is only advice.
-	Policy       policy.Decision
-	PolicyMemory policy.Memory
 }
 
 // Serves reports whether a host is in service: whether a Machine can have it,
@@ -143,9 +135,6 @@ func (p Pool) takeCensus(now time.Time) census {
 	return c
 }
 
-// Usable counts the hosts that the pool holds or could claim now.
-func (p Pool) Usable(now time.Time) int32 { return p.takeCensus(now).counts.Usable }
-
 // returned reports whether a host's claim outlasts its Machine only by moments.
 func returned(host fleet.Host) bool { return host.Claim().Stage == infrav1.ClaimReturned }
 
@@ -195,18 +184,12 @@ func Next(p Pool, now time.Time) Plan {
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		set(min(plan.Replicas, ceiling), "of maxReplicas")
 	}
-	if HasPolicy(p.Spec) {
-		p.followPolicy(&plan, c, now)
-		if p.Spec.Action != infrav1.PolicyRecommend {
-			set(plan.Policy.Replicas, plan.Policy.Because)
-			floor = max(floor, plan.Policy.Scheduled)
-		}
-	}
 	p.checkCeiling(&plan, ceiling, now)
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		return plan
 	}
 
+	floor = max(floor, p.Scheduled)
 	// Machines beyond the hosts would count as capacity that is on its way. And
 	// the autoscaler refuses any size above max-size, even on the way down.
 	plan.Annotations = autoscalerAnnotations(p.Spec, c.serving, floor, max(min(c.counts.Usable, ceiling), plan.Replicas, floor))

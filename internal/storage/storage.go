@@ -35,6 +35,12 @@ func TiedTo(volume *corev1.PersistentVolume, node *corev1.Node, all []corev1.Nod
 	})
 }
 
+// Local reports whether a volume's node affinity is about the disks of single Nodes, whichever those are.
+func Local(volume *corev1.PersistentVolume) bool {
+	return volume.Spec.Local != nil || volume.Spec.HostPath != nil ||
+		slices.ContainsFunc(volume.Spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool { return namesNodes(term, "") })
+}
+
 func matches(term corev1.NodeSelectorTerm, node *corev1.Node) bool {
 	// The scheduler takes a term that it cannot read as no match, too.
 	matches, _ := scheduling.MatchNodeSelectorTerms(node, &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}})

@@ -57,7 +57,9 @@ type Pool struct {
 	Kind        string
 	ClusterName string
 	Replicas    int32
-	Machine     clusterv1.MachineSpec
+	// Machine and MachineLabels are of its template.
+	Machine       clusterv1.MachineSpec
+	MachineLabels map[string]string
 	// Template and PowerPool are nil if there is none.
 	Template  *infrav1.PowerMachineTemplate
 	PowerPool *infrav1.PowerPool
@@ -104,7 +106,7 @@ func Take(ctx context.Context, reader client.Reader, namespace string) (*Survey,
 func (o *objects) pools() []*Pool {
 	var pools []*Pool
 	templates := byKey(o.templates.Items)
-	add := func(p *Pool, machineLabel string) {
+	add := func(p *Pool) {
 		ref, owner := p.Machine.InfrastructureRef, metav1.GetControllerOf(p)
 		if ref.Kind != "PowerMachineTemplate" || (owner != nil && owner.Kind == infrav1.MachineDeploymentKind) {
 			return
@@ -122,7 +124,7 @@ func (o *objects) pools() []*Pool {
 				p.Sets = append(p.Sets, set)
 			}
 		}
-		name := format.MustFormatValue(p.GetName())
+		machineLabel, name := p.machineLabel()
 		for i := range o.machines.Items {
 			if machine := &o.machines.Items[i]; machine.Namespace == p.GetNamespace() && machine.Labels[machineLabel] == name {
 				p.Machines = append(p.Machines, machine)
@@ -133,12 +135,12 @@ func (o *objects) pools() []*Pool {
 	for i := range o.deployments.Items {
 		d := &o.deployments.Items[i]
 		add(&Pool{Object: d, Kind: infrav1.MachineDeploymentKind, ClusterName: d.Spec.ClusterName,
-			Replicas: ptr.Deref(d.Spec.Replicas, 0), Machine: d.Spec.Template.Spec}, clusterv1.MachineDeploymentNameLabel)
+			Replicas: ptr.Deref(d.Spec.Replicas, 0), Machine: d.Spec.Template.Spec, MachineLabels: d.Spec.Template.Labels})
 	}
 	for i := range o.sets.Items {
 		s := &o.sets.Items[i]
 		add(&Pool{Object: s, Kind: infrav1.MachineSetKind, ClusterName: s.Spec.ClusterName,
-			Replicas: ptr.Deref(s.Spec.Replicas, 0), Machine: s.Spec.Template.Spec}, clusterv1.MachineSetNameLabel)
+			Replicas: ptr.Deref(s.Spec.Replicas, 0), Machine: s.Spec.Template.Spec, MachineLabels: s.Spec.Template.Labels})
 	}
 	slices.SortStableFunc(pools, func(a, b *Pool) int { return byName(a, b) })
 	return pools
@@ -147,6 +149,19 @@ func (o *objects) pools() []*Pool {
 // Ref names the pool as a PowerPool would.
 func (p *Pool) Ref() infrav1.TargetReference {
 	return infrav1.TargetReference{Kind: p.Kind, Name: p.GetName()}
+}
+
+func (p *Pool) machineLabel() (key, value string) {
+	if p.Kind == infrav1.MachineSetKind {
+		return clusterv1.MachineSetNameLabel, format.MustFormatValue(p.GetName())
+	}
+	return clusterv1.MachineDeploymentNameLabel, format.MustFormatValue(p.GetName())
+}
+
+// MachineSelector selects its Machines.
+func (p *Pool) MachineSelector() client.MatchingLabels {
+	key, value := p.machineLabel()
+	return client.MatchingLabels{key: value}
 }
 
 // Precedes reports whether a, and not b, scales a target that both name.

@@ -1,5 +1,5 @@
 // Package workload keeps what is known of each workload cluster: whether it can be
-// reached, that it is the right one, its version, and the heartbeats of its kubelets.
+// reached, that it is the right one, its version, the heartbeats of its kubelets, and its pending pods.
 package workload
 
 import (

@@ -21,7 +21,7 @@ const versionGoodFor = 5 * time.Minute
 type link struct {
 	// Config stands for the connection: ClusterCache makes a new one for each.
 	Config *rest.Config
-	// Cached caches only Nodes and their leases. Read nothing else through it.
+	// Cached caches only Nodes, their leases and pending pods. Read nothing else through it.
 	Cached, Uncached client.Client
 	Clientset        kubernetes.Interface
 

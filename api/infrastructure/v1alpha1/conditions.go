@@ -46,6 +46,10 @@ const (
 	IdleReason = "Idle"
 	// MaintenanceReason is a host that was woken because it had slept for long.
 	MaintenanceReason = "Maintenance"
+	// SpareReason is a host that is awake as one of its pool's spareHosts.
+	SpareReason = "Spare"
+	// RolloutReason is a host that is awake for the rollout of a DaemonSet.
+	RolloutReason = "Rollout"
 	// DrainingReason is a host whose pods are leaving.
 	DrainingReason = "Draining"
 	// StoppingReason is a host whose shutdown is not yet confirmed.
@@ -285,7 +289,7 @@ const (
 const (
 	// MetricsAvailableCondition is true while every signal can be read of every Node.
 	MetricsAvailableCondition = "MetricsAvailable"
-	// WakesFromZeroCondition is false if the pool may be at zero, and nothing would then wake a host.
+	// WakesFromZeroCondition says what wakes a host of the pool while it has none to measure.
 	WakesFromZeroCondition = "WakesFromZero"
 )
 
@@ -297,8 +301,6 @@ const (
 	MetricsUnavailableReason = "MetricsUnavailable"
 	// NothingToMeasureReason is a pool with no Node awake, or whose first sample is on its way.
 	NothingToMeasureReason = "NothingToMeasure"
-	// WakesFromZeroReason is a pool that a minimum, a schedule or a signal brings back.
+	// WakesFromZeroReason is a pool that a pending pod brings back, if nothing else does.
 	WakesFromZeroReason = "WakesFromZero"
-	// NoWayBackFromZeroReason is a pool whose only signals are those of its own Nodes, and that has no floor.
-	NoWayBackFromZeroReason = "NoWayBackFromZero"
 )

@@ -45,8 +45,8 @@ const (
 	StandInsAnnotation = "powerhost.cluster.x-k8s.io/stand-ins"
 	// StandInLabel is on those slices, and on the Node that the autoscaler imagines for the pool. No real Node has it.
 	StandInLabel = "powerhost.cluster.x-k8s.io/stand-in"
-	// StepAnnotation is on a target that a policy has scaled down. It holds
-	// what is needed to undo the last step, and not to repeat one that was undone.
+	// StepAnnotation holds the planner's notes on a target: the hosts that its next Machines
+	// are to claim, what is needed to undo the last step, and the steps that are not to be repeated.
 	StepAnnotation = "powerhost.cluster.x-k8s.io/policy-step"
 )
 

@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// PolicyAction says whether the decisions of load and schedules are carried out.
+// PolicyAction says whether the planner's decisions are carried out.
 //
 // +kubebuilder:validation:Enum=Enforce;Recommend
 type PolicyAction string
@@ -65,7 +66,8 @@ type Load struct {
 	DownAfterSeconds *int32 `json:"downAfterSeconds,omitempty"`
 
 	// cooldownSeconds is how long after any change of the pool's size no host is
-	// put to sleep. It never delays a wake. The default is 600.
+	// put to sleep. It never delays a wake. The default is 600, or 0 if no signal
+	// has a lower threshold.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	CooldownSeconds *int32 `json:"cooldownSeconds,omitempty"`
@@ -78,7 +80,12 @@ func (l Load) UpAfter() time.Duration { return seconds(ptr.Deref(l.UpAfterSecond
 func (l Load) DownAfter() time.Duration { return seconds(ptr.Deref(l.DownAfterSeconds, 600)) }
 
 // Cooldown returns cooldownSeconds, or its default.
-func (l Load) Cooldown() time.Duration { return seconds(ptr.Deref(l.CooldownSeconds, 600)) }
+func (l Load) Cooldown() time.Duration {
+	if l.CooldownSeconds == nil && !slices.ContainsFunc(l.Signals, Signal.HasLowerThreshold) {
+		return 0
+	}
+	return seconds(ptr.Deref(l.CooldownSeconds, 600))
+}
 
 // Signal is one measure of load, with its thresholds.
 //
@@ -93,17 +100,21 @@ type Signal struct {
 	Prometheus *PrometheusSignal `json:"prometheus,omitempty"`
 }
 
+// HasLowerThreshold is false for a signal that follows its recent peak.
+func (s Signal) HasLowerThreshold() bool { return s.Resource == nil || s.Resource.DownBelowPercent > 0 }
+
 // ResourceSignal is what each Node uses of a resource, in percent of its allocatable.
 //
-// +kubebuilder:validation:XValidation:rule="self.downBelowPercent < self.upAbovePercent",fieldPath=".downBelowPercent",message="must be less than upAbovePercent"
+// +kubebuilder:validation:XValidation:rule="!has(self.downBelowPercent) || self.downBelowPercent < self.upAbovePercent",fieldPath=".downBelowPercent",message="must be less than upAbovePercent"
 type ResourceSignal struct {
 	// name is cpu or memory.
 	// +required
 	// +kubebuilder:validation:Enum=cpu;memory
 	Name corev1.ResourceName `json:"name,omitempty"`
 
-	// downBelowPercent is the use below which a host may be put to sleep.
-	// +required
+	// downBelowPercent is the use below which a host may be put to sleep. Without it,
+	// one may if the others would have stayed under upAbovePercent at the recent peak.
+	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=99
 	DownBelowPercent int32 `json:"downBelowPercent,omitempty"`
@@ -195,7 +206,7 @@ type Schedule struct {
 type Level string
 
 const (
-	// LevelBelow is under the lower threshold.
+	// LevelBelow is under the lower threshold, or without one not over the upper.
 	LevelBelow Level = "Below"
 	// LevelBetween is from the lower threshold to the upper.
 	LevelBetween Level = "Between"
@@ -224,7 +235,7 @@ type Reading struct {
 	Message string `json:"message,omitempty"`
 }
 
-// PolicyStatus is what a pool's load and schedules call for.
+// PolicyStatus is what the planner calls for in a pool.
 type PolicyStatus struct {
 	// replicas is what the policy wants now. With action Recommend it is not applied.
 	// +optional

@@ -47,6 +47,10 @@ type PowerClusterStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
 	FailureDomains []clusterv1.FailureDomain `json:"failureDomains,omitempty"`
+
+	// plan is which hosts should be awake and why, and what becomes of the pods that wait.
+	// +optional
+	Plan *PlanStatus `json:"plan,omitempty"`
 }
 
 // PowerCluster is the infrastructure of a Cluster whose Machines run on

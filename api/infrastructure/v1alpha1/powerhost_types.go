@@ -273,6 +273,10 @@ type PowerHostStatus struct {
 	// +optional
 	Timings Timings `json:"timings,omitempty,omitzero"`
 
+	// cycles count the times that the host was put to sleep.
+	// +optional
+	Cycles Cycles `json:"cycles,omitempty,omitzero"`
+
 	// savings is the time that the host has slept, and the energy that this has saved.
 	// +optional
 	Savings Savings `json:"savings,omitempty,omitzero"`

@@ -108,6 +108,10 @@ type PowerHostRecordSpec struct {
 	// +optional
 	Timings Timings `json:"timings,omitempty,omitzero"`
 
+	// cycles count the times that the host was put to sleep.
+	// +optional
+	Cycles Cycles `json:"cycles,omitempty,omitzero"`
+
 	// draw is what a device has measured.
 	// +optional
 	Draw Draw `json:"draw,omitempty,omitzero"`
@@ -258,7 +262,7 @@ const (
 
 // StayReason is why a host is awake without a Machine.
 //
-// +kubebuilder:validation:Enum=Idle;Maintenance;Over
+// +kubebuilder:validation:Enum=Idle;Maintenance;Spare;Rollout;Over
 type StayReason string
 
 const (
@@ -266,13 +270,17 @@ const (
 	StayIdle StayReason = "Idle"
 	// StayMaintenance is a host that slept for long. It stays for awakeSeconds.
 	StayMaintenance StayReason = "Maintenance"
+	// StaySpare is one of a pool's spareHosts. It stays until the planner ends that.
+	StaySpare StayReason = "Spare"
+	// StayRollout is a host whose Node held up a DaemonSet. It stays until the planner ends that, or for awakeSeconds.
+	StayRollout StayReason = "Rollout"
 	// StayOver is a host that is to sleep as soon as it safely can.
 	StayOver StayReason = "Over"
 )
 
 // Stay is the time that a host spends awake without a Machine.
 type Stay struct {
-	// reason is Idle, Maintenance or Over.
+	// reason is Idle, Maintenance, Spare, Rollout or Over.
 	// +required
 	Reason StayReason `json:"reason,omitempty"`
 

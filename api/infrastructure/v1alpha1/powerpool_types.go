@@ -1,8 +1,11 @@
 package v1alpha1
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Scaling says who sets a pool's replicas.
@@ -17,7 +20,7 @@ const (
 	ScalingAutoscaler Scaling = "Autoscaler"
 	// ScalingAllHosts gives every matching host a Machine.
 	ScalingAllHosts Scaling = "AllHosts"
-	// ScalingPolicy follows measured load, schedules or both.
+	// ScalingPolicy has the planner keep the fewest watts that the pods, and any load or schedules, need.
 	ScalingPolicy Scaling = "Policy"
 )
 
@@ -85,10 +88,12 @@ type Taint struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".maxReplicas",message="must not be less than minReplicas"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeLabels",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodeTaints) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeTaints",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
-// +kubebuilder:validation:XValidation:rule="!has(self.scaling) || self.scaling != 'Policy' || has(self.load) || has(self.schedules)",fieldPath=".scaling",message="Policy needs load, schedules or both"
 // +kubebuilder:validation:XValidation:rule="!has(self.load) || (has(self.scaling) && self.scaling == 'Policy')",fieldPath=".load",reason="FieldValueForbidden",message="only scaling Policy reads it"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedules) || (has(self.scaling) && self.scaling in ['Policy', 'Autoscaler'])",fieldPath=".schedules",reason="FieldValueForbidden",message="only scaling Policy and Autoscaler read it"
-// +kubebuilder:validation:XValidation:rule="!has(self.action) || has(self.load) || has(self.schedules)",fieldPath=".action",reason="FieldValueForbidden",message="is only for a pool with load or schedules"
+// +kubebuilder:validation:XValidation:rule="!has(self.action) || (has(self.scaling) && self.scaling == 'Policy') || has(self.schedules)",fieldPath=".action",reason="FieldValueForbidden",message="is only for a pool with scaling Policy or schedules"
+// +kubebuilder:validation:XValidation:rule="!has(self.unneededSeconds) || (has(self.scaling) && self.scaling == 'Policy' && !has(self.load))",fieldPath=".unneededSeconds",reason="FieldValueForbidden",message="only scaling Policy without load reads it; load has downAfterSeconds"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxCyclesPerDay) || (has(self.scaling) && self.scaling == 'Policy')",fieldPath=".maxCyclesPerDay",reason="FieldValueForbidden",message="only scaling Policy reads it"
+// +kubebuilder:validation:XValidation:rule="!has(self.spareHosts) || !has(self.scaling) || self.scaling != 'AllHosts'",fieldPath=".spareHosts",reason="FieldValueForbidden",message="scaling AllHosts leaves no host spare"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s, s.replicas <= self.maxReplicas)",fieldPath=".schedules",message="replicas must not be more than maxReplicas"
 type PowerPoolSpec struct {
 	// targetRef names what is scaled. The pool's hosts are those that its
@@ -99,9 +104,10 @@ type PowerPoolSpec struct {
 
 	// scaling says who sets the target's replicas.
 	// Manual (the default): people do.
-	// Autoscaler: cluster-autoscaler does, and the pool maintains its annotations.
+	// Autoscaler: cluster-autoscaler does, and the pool maintains its annotations. The
+	// planner adds only the hosts for pods that are tied to one by name or by a local volume.
 	// AllHosts: they follow the matching hosts.
-	// Policy: they follow load, schedules or both.
+	// Policy: the planner does, by the pods and by any load or schedules.
 	// In every case a new pool raises them once to the hosts that are awake.
 	// +optional
 	Scaling Scaling `json:"scaling,omitempty"`
@@ -119,10 +125,29 @@ type PowerPoolSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	MaxReplicas *int32 `json:"maxReplicas,omitempty"`
 
-	// action is Enforce (the default), or Recommend to report what load and
-	// schedules call for and change nothing because of them.
+	// action is Enforce (the default), or Recommend to report what the planner
+	// calls for and change no replicas because of it.
 	// +optional
 	Action PolicyAction `json:"action,omitempty"`
+
+	// unneededSeconds is how long a host must be unneeded before it is put to sleep. It
+	// needs scaling Policy without load. The default is 600.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	UnneededSeconds *int32 `json:"unneededSeconds,omitempty"`
+
+	// spareHosts is how many hosts are kept awake without a Machine, so that the next
+	// need no boot. One that is taken is replaced. The default is 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	SpareHosts *int32 `json:"spareHosts,omitempty"`
+
+	// maxCyclesPerDay is how often the planner puts any one host to sleep in 24 hours.
+	// It never delays a wake. It needs scaling Policy. The default is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=48
+	MaxCyclesPerDay int32 `json:"maxCyclesPerDay,omitempty"`
 
 	// load scales the pool by what is measured. It needs scaling Policy.
 	// +optional
@@ -158,6 +183,12 @@ type PowerPoolSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	NodeTaints []Taint `json:"nodeTaints,omitempty"`
 }
+
+// Unneeded returns unneededSeconds, or its default.
+func (s *PowerPoolSpec) Unneeded() time.Duration { return seconds(ptr.Deref(s.UnneededSeconds, 600)) }
+
+// HasPolicy reports whether the pool has a status.policy.
+func (s *PowerPoolSpec) HasPolicy() bool { return s.Scaling == ScalingPolicy || len(s.Schedules) > 0 }
 
 // HostCounts count a pool's hosts by state.
 type HostCounts struct {
@@ -212,7 +243,7 @@ type PowerPoolStatus struct {
 	// +optional
 	Hosts *HostCounts `json:"hosts,omitempty"`
 
-	// policy is what load and schedules call for, if the pool has any.
+	// policy is what the planner calls for, if the pool has scaling Policy or schedules.
 	// +optional
 	Policy *PolicyStatus `json:"policy,omitempty"`
 }

@@ -201,6 +201,109 @@ spec:
                       for use. It never goes back.
                     type: boolean
                 type: object
+              plan:
+                description: plan is which hosts should be awake and why, and what
+                  becomes of the pods that wait.
+                properties:
+                  hosts:
+                    description: |-
+                      hosts are the first 2000, by name, that are awake or are to wake in a pool with
+                      scaling Policy, and those of any pool that are spares or were woken for something.
+                    items:
+                      description: PlannedHost is one host of a plan.
+                      properties:
+                        intent:
+                          description: intent is Stay, Sleep or Wake. With action
+                            Recommend it is not carried out.
+                          enum:
+                          - Stay
+                          - Sleep
+                          - Wake
+                          type: string
+                        message:
+                          description: message says why.
+                          type: string
+                        name:
+                          description: name is that of the PowerHost.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - intent
+                      - message
+                      - name
+                      type: object
+                    maxItems: 2000
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  idleWatts:
+                    description: |-
+                      idleWatts is the idle draw of the hosts that have Machines in pools with scaling
+                      Policy, now and as planned. It is absent unless it is known of them all.
+                    properties:
+                      now:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: now is the draw of the hosts as they are.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      planned:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: planned is the draw once every intent has been
+                          carried out.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - now
+                    - planned
+                    type: object
+                  pendingPodCount:
+                    description: pendingPodCount counts them all.
+                    format: int32
+                    type: integer
+                  pendingPods:
+                    description: pendingPods are the first 50 that wait for a Node,
+                      those that need a person first.
+                    items:
+                      description: PendingPod is a pod that waits for a Node.
+                      properties:
+                        host:
+                          description: host is the PowerHost that is coming, or that
+                            could run it.
+                          type: string
+                        message:
+                          description: message says the same in sentences.
+                          type: string
+                        outlook:
+                          description: |-
+                            outlook is Coming, Blocked (a host could run it, and the message says what
+                            forbids that), NoHost or Ignored (it is left to someone else).
+                          enum:
+                          - Blocked
+                          - NoHost
+                          - Coming
+                          - Ignored
+                          type: string
+                        pod:
+                          description: pod is its namespace and name, with a slash
+                            between them.
+                          type: string
+                      required:
+                      - message
+                      - outlook
+                      - pod
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  problem:
+                    description: problem says why the pending pods cannot be judged.
+                    type: string
+                type: object
             type: object
         type: object
     served: true

@@ -180,6 +180,23 @@ spec:
                 - since
                 - stage
                 type: object
+              cycles:
+                description: cycles count the times that the host was put to sleep.
+                properties:
+                  recent:
+                    description: recent are the times of the latest, and of up to
+                      47 in the day before it. The latest is last.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 48
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  total:
+                    description: total is all of them.
+                    format: int64
+                    type: integer
+                type: object
               draw:
                 description: draw is what a device has measured.
                 properties:
@@ -797,10 +814,12 @@ spec:
                 description: stay says why the host is awake without a Machine.
                 properties:
                   reason:
-                    description: reason is Idle, Maintenance or Over.
+                    description: reason is Idle, Maintenance, Spare, Rollout or Over.
                     enum:
                     - Idle
                     - Maintenance
+                    - Spare
+                    - Rollout
                     - Over
                     type: string
                   since:

@@ -1113,6 +1113,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cycles:
+                description: cycles count the times that the host was put to sleep.
+                properties:
+                  recent:
+                    description: recent are the times of the latest, and of up to
+                      47 in the day before it. The latest is last.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 48
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  total:
+                    description: total is all of them.
+                    format: int64
+                    type: integer
+                type: object
               join:
                 description: join is where a host with join stands.
                 properties:

@@ -103,8 +103,8 @@ spec:
             properties:
               action:
                 description: |-
-                  action is Enforce (the default), or Recommend to report what load and
-                  schedules call for and change nothing because of them.
+                  action is Enforce (the default), or Recommend to report what the planner
+                  calls for and change no replicas because of it.
                 enum:
                 - Enforce
                 - Recommend
@@ -126,7 +126,8 @@ spec:
                   cooldownSeconds:
                     description: |-
                       cooldownSeconds is how long after any change of the pool's size no host is
-                      put to sleep. It never delays a wake. The default is 600.
+                      put to sleep. It never delays a wake. The default is 600, or 0 if no signal
+                      has a lower threshold.
                     format: int32
                     minimum: 0
                     type: integer
@@ -261,8 +262,9 @@ spec:
                             from metrics.k8s.io.
                           properties:
                             downBelowPercent:
-                              description: downBelowPercent is the use below which
-                                a host may be put to sleep.
+                              description: |-
+                                downBelowPercent is the use below which a host may be put to sleep. Without it,
+                                one may if the others would have stayed under upAbovePercent at the recent peak.
                               format: int32
                               maximum: 99
                               minimum: 1
@@ -281,14 +283,14 @@ spec:
                               minimum: 1
                               type: integer
                           required:
-                          - downBelowPercent
                           - name
                           - upAbovePercent
                           type: object
                           x-kubernetes-validations:
                           - fieldPath: .downBelowPercent
                             message: must be less than upAbovePercent
-                            rule: self.downBelowPercent < self.upAbovePercent
+                            rule: '!has(self.downBelowPercent) || self.downBelowPercent
+                              < self.upAbovePercent'
                       type: object
                       x-kubernetes-validations:
                       - message: takes exactly one of resource and prometheus
@@ -307,6 +309,14 @@ spec:
                 required:
                 - signals
                 type: object
+              maxCyclesPerDay:
+                description: |-
+                  maxCyclesPerDay is how often the planner puts any one host to sleep in 24 hours.
+                  It never delays a wake. It needs scaling Policy. The default is no limit.
+                format: int32
+                maximum: 48
+                minimum: 1
+                type: integer
               maxReplicas:
                 description: |-
                   maxReplicas is the most replicas. The pool lowers them to it, except with
@@ -383,9 +393,10 @@ spec:
                 description: |-
                   scaling says who sets the target's replicas.
                   Manual (the default): people do.
-                  Autoscaler: cluster-autoscaler does, and the pool maintains its annotations.
+                  Autoscaler: cluster-autoscaler does, and the pool maintains its annotations. The
+                  planner adds only the hosts for pods that are tied to one by name or by a local volume.
                   AllHosts: they follow the matching hosts.
-                  Policy: they follow load, schedules or both.
+                  Policy: the planner does, by the pods and by any load or schedules.
                   In every case a new pool raises them once to the hosts that are awake.
                 enum:
                 - Manual
@@ -487,6 +498,13 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              spareHosts:
+                description: |-
+                  spareHosts is how many hosts are kept awake without a Machine, so that the next
+                  need no boot. One that is taken is replaced. The default is 0.
+                format: int32
+                minimum: 0
+                type: integer
               targetRef:
                 description: |-
                   targetRef names what is scaled. The pool's hosts are those that its
@@ -512,6 +530,13 @@ spec:
                 x-kubernetes-validations:
                 - message: cannot be changed; create another PowerPool
                   rule: self == oldSelf
+              unneededSeconds:
+                description: |-
+                  unneededSeconds is how long a host must be unneeded before it is put to sleep. It
+                  needs scaling Policy without load. The default is 600.
+                format: int32
+                minimum: 0
+                type: integer
             required:
             - targetRef
             type: object
@@ -530,10 +555,6 @@ spec:
               reason: FieldValueForbidden
               rule: '!has(self.nodeTaints) || (has(self.scaling) && self.scaling ==
                 ''Autoscaler'')'
-            - fieldPath: .scaling
-              message: Policy needs load, schedules or both
-              rule: '!has(self.scaling) || self.scaling != ''Policy'' || has(self.load)
-                || has(self.schedules)'
             - fieldPath: .load
               message: only scaling Policy reads it
               reason: FieldValueForbidden
@@ -544,9 +565,25 @@ spec:
               rule: '!has(self.schedules) || (has(self.scaling) && self.scaling in
                 [''Policy'', ''Autoscaler''])'
             - fieldPath: .action
-              message: is only for a pool with load or schedules
+              message: is only for a pool with scaling Policy or schedules
               reason: FieldValueForbidden
-              rule: '!has(self.action) || has(self.load) || has(self.schedules)'
+              rule: '!has(self.action) || (has(self.scaling) && self.scaling == ''Policy'')
+                || has(self.schedules)'
+            - fieldPath: .unneededSeconds
+              message: only scaling Policy without load reads it; load has downAfterSeconds
+              reason: FieldValueForbidden
+              rule: '!has(self.unneededSeconds) || (has(self.scaling) && self.scaling
+                == ''Policy'' && !has(self.load))'
+            - fieldPath: .maxCyclesPerDay
+              message: only scaling Policy reads it
+              reason: FieldValueForbidden
+              rule: '!has(self.maxCyclesPerDay) || (has(self.scaling) && self.scaling
+                == ''Policy'')'
+            - fieldPath: .spareHosts
+              message: scaling AllHosts leaves no host spare
+              reason: FieldValueForbidden
+              rule: '!has(self.spareHosts) || !has(self.scaling) || self.scaling !=
+                ''AllHosts'''
             - fieldPath: .schedules
               message: replicas must not be more than maxReplicas
               rule: '!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s,
@@ -659,8 +696,8 @@ spec:
                     type: integer
                 type: object
               policy:
-                description: policy is what load and schedules call for, if the pool
-                  has any.
+                description: policy is what the planner calls for, if the pool has
+                  scaling Policy or schedules.
                 properties:
                   decision:
                     description: decision says what the policy does or waits for,

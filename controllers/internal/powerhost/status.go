@@ -78,6 +78,7 @@ func describeStatus(v *view, step *host.Step) *infrav1.PowerHostStatus {
 	if v.record != nil {
 		stored := &v.record.Spec
 		status.Timings, status.Savings, status.ManagedSince = *stored.Timings.DeepCopy(), *stored.Savings.DeepCopy(), metav1.Time{}
+		status.Cycles = *stored.Cycles.DeepCopy()
 		if !stored.ManagedSince.IsZero() {
 			status.ManagedSince = metav1.NewTime(stored.ManagedSince.Truncate(time.Second))
 		}

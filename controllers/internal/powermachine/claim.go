@@ -23,7 +23,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
-// unwantedPoll is how often a Machine that is not to claim looks at its pool, which is not watched.
+// unwantedPoll is how often a Machine that waits on its pool looks at that, which is not watched.
 const unwantedPoll = 2 * time.Second
 
 // findClaim finds the host that the PowerMachine has.
@@ -99,7 +99,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		s.requeueIn(unwantedPoll)
 		return err
 	}
-	need.Prefer = pool.missedHost()
+	need.Prefer = pool.wantedHosts()
 	unusable, err := r.addBootstrap(ctx, s.machine, &need, hosts)
 	if err != nil {
 		return err
@@ -117,6 +117,9 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		}
 		if !choice.Again.IsZero() {
 			s.requeueAfter = choice.Again.Sub(now)
+		}
+		if len(need.Prefer) > 0 {
+			s.requeueIn(unwantedPoll)
 		}
 		return r.Change(ctx, powerMachine, func() { delete(powerMachine.Annotations, infrav1.HostAnnotation) })
 	}

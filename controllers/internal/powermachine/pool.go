@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/handover"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -40,17 +41,18 @@ func (r *Reconciler) poolOf(ctx context.Context, machine *clusterv1.Machine) (fo
 	return pool{deployment, infrav1.MachineDeploymentKind, ptr.Deref(deployment.Spec.Replicas, 1)}, nil
 }
 
-// missedHost names the host without which pods of the pool found no Node, if there is one. Any other might not undo that step.
-func (p pool) missedHost() string {
+// wantedHosts names those that the planner wants the pool's next Machines to claim.
+func (p pool) wantedHosts() sets.Set[string] {
 	if p.Object == nil {
-		return ""
+		return nil
 	}
 	// The pool reports an annotation that cannot be read.
-	steps, _ := policy.ParseSteps(p.GetAnnotations())
-	if steps.Stranded == nil {
-		return ""
+	steps, _ := planner.ParseSteps(p.GetAnnotations())
+	wanted := sets.New[string]()
+	for _, wake := range steps.Wakes {
+		wanted.Insert(wake.Host)
 	}
-	return steps.Stranded.Host
+	return wanted
 }
 
 // unwanted says why a Machine is likely to be deleted any moment, so that no host is to be woken for it.

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/policy"
 )
 
 // apply carries out the plan.
@@ -24,15 +23,6 @@ func (r *Reconciler) apply(ctx context.Context, s *scope, machines []clusterv1.M
 			r.Notice(ctx, s.pool, "MachineDeleted", fmt.Sprintf("Deleted Machine %s, whose host has left the pool.", machine.Name))
 		}
 	}
-	decision := s.plan.Policy
-	if err := r.mark(ctx, machines, s.replicas(), decision.Mark); err != nil {
-		return err
-	}
-	if decision.Because != "" && decision.Mark != "" && s.plan.Replicas < s.replicas() {
-		if err := r.confirmMark(ctx, *s.target, decision.Mark); err != nil {
-			return err
-		}
-	}
 	if err := r.scale(ctx, s); err != nil || !s.plan.Adopted {
 		return err
 	}
@@ -40,20 +30,12 @@ func (r *Reconciler) apply(ctx context.Context, s *scope, machines []clusterv1.M
 	return r.Change(ctx, s.pool, func() { metav1.SetMetaDataAnnotation(&s.pool.ObjectMeta, infrav1.AdoptedAnnotation, "true") })
 }
 
-// scale writes the target once, so that a step is never made without its record.
 func (r *Reconciler) scale(ctx context.Context, s *scope) error {
 	plan, before := s.plan, s.replicas()
-	steps, err := plan.Policy.Steps.Annotation()
-	if err != nil {
-		return err
-	}
-	err = r.Change(ctx, s.target.Object, func() {
+	err := r.Change(ctx, s.target.Object, func() {
 		*s.target.replicas = &plan.Replicas
 		s.target.setAnnotations(s.pool.Name, plan.Annotations)
 		annotations.AddAnnotations(s.target, map[string]string{infrav1.FollowedAnnotation: s.pool.Name})
-		if s.policy == nil || !s.policy.keepSteps {
-			s.target.setSteps(steps)
-		}
 	})
 	if err != nil {
 		*s.target.replicas = &before
@@ -62,12 +44,6 @@ func (r *Reconciler) scale(ctx context.Context, s *scope) error {
 	if before == plan.Replicas {
 		return nil
 	}
-	r.trackers.noteScaled(s.pool, s.target.Object)
-	note := fmt.Sprintf("Scaled %s from %d to %d, because %s.%s", s.target, before, plan.Replicas, plan.Why, readingsNote(plan.Policy))
-	if plan.Policy.Concern == policy.StepUndone {
-		r.Warn(ctx, s.pool, policy.StepUndone, note)
-	} else {
-		r.Notice(ctx, s.pool, "Scaled", note)
-	}
+	r.Notice(ctx, s.pool, "Scaled", fmt.Sprintf("Scaled %s from %d to %d, because %s.", s.target, before, plan.Replicas, plan.Why))
 	return nil
 }

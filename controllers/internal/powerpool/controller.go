@@ -1,6 +1,5 @@
-// Package powerpool reconciles PowerPools. It is the provider's only writer of
-// the replicas and annotations of MachineDeployments and MachineSets, and makes
-// the temporary Machines that join hosts ahead of demand.
+// Package powerpool reconciles PowerPools. It keeps the replicas of their targets within bounds and in step with the
+// hosts, maintains the autoscaler's annotations, and makes the temporary Machines that join hosts ahead of demand.
 package powerpool
 
 import (
@@ -11,12 +10,10 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -24,16 +21,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/clusterlock"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/enqueue"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/handover"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
@@ -45,11 +40,6 @@ import (
 type Reconciler struct {
 	reconciler.Base
 	Workloads *workload.Clusters
-
-	queue        workqueue.TypedRateLimitingInterface[ctrl.Request]
-	trackers     trackers
-	clusterLocks clusterlock.Locks
-	loads        load.Reader
 }
 
 // scope is a PowerPool and the objects around it.
@@ -65,8 +55,6 @@ type scope struct {
 	// beforeReset is set if the target has been replaced by a manifest without replicas.
 	beforeReset *int32
 	plan        pool.Plan
-	// policy is nil unless load or schedules have been asked.
-	policy *policyScope
 }
 
 func (s *scope) replicas() int32 { return ptr.Deref(*s.target.replicas, 0) }
@@ -82,10 +70,6 @@ func (s *scope) requeueIn(wait time.Duration) {
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
 	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.Controller).For(&infrav1.PowerPool{})
-	b = b.WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-		r.queue = queue
-		return nil
-	}))
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
 	for _, kind := range []client.Object{&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
@@ -99,7 +83,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			return e.ObjectOld.GetAnnotations()[infrav1.FollowedAnnotation] != "" && e.ObjectNew.GetAnnotations()[infrav1.FollowedAnnotation] == ""
 		}}))
 	}
-	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerCluster{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
+	for _, kind := range []client.Object{&infrav1.PowerPool{}, &infrav1.PowerMachineTemplate{}, &clusterv1.Cluster{}} {
 		b = b.Watches(kind, sameNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
 	b = b.Watches(&clusterv1.Machine{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
@@ -114,14 +98,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	s := &scope{pool: &infrav1.PowerPool{}}
 	return reconciler.Phases[*scope]{
-		Object: s.pool, Scope: s, Gone: r.forget, Filtered: r.trackers.forget,
+		Object: s.pool, Scope: s,
 		Prepare: r.findTarget, Paused: r.isPaused, Delete: r.reconcileDelete, Normal: r.reconcileNormal,
 	}.Run(ctx, &r.Base, request)
-}
-
-func (r *Reconciler) forget(_ context.Context, key client.ObjectKey) error {
-	r.trackers.forget(key)
-	return nil
 }
 
 func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
@@ -143,14 +122,14 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfte
 	if powerPool.Status.Hosts = counted.Hosts; s.beforeReset == nil || counted.TargetUID != "" {
 		powerPool.Status.Replicas, powerPool.Status.TargetUID = counted.Replicas, counted.TargetUID
 	}
-	r.reportPolicy(ctx, s)
 	works := err == nil
 	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
 	if works {
 		reconciler.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
 	}
 	if !objects.Equal(before.Status, powerPool.Status) {
-		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFrom(before))))
+		// The planner has conditions in the same list.
+		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))))
 	}
 	return s.requeueAfter, err
 }
@@ -180,12 +159,6 @@ func (r *Reconciler) reconcileDelete(ctx context.Context, s *scope) (requeueAfte
 		if err := r.Change(ctx, s.target.Object, func() { s.target.unfollow(s.pool.Name) }); client.IgnoreNotFound(err) != nil {
 			return 0, err
 		}
-		// The steps that a duplicate finds are the other pool's.
-		if conditions.GetReason(s.pool, clusterv1.ReadyCondition) != infrav1.DuplicatePoolReason {
-			if err := r.dropPolicy(ctx, s); err != nil {
-				return 0, err
-			}
-		}
 	}
 	if err := r.reconcileStandIns(ctx, s); (err != nil || hasStandIns(s.pool)) && r.Clock.Now().Before(r.TeardownDeadline(s.pool)) {
 		reconciler.LogDecision(ctx, "keep the finalizer", "its stand-in Nodes are not yet deleted")
@@ -204,14 +177,6 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	if err != nil {
 		return status, err
 	}
-	if pool.HasPolicy(s.pool.Spec) {
-		// The policies of a cluster decide one by one, so that no two count on each other.
-		unlock, err := r.clusterLocks.Lock(ctx, client.ObjectKeyFromObject(s.cluster))
-		if err != nil {
-			return status, err
-		}
-		defer unlock()
-	}
 	hosts, err := r.Hosts(ctx, s.pool.Namespace)
 	if err != nil {
 		return status, err
@@ -224,13 +189,11 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
 		Replicas: s.replicas(), BeforeReset: s.beforeReset, Need: need, Machines: planned, Hosts: hosts,
-		HasBootstrapData: s.target.hasBootstrapData(),
+		HasBootstrapData: pool.HasBootstrapData(s.target.machine),
 	}
-	if pool.HasPolicy(s.pool.Spec) {
-		if err := r.observePolicy(ctx, s, &observed); err != nil {
-			return status, err
-		}
-	}
+	// The planner reports notes that cannot be read.
+	steps, _ := planner.ParseSteps(s.target.GetAnnotations())
+	observed.Scheduled = steps.Scheduled
 	plan := pool.Next(observed, now)
 	s.plan = plan
 	reconciler.LogDecision(ctx, "set the replicas", cmp.Or(plan.Why, "nothing asks for another number"), "from", observed.Replicas, "to", plan.Replicas, "delete", plan.Delete, "hosts", plan.Counts)
@@ -243,19 +206,15 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 			status.TargetUID = string(s.target.GetUID())
 		}
 	}
-	if s.policy != nil {
-		s.policy.memory = plan.PolicyMemory
-		r.startReads(ctx, s, observed, plan, now)
-	}
 	if err == nil {
 		err = r.prejoin(ctx, s, observed, plan)
 	}
 	status.Replicas, status.Hosts = *s.target.replicas, &plan.Counts
-	switch {
+	switch _, invalid := pool.ParseSchedules(&s.pool.Spec); {
 	case err != nil:
 		return status, err
-	case s.policy != nil && s.policy.invalid != nil:
-		return status, s.policy.invalid
+	case invalid != nil:
+		return status, reconciler.Because(infrav1.InvalidScheduleReason, "%v", invalid)
 	case plan.Counts.Total == 0:
 		return status, reconciler.Because(infrav1.NoHostsReason, "No PowerHost of Cluster %s matches the template of %s. Add or label one.", need.ClusterName, s.target)
 	case plan.AboveMax != "":
@@ -294,7 +253,7 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 			return fleet.Need{}, reconciler.Because(infrav1.DuplicatePoolReason, "PowerPool %s already scales %s, so this one does nothing. Delete one of the two.", other.Name, s.target)
 		}
 	}
-	if s.target.replicasSetBy(s.cluster) {
+	if pool.ReplicasSetBy(s.cluster, s.target) {
 		return fleet.Need{}, reconciler.Because(infrav1.TargetNotSupportedReason,
 			"The topology of Cluster %s sets the replicas of %s, and would undo any change. Remove them there.", s.cluster.Name, s.target)
 	}

@@ -29,7 +29,7 @@ func (r *Reconciler) prejoin(ctx context.Context, s *scope, p pool.Pool, plan po
 	}
 	prejoin := pool.Prejoin{
 		MachineName:        temporaryName(s.pool),
-		Paused:             s.target.paused(),
+		Paused:             pool.Paused(s.target.Object),
 		ClusterInitialized: conditions.IsTrue(s.cluster, clusterv1.ClusterControlPlaneInitializedCondition),
 	}
 	if machine != nil {

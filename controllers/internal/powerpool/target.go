@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,25 +40,8 @@ func (t target) is(ref infrav1.TargetReference) bool {
 	return t.kind == ref.Kind && t.GetName() == ref.Name
 }
 
-func (t target) hasBootstrapData() bool {
-	return t.machine.Bootstrap.ConfigRef.IsDefined() || ptr.Deref(t.machine.Bootstrap.DataSecretName, "") != ""
-}
-
 func (t target) machineOptions() []client.ListOption {
 	return []client.ListOption{client.InNamespace(t.GetNamespace()), client.MatchingLabels{t.machineLabel: format.MustFormatValue(t.GetName())}}
-}
-
-// paused includes a paused rollout, whose template is not yet meant for any host.
-func (t target) paused() bool {
-	deployment, ok := t.Object.(*clusterv1.MachineDeployment)
-	return annotations.HasPaused(t) || (ok && ptr.Deref(deployment.Spec.Paused, false))
-}
-
-// replicasSetBy reports whether the target is part of the Cluster's topology, and has its replicas from there.
-func (t target) replicasSetBy(cluster *clusterv1.Cluster) bool {
-	return slices.ContainsFunc(cluster.Spec.Topology.Workers.MachineDeployments, func(entry clusterv1.MachineDeploymentTopology) bool {
-		return entry.Name == t.GetLabels()[clusterv1.ClusterTopologyMachineDeploymentNameLabel] && entry.Replicas != nil
-	})
 }
 
 func targetOf(object client.Object) target {
@@ -133,7 +115,6 @@ func (r *Reconciler) machines(ctx context.Context, t target) ([]clusterv1.Machin
 			return nil, nil, err
 		}
 		entry := pool.Machine{Name: machine.Name, Deleting: objects.Deleting(machine), Need: fleet.Need{Selector: labels.Everything(), FailureDomain: machine.Spec.FailureDomain}}
-		entry.Set, entry.Mark = machine.Labels[clusterv1.MachineSetNameLabel], markOf(machine)
 		entry.DeletedAt = ptr.Deref(machine.DeletionTimestamp, metav1.Time{}).Time
 		if powerMachine != nil {
 			entry.Provisioned = powerMachine.Spec.ProviderID != ""
@@ -169,18 +150,8 @@ func (t target) setAnnotations(poolName string, wanted map[string]string) {
 	t.SetAnnotations(all)
 }
 
-// unfollow removes what a pool has put on the target, but for the steps of its policy.
+// unfollow removes what a pool has put on the target. The planner takes its own notes off.
 func (t target) unfollow(poolName string) {
 	t.setAnnotations(poolName, nil)
 	maps.DeleteFunc(t.GetAnnotations(), func(key, value string) bool { return key == infrav1.FollowedAnnotation && value == poolName })
-}
-
-// setSteps stores the steps of the policy, or with none removes them.
-func (t target) setSteps(steps string) {
-	all := maps.Clone(t.GetAnnotations())
-	delete(all, infrav1.StepAnnotation)
-	if steps != "" {
-		all = util.MergeMap(map[string]string{infrav1.StepAnnotation: steps}, all)
-	}
-	t.SetAnnotations(all)
 }

@@ -431,6 +431,109 @@ spec:
                       for use. It never goes back.
                     type: boolean
                 type: object
+              plan:
+                description: plan is which hosts should be awake and why, and what
+                  becomes of the pods that wait.
+                properties:
+                  hosts:
+                    description: |-
+                      hosts are the first 2000, by name, that are awake or are to wake in a pool with
+                      scaling Policy, and those of any pool that are spares or were woken for something.
+                    items:
+                      description: PlannedHost is one host of a plan.
+                      properties:
+                        intent:
+                          description: intent is Stay, Sleep or Wake. With action
+                            Recommend it is not carried out.
+                          enum:
+                          - Stay
+                          - Sleep
+                          - Wake
+                          type: string
+                        message:
+                          description: message says why.
+                          type: string
+                        name:
+                          description: name is that of the PowerHost.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - intent
+                      - message
+                      - name
+                      type: object
+                    maxItems: 2000
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  idleWatts:
+                    description: |-
+                      idleWatts is the idle draw of the hosts that have Machines in pools with scaling
+                      Policy, now and as planned. It is absent unless it is known of them all.
+                    properties:
+                      now:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: now is the draw of the hosts as they are.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      planned:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: planned is the draw once every intent has been
+                          carried out.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - now
+                    - planned
+                    type: object
+                  pendingPodCount:
+                    description: pendingPodCount counts them all.
+                    format: int32
+                    type: integer
+                  pendingPods:
+                    description: pendingPods are the first 50 that wait for a Node,
+                      those that need a person first.
+                    items:
+                      description: PendingPod is a pod that waits for a Node.
+                      properties:
+                        host:
+                          description: host is the PowerHost that is coming, or that
+                            could run it.
+                          type: string
+                        message:
+                          description: message says the same in sentences.
+                          type: string
+                        outlook:
+                          description: |-
+                            outlook is Coming, Blocked (a host could run it, and the message says what
+                            forbids that), NoHost or Ignored (it is left to someone else).
+                          enum:
+                          - Blocked
+                          - NoHost
+                          - Coming
+                          - Ignored
+                          type: string
+                        pod:
+                          description: pod is its namespace and name, with a slash
+                            between them.
+                          type: string
+                      required:
+                      - message
+                      - outlook
+                      - pod
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  problem:
+                    description: problem says why the pending pods cannot be judged.
+                    type: string
+                type: object
             type: object
         type: object
     served: true
@@ -753,6 +856,23 @@ spec:
                 - powerMachineName
                 - since
                 - stage
+                type: object
+              cycles:
+                description: cycles count the times that the host was put to sleep.
+                properties:
+                  recent:
+                    description: recent are the times of the latest, and of up to
+                      47 in the day before it. The latest is last.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 48
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  total:
+                    description: total is all of them.
+                    format: int64
+                    type: integer
                 type: object
               draw:
                 description: draw is what a device has measured.
@@ -1371,10 +1491,12 @@ spec:
                 description: stay says why the host is awake without a Machine.
                 properties:
                   reason:
-                    description: reason is Idle, Maintenance or Over.
+                    description: reason is Idle, Maintenance, Spare, Rollout or Over.
                     enum:
                     - Idle
                     - Maintenance
+                    - Spare
+                    - Rollout
                     - Over
                     type: string
                   since:
@@ -2584,6 +2706,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cycles:
+                description: cycles count the times that the host was put to sleep.
+                properties:
+                  recent:
+                    description: recent are the times of the latest, and of up to
+                      47 in the day before it. The latest is last.
+                    items:
+                      format: date-time
+                      type: string
+                    maxItems: 48
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  total:
+                    description: total is all of them.
+                    format: int64
+                    type: integer
+                type: object
               join:
                 description: join is where a host with join stands.
                 properties:
@@ -3431,8 +3570,8 @@ spec:
             properties:
               action:
                 description: |-
-                  action is Enforce (the default), or Recommend to report what load and
-                  schedules call for and change nothing because of them.
+                  action is Enforce (the default), or Recommend to report what the planner
+                  calls for and change no replicas because of it.
                 enum:
                 - Enforce
                 - Recommend
@@ -3454,7 +3593,8 @@ spec:
                   cooldownSeconds:
                     description: |-
                       cooldownSeconds is how long after any change of the pool's size no host is
-                      put to sleep. It never delays a wake. The default is 600.
+                      put to sleep. It never delays a wake. The default is 600, or 0 if no signal
+                      has a lower threshold.
                     format: int32
                     minimum: 0
                     type: integer
@@ -3589,8 +3729,9 @@ spec:
                             from metrics.k8s.io.
                           properties:
                             downBelowPercent:
-                              description: downBelowPercent is the use below which
-                                a host may be put to sleep.
+                              description: |-
+                                downBelowPercent is the use below which a host may be put to sleep. Without it,
+                                one may if the others would have stayed under upAbovePercent at the recent peak.
                               format: int32
                               maximum: 99
                               minimum: 1
@@ -3609,14 +3750,14 @@ spec:
                               minimum: 1
                               type: integer
                           required:
-                          - downBelowPercent
                           - name
                           - upAbovePercent
                           type: object
                           x-kubernetes-validations:
                           - fieldPath: .downBelowPercent
                             message: must be less than upAbovePercent
-                            rule: self.downBelowPercent < self.upAbovePercent
+                            rule: '!has(self.downBelowPercent) || self.downBelowPercent
+                              < self.upAbovePercent'
                       type: object
                       x-kubernetes-validations:
                       - message: takes exactly one of resource and prometheus
@@ -3635,6 +3776,14 @@ spec:
                 required:
                 - signals
                 type: object
+              maxCyclesPerDay:
+                description: |-
+                  maxCyclesPerDay is how often the planner puts any one host to sleep in 24 hours.
+                  It never delays a wake. It needs scaling Policy. The default is no limit.
+                format: int32
+                maximum: 48
+                minimum: 1
+                type: integer
               maxReplicas:
                 description: |-
                   maxReplicas is the most replicas. The pool lowers them to it, except with
@@ -3711,9 +3860,10 @@ spec:
                 description: |-
                   scaling says who sets the target's replicas.
                   Manual (the default): people do.
-                  Autoscaler: cluster-autoscaler does, and the pool maintains its annotations.
+                  Autoscaler: cluster-autoscaler does, and the pool maintains its annotations. The
+                  planner adds only the hosts for pods that are tied to one by name or by a local volume.
                   AllHosts: they follow the matching hosts.
-                  Policy: they follow load, schedules or both.
+                  Policy: the planner does, by the pods and by any load or schedules.
                   In every case a new pool raises them once to the hosts that are awake.
                 enum:
                 - Manual
@@ -3815,6 +3965,13 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              spareHosts:
+                description: |-
+                  spareHosts is how many hosts are kept awake without a Machine, so that the next
+                  need no boot. One that is taken is replaced. The default is 0.
+                format: int32
+                minimum: 0
+                type: integer
               targetRef:
                 description: |-
                   targetRef names what is scaled. The pool's hosts are those that its
@@ -3840,6 +3997,13 @@ spec:
                 x-kubernetes-validations:
                 - message: cannot be changed; create another PowerPool
                   rule: self == oldSelf
+              unneededSeconds:
+                description: |-
+                  unneededSeconds is how long a host must be unneeded before it is put to sleep. It
+                  needs scaling Policy without load. The default is 600.
+                format: int32
+                minimum: 0
+                type: integer
             required:
             - targetRef
             type: object
@@ -3858,10 +4022,6 @@ spec:
               reason: FieldValueForbidden
               rule: '!has(self.nodeTaints) || (has(self.scaling) && self.scaling ==
                 ''Autoscaler'')'
-            - fieldPath: .scaling
-              message: Policy needs load, schedules or both
-              rule: '!has(self.scaling) || self.scaling != ''Policy'' || has(self.load)
-                || has(self.schedules)'
             - fieldPath: .load
               message: only scaling Policy reads it
               reason: FieldValueForbidden
@@ -3872,9 +4032,25 @@ spec:
               rule: '!has(self.schedules) || (has(self.scaling) && self.scaling in
                 [''Policy'', ''Autoscaler''])'
             - fieldPath: .action
-              message: is only for a pool with load or schedules
+              message: is only for a pool with scaling Policy or schedules
               reason: FieldValueForbidden
-              rule: '!has(self.action) || has(self.load) || has(self.schedules)'
+              rule: '!has(self.action) || (has(self.scaling) && self.scaling == ''Policy'')
+                || has(self.schedules)'
+            - fieldPath: .unneededSeconds
+              message: only scaling Policy without load reads it; load has downAfterSeconds
+              reason: FieldValueForbidden
+              rule: '!has(self.unneededSeconds) || (has(self.scaling) && self.scaling
+                == ''Policy'' && !has(self.load))'
+            - fieldPath: .maxCyclesPerDay
+              message: only scaling Policy reads it
+              reason: FieldValueForbidden
+              rule: '!has(self.maxCyclesPerDay) || (has(self.scaling) && self.scaling
+                == ''Policy'')'
+            - fieldPath: .spareHosts
+              message: scaling AllHosts leaves no host spare
+              reason: FieldValueForbidden
+              rule: '!has(self.spareHosts) || !has(self.scaling) || self.scaling !=
+                ''AllHosts'''
             - fieldPath: .schedules
               message: replicas must not be more than maxReplicas
               rule: '!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s,
@@ -3987,8 +4163,8 @@ spec:
                     type: integer
                 type: object
               policy:
-                description: policy is what load and schedules call for, if the pool
-                  has any.
+                description: policy is what the planner calls for, if the pool has
+                  scaling Policy or schedules.
                 properties:
                   decision:
                     description: decision says what the policy does or waits for,

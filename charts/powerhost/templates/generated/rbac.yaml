@@ -301,6 +301,7 @@ rules:
   verbs:
   - get
   - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -321,6 +322,7 @@ rules:
   - daemonsets
   verbs:
   - get
+  - list
 - apiGroups:
   - ""
   resources:
@@ -351,6 +353,20 @@ rules:
   - metrics.k8s.io
   resources:
   - nodes
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  - deviceclasses
+  verbs:
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
   verbs:
   - list
 - apiGroups:

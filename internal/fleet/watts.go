@@ -1,0 +1,48 @@
+package fleet
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+)
+
+// The guess for a host whose watts are unknown. It serves only to compare hosts.
+const (
+	wattsPerHost = 5
+	wattsPerCore = 3
+	wattsPerGiB  = 0.25
+	wattsPerGPU  = 25
+)
+
+// IdleWatts returns the host's draw as measured, or as declared, or as guessed from its size. It is 0 if even that is unknown.
+func (h Host) IdleWatts() (watts float64, guessed bool) {
+	switch {
+	case h.Record != nil && len(h.Record.Spec.Draw.Awake) > 0:
+		lowest := slices.MinFunc(h.Record.Spec.Draw.Awake, func(a, b infrav1.WattsReading) int { return a.Watts.Cmp(b.Watts) })
+		return lowest.Watts.AsApproximateFloat64(), false
+	case h.Spec.Watts.Idle != nil:
+		return h.Spec.Watts.Idle.AsApproximateFloat64(), false
+	}
+	size := h.Spec.Allocatable
+	if h.Node() != nil && len(h.Node().Allocatable) > 0 {
+		size = h.Node().Allocatable
+	}
+	if len(size) == 0 {
+		return 0, true
+	}
+	watts = wattsPerHost + wattsPerCore*size.Cpu().AsApproximateFloat64() + wattsPerGiB*size.Memory().AsApproximateFloat64()/(1<<30)
+	for _, name := range []corev1.ResourceName{"nvidia.com/gpu", "amd.com/gpu"} {
+		gpus := size[name]
+		watts += wattsPerGPU * gpus.AsApproximateFloat64()
+	}
+	return watts, true
+}
+
+// appetite is the watts in steps of a tenth, so that hosts which differ only by a meter's noise still take turns.
+func (h Host) appetite() float64 {
+	watts, _ := h.IdleWatts()
+	return math.Round(math.Log(max(watts, 1)) / math.Log(1.1))
+}
