@@ -71,13 +71,13 @@ func (f *facts) plugDue() bool {
 }
 
 // silenceIsOurs reports whether the host's silence follows our request, and no wake since.
-// That of a port which never answered says nothing.
+// That of a port which never answered says nothing, and nor does one that may have begun before the request.
 func (f *facts) silenceIsOurs() bool {
 	shutdown := f.record.Shutdown
 	if !f.requestSent() || !shutdown.WakeTime.IsZero() || f.passed(f.since().Add(f.Timeouts.Shutdown()+shutdownCountsFor)) {
 		return false
 	}
-	return shutdown.Answered || shutdown.Method == infrav1.MethodSSH || f.reading == power.Off
+	return f.reading == power.Off || (!shutdown.Unheard && (shutdown.Answered || shutdown.Method == infrav1.MethodSSH))
 }
 
 // plugSaysOff does not count a BMC, which is only known to be this host's just before our shutdown.

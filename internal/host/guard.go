@@ -17,7 +17,10 @@ type hazard struct {
 }
 
 var hazards = []hazard{
-	{name: "drain the Node or shut the host down", scaleDown: true, in: func(_ *facts, s *Step) bool { return s.Needs.Pods || s.Needs.Choice || s.Orders.Sleep != nil }},
+	{name: "begin a drain", scaleDown: true, in: func(f *facts, s *Step) bool {
+		return s.Record.State == infrav1.StateDraining && f.Record.State != infrav1.StateDraining && !f.drainsForMachine()
+	}},
+	{name: "evict pods or shut the host down", scaleDown: true, in: func(_ *facts, s *Step) bool { return s.Needs.Pods || s.Needs.Choice || s.Orders.Sleep != nil }},
 	{name: "cut the plug", in: func(_ *facts, s *Step) bool { return s.Orders.CutPlug }},
 	{name: "give up the Node or its pods", in: func(f *facts, s *Step) bool {
 		return s.Needs.Ties || s.Node.Action == DeleteNode || (s.Node.Marks.OutOfService && !f.Node.Marks.OutOfService)

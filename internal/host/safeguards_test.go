@@ -148,7 +148,13 @@ var temptations = map[string]func(*sim.Site){
 		h.SetFaults(hardware.Faults{LoggedIn: true})
 	},
 
-	"drain the Node or shut the host down": lateObjection(func(s *sim.Site, h *sim.Host) {
+	// The pods of a Node are read first, which the next guard covers. A host in no cluster has none.
+	"begin a drain": func(s *sim.Site) {
+		h := s.NewHost("a", sim.Unjoined)
+		h.PressPowerButton()
+		withdrawAlwaysOff(s, settled(h.Enrol()))
+	},
+	"evict pods or shut the host down": lateObjection(func(s *sim.Site, h *sim.Host) {
 		unseen(s, h, infrav1.ModeAlwaysOn)
 		time.Sleep(10 * time.Second)
 	}),

@@ -92,11 +92,7 @@ func whyNotFree(host survey.Host, now time.Time) string {
 }
 
 func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, now time.Time) planner.Pool {
-	notes := s.GetAnnotations()
-	p := planner.Pool{
-		Name: s.Kind + " " + s.GetName(), Replicas: s.Replicas, Leaving: map[string]time.Time{},
-		Autoscaled: notes[clusterv1.AutoscalerMinSizeAnnotation] != "" && notes[clusterv1.AutoscalerMaxSizeAnnotation] != "",
-	}
+	p := planner.Pool{Name: s.Kind + " " + s.GetName(), Replicas: s.Replicas, Leaving: map[string]time.Time{}, Autoscaled: s.HasAutoscalerLimits()}
 	if own := s.PowerPool; own != nil && own.DeletionTimestamp.IsZero() {
 		p.Spec, p.Revision = own.Spec, fmt.Sprint(own.UID, "/", own.Generation)
 		p.Autoscaled = p.Autoscaled || own.Spec.Scaling == infrav1.ScalingAutoscaler
@@ -104,7 +100,7 @@ func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, now time.Time) plan
 	need, readable := s.Need()
 	p.Hold, p.Frozen = holds(s), freezes(cluster, s, readable)
 	var err error
-	if p.Steps, err = planner.ParseSteps(notes); err != nil {
+	if p.Steps, err = planner.ParseSteps(s.GetAnnotations()); err != nil {
 		p.Hold = fmt.Sprintf("On %s, %v. Remove it.", p.Name, err)
 	}
 	if p.Schedules, err = ParseSchedules(&p.Spec); err != nil {

@@ -164,6 +164,11 @@ func (p *Pool) MachineSelector() client.MatchingLabels {
 	return client.MatchingLabels{key: value}
 }
 
+// HasAutoscalerLimits reports whether it has the annotations by which cluster-autoscaler knows a pool.
+func (p *Pool) HasAutoscalerLimits() bool {
+	return p.GetAnnotations()[clusterv1.AutoscalerMinSizeAnnotation] != "" && p.GetAnnotations()[clusterv1.AutoscalerMaxSizeAnnotation] != ""
+}
+
 // Precedes reports whether a, and not b, scales a target that both name.
 func Precedes(a, b *infrav1.PowerPool) bool {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name)) < 0

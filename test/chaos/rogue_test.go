@@ -321,7 +321,11 @@ func (r *rogue) shutDown(h *host) {
 }
 
 func (r *rogue) provision(name string, h *host) {
-	r.create(&infrav1.PowerMachine{ObjectMeta: r.meta(name), Spec: infrav1.PowerMachineSpec{ProviderID: infrav1.ProviderIDScheme + r.name + "/" + h.Name()}})
+	// One that is created with its provider ID passes for one from a backup.
+	machine := &infrav1.PowerMachine{ObjectMeta: r.meta(name)}
+	r.create(machine)
+	machine.Spec.ProviderID = infrav1.ProviderIDScheme + r.name + "/" + h.Name()
+	r.Expect(admin.Update(r.ctx, machine)).To(Succeed())
 }
 
 func (r *rogue) leakSession(h *host) {

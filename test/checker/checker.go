@@ -29,6 +29,7 @@ const (
 	SameMember       Promise = "promise 9 (a woken host is the member that it was)"
 	SilenceIsNoProof Promise = "promise 10 (silence alone proves nothing)"
 	SparesWork       Promise = "promise 11 (no drain destroys work that cannot start again elsewhere)"
+	NothingPending   Promise = "promise 12 (no pod waits for good, unexplained, while a sleeping host could run it)"
 	NoSleepWhenCut   Promise = "nothing sleeps while the cluster is cut off"
 	WakesEvenWhenCut Promise = "wakes go out while the cluster is cut off"
 	HandsOff         Promise = "a host that is paused, unmanaged, refused or under repair is left alone"
@@ -78,6 +79,8 @@ type Counts struct {
 	Evictions, MachinesDeleted int
 	// HandOvers kept a host for the next Machine, and Swaps did so in place of another.
 	HandOvers, Swaps int
+	// PodsWaited is how often a pod began to wait for a sleeping host.
+	PodsWaited int
 	// Remediations are the Machines that a health check had deleted.
 	Remediations int
 	// Unjudged happened too close to changes that were missed.
@@ -126,6 +129,7 @@ func (c *Checker) Advance(horizon time.Time) {
 		}
 	}
 	c.checkAllDelays(horizon)
+	c.checkWaiting(horizon)
 }
 
 // Counts returns the counts so far.

@@ -54,6 +54,7 @@ type world struct {
 	powerMachines map[string]*infrav1.PowerMachine
 	drainRules    map[string]*clusterv1.MachineDrainRule
 	nodes         map[string]*corev1.Node
+	waiting       map[types.UID]*waitingPod
 	// claimed is when each PowerMachine's last claim was made.
 	claimed map[string]time.Time
 	// ranges is when each pod range was whose, by the name of the Node.
@@ -102,7 +103,7 @@ func newWorld() world {
 		crdsGoing: map[string]bool{}, hosted: map[string]facts{}, clusters: map[string]*clusterv1.Cluster{}, powerClusters: map[string]*infrav1.PowerCluster{},
 		controlPlanes: map[string]*controlplanev1.AdoptedControlPlane{}, machines: map[string]*clusterv1.Machine{},
 		powerMachines: map[string]*infrav1.PowerMachine{}, drainRules: map[string]*clusterv1.MachineDrainRule{}, nodes: map[string]*corev1.Node{},
-		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{}, wakes: map[string]time.Time{},
+		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{}, wakes: map[string]time.Time{}, waiting: map[types.UID]*waitingPod{},
 	}
 }
 
@@ -110,11 +111,15 @@ func newWorld() world {
 func (c *Checker) Stored(ch Change) {
 	c.mu.Lock()
 	defer c.unlock()
+	if !c.options.Deferred {
+		defer c.checkWaiting(ch.At)
+	}
 	switch object := ch.Object.(type) {
 	case *corev1.Node:
 		c.storeNode(object, ch)
 	case *corev1.Pod:
 		c.storePod(object, ch)
+		c.followWaiting(object, ch)
 	case *corev1.PersistentVolume:
 		if h := c.byNode[hostOfVolume(object)]; h != nil {
 			h.setTie("volume "+object.Name, !ch.Deleted, ch.At)

@@ -3,6 +3,8 @@ package simulation
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -11,6 +13,9 @@ import (
 
 // demand changes a pool's replicas soon after its hosts have followed, and now and then before.
 func (d *driver) demand(p *drivenPool) {
+	if d.oneIn(40) || (p.scaling == infrav1.ScalingPolicy && d.oneIn(10)) {
+		d.pinPod(pick(d.Rand, p.members...))
+	}
 	if p.scaling == infrav1.ScalingAllHosts || p.scaling == infrav1.ScalingPolicy {
 		return
 	}
@@ -34,6 +39,15 @@ func (d *driver) demand(p *drivenPool) {
 	}
 }
 
+// pinPod has a pod ask for one host for some minutes.
+func (d *driver) pinPod(m *member) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: Apps, Name: "for-" + m.Name()}, Spec: podTemplate("pinned").Spec}
+	pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: m.Name()}
+	if Evictable(pod); d.Store.Create(kube.Person, pod) == nil {
+		d.after(d.between(30*time.Second, 4*time.Minute), func() { _ = d.Store.Delete(kube.Person, pod) })
+	}
+}
+
 func (d *driver) scale(p *drivenPool, replicas int) {
 	p.replicas, p.due = replicas, time.Now().Add(d.between(90*time.Second, 6*time.Minute))
 	edit(d, kube.Get[clusterv1.MachineDeployment](d.Store, Namespace, p.name), func(deployment *clusterv1.MachineDeployment) {
@@ -43,10 +57,12 @@ func (d *driver) scale(p *drivenPool, replicas int) {
 
 // takeOver has the pool's PowerPool leave the replicas to the driver.
 func (d *driver) takeOver(p *drivenPool) {
-	if p.scaling == "" || p.scaling == infrav1.ScalingManual {
+	if p.scaling == "" {
 		return
 	}
 	p.scaling = infrav1.ScalingManual
-	edit(d, kube.Get[infrav1.PowerPool](d.Store, Namespace, p.name), func(pool *infrav1.PowerPool) { pool.Spec.Scaling, pool.Spec.Schedules = p.scaling, nil })
+	edit(d, kube.Get[infrav1.PowerPool](d.Store, Namespace, p.name), func(pool *infrav1.PowerPool) {
+		pool.Spec = infrav1.PowerPoolSpec{TargetRef: pool.Spec.TargetRef, Scaling: p.scaling, Prejoin: pool.Spec.Prejoin}
+	})
 	d.pause(5 * time.Second)
 }

@@ -103,7 +103,13 @@ func (d *driver) addPool(p *drivenPool) {
 		TargetRef: infrav1.TargetReference{Kind: infrav1.MachineDeploymentKind, Name: p.name}, Scaling: p.scaling,
 	}}
 	if p.scaling == infrav1.ScalingPolicy {
-		pool.Spec.Schedules = []infrav1.Schedule{{Start: "*/4 * * * *", End: "2-59/4 * * * *", Replicas: 2}}
+		pool.Spec.UnneededSeconds = new(int32(60))
+		if d.oneIn(2) {
+			pool.Spec.Schedules = []infrav1.Schedule{{Start: "*/4 * * * *", End: "2-59/4 * * * *", Replicas: 2}}
+		}
+	}
+	if p.scaling != infrav1.ScalingAllHosts && d.oneIn(5) {
+		pool.Spec.SpareHosts = new(int32(1))
 	}
 	if p.joins && d.oneIn(2) {
 		pool.Spec.Prejoin = infrav1.PrejoinEnabled

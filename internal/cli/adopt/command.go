@@ -56,7 +56,7 @@ const (
 	inspectPod = "pod"
 )
 
-var scalings = []string{string(infrav1.ScalingManual), string(infrav1.ScalingAutoscaler), string(infrav1.ScalingAllHosts)}
+var scalings = []string{string(infrav1.ScalingManual), string(infrav1.ScalingAutoscaler), string(infrav1.ScalingAllHosts), string(infrav1.ScalingPolicy)}
 
 type options struct {
 	names                             []string

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
@@ -44,6 +45,13 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 	p.enrol(candidates)
 	if err := p.reviewTalos(ctx, reader); err != nil {
 		return err
+	}
+
+	if o.scaling == string(infrav1.ScalingPolicy) {
+		// The check pod-sizes of doctor tells of an error.
+		if served, err := plugin.ServesMetrics(reader.RESTMapper()); err == nil && !served {
+			p.notef("%s Install metrics-server, or give every pod a request.", plugin.WithoutMetrics)
+		}
 	}
 
 	say := func(lines []string) {

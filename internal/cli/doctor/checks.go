@@ -34,6 +34,8 @@ var (
 		{"pool-size", checkPoolSizes},
 		{"power-pool", checkPowerPools},
 		{"machine", checkMachines},
+		{"pending-pods", checkPendingPods},
+		{"pod-sizes", checkPodSizes},
 		{"rollout", checkRollouts},
 		{"health-check", checkHealthChecks},
 		{"autoscaler", checkAutoscalers},

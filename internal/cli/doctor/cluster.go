@@ -129,9 +129,10 @@ func (s *snapshot) kubeconfigRights(c *cluster) []right {
 		rights("", "get list watch create patch delete", "nodes"),
 		rights("", "patch", "nodes/status"),
 		rights("kube-node-lease", "get list watch", "leases.coordination.k8s.io"),
-		rights("", "get list", "pods namespaces"),
+		rights("", "get list watch", "pods"),
+		rights("", "get list", "namespaces daemonsets.apps"),
 		rights("", "create", "pods/eviction"),
-		rights("", "get", "daemonsets.apps"),
+		rights("", "list", "poddisruptionbudgets.policy persistentvolumeclaims storageclasses.storage.k8s.io resourceclaims.resource.k8s.io deviceclasses.resource.k8s.io"),
 		rights("", "list", "persistentvolumes volumeattachments.storage.k8s.io nodes.longhorn.io resourceslices.resource.k8s.io"),
 		withName("powerhost-keep-node", rights("", "create patch",
 			"validatingadmissionpolicies.admissionregistration.k8s.io validatingadmissionpolicybindings.admissionregistration.k8s.io")),
@@ -149,7 +150,7 @@ func (s *snapshot) kubeconfigRights(c *cluster) []right {
 		if scaling(pool) != infrav1.ScalingPolicy {
 			continue
 		}
-		needed = append(needed, rights("", "list", "poddisruptionbudgets.policy persistentvolumeclaims")...)
+		needed = append(needed, rights("", "list", "pods.metrics.k8s.io")...)
 		if load := pool.PowerPool.Spec.Load; load != nil && slices.ContainsFunc(load.Signals, func(signal infrav1.Signal) bool { return signal.Resource != nil }) {
 			needed = append(needed, rights("", "list", "nodes.metrics.k8s.io")...)
 		}

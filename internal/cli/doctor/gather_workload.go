@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/kubeconfig"
 )
 
@@ -47,7 +48,7 @@ func (g gatherer) workloads(ctx context.Context, s *snapshot) {
 				c.workload, c.version = readWorkload(ctx, theirs), g.version(config)
 			default:
 				c.workload, c.version.err = &workload{}, err
-				c.workload.nodes.err, c.workload.dns.err, c.workload.volumes.err, c.workload.replicas.err = err, err, err, err
+				c.workload.nodes.err, c.workload.dns.err, c.workload.volumes.err, c.workload.replicas.err, c.workload.metrics.err = err, err, err, err, err
 			}
 		})
 	}
@@ -122,7 +123,7 @@ func clusterUID(ctx context.Context, reader client.Reader) (string, error) {
 	return string(system.UID), err
 }
 
-func readWorkload(ctx context.Context, reader client.Reader) *workload {
+func readWorkload(ctx context.Context, reader client.Client) *workload {
 	var (
 		w        workload
 		nodes    corev1.NodeList
@@ -135,6 +136,8 @@ func readWorkload(ctx context.Context, reader client.Reader) *workload {
 	w.dns.err = reader.List(ctx, &dns, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": "kube-dns"})
 	w.volumes.err = reader.List(ctx, &volumes)
 	w.nodes.value, w.dns.value, w.volumes.value = nodes.Items, dns.Items, volumes.Items
+
+	w.metrics.value, w.metrics.err = plugin.ServesMetrics(reader.RESTMapper())
 
 	replicas.SetGroupVersionKind(longhornReplicas)
 	if err := reader.List(ctx, &replicas); !meta.IsNoMatchError(err) {

@@ -80,6 +80,8 @@ type workload struct {
 	dns      reading[[]corev1.Pod]
 	volumes  reading[[]corev1.PersistentVolume]
 	replicas reading[[]replica]
+	// metrics is whether it serves metrics.k8s.io.
+	metrics reading[bool]
 }
 
 // replica is a copy of a Longhorn volume.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +45,7 @@ func (v verb) run(ctx context.Context, env *plugin.Env, selection plugin.Selecti
 	if hosts, err = selection.From(hosts, namespace); err != nil {
 		return err
 	}
-	for _, warning := range append(v.warnings(hosts), v.overruled(hosts, selection, time.Now())...) {
+	for _, warning := range slices.Concat(v.warnings(hosts), v.overruled(hosts, selection, time.Now()), v.stillPending(ctx, c, namespace, hosts)) {
 		fmt.Fprintln(env.ErrOut, "Warning:", plugin.Line(warning))
 	}
 	// A script that says --all means it, and has nobody to answer.

@@ -21,6 +21,8 @@ const (
 	hostKind    = "host"
 	poolKind    = "pool"
 	machineKind = "Machine"
+	clusterKind = "cluster"
+	podKind     = "pod"
 )
 
 // Remark is something to be said of a host, a pool or a Machine.
@@ -34,7 +36,7 @@ type Remark struct {
 }
 
 // plain are the reasons that say no more than the state does.
-var plain = []string{infrav1.AsleepReason, infrav1.AwakeReason, infrav1.WakingReason, infrav1.StoppingReason, infrav1.UnmanagedReason}
+var plain = []string{infrav1.AsleepReason, infrav1.AwakeReason, infrav1.WakingReason, infrav1.StoppingReason, infrav1.UnmanagedReason, infrav1.SpareReason}
 
 // passing are the reasons of conditions that are not true, and need nobody.
 var passing = []string{

@@ -22,6 +22,7 @@ type Report struct {
 	Pools []Pool      `json:"pools"`
 	Hosts []Host      `json:"hosts"`
 	Total Total       `json:"total"`
+	Plans []Plan      `json:"plans,omitempty"`
 	// Problems need a person. Notes say what is under way, or why nothing is.
 	Problems []Remark `json:"problems"`
 	Notes    []Remark `json:"notes"`
@@ -59,6 +60,9 @@ type Host struct {
 	// Reason and Message are those of the Ready condition.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Intent is the planner's, if it has a say. Why says why the host is on, or is to wake or sleep.
+	Intent infrav1.HostIntent `json:"intent,omitempty"`
+	Why    string             `json:"why,omitempty"`
 
 	Address     string              `json:"address"`
 	Kubelet     string              `json:"kubelet,omitempty"`
@@ -87,10 +91,12 @@ type fleetView struct {
 	// powerPools include those without a target, which the survey leaves out.
 	powerPools    []infrav1.PowerPool
 	powerMachines []infrav1.PowerMachine
+	powerClusters []infrav1.PowerCluster
 }
 
 func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 	r := Report{Time: metav1.NewTime(now), Pools: []Pool{}, Hosts: []Host{}, Problems: []Remark{}, Notes: []Remark{}}
+	planned := intents(v.powerClusters)
 	for _, host := range v.Hosts {
 		if !selection.Has(host.PowerHost) {
 			continue
@@ -99,6 +105,8 @@ func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 		if host.Pool != nil {
 			row.Pool = host.Pool.GetName()
 		}
+		intent := planned[hostKey{host.Namespace, host.Name}]
+		row.Intent, row.Why = intent.Intent, cmp.Or(intent.Message, whyOn(host, row))
 		r.Hosts = append(r.Hosts, row)
 		r.Total.add(row)
 		r.remarkOnHost(host)
@@ -110,6 +118,7 @@ func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 		}
 	}
 	r.remarkOnMachines(v, selection.All())
+	r.addPlans(v.powerClusters, selection.All())
 	if selection.All() {
 		r.remarkOnStrayPools(v)
 	}
@@ -134,13 +143,10 @@ func newHost(host fleet.Host, now time.Time) Host {
 func newPool(pool *survey.Pool, now time.Time) Pool {
 	row := Pool{
 		Namespace: pool.GetNamespace(), Name: pool.GetName(), Kind: pool.Kind, Cluster: pool.ClusterName,
-		Scaling: infrav1.ScalingManual, Replicas: pool.Replicas,
-	}
-	if annotations := pool.GetAnnotations(); annotations[clusterv1.AutoscalerMinSizeAnnotation] != "" && annotations[clusterv1.AutoscalerMaxSizeAnnotation] != "" {
-		row.Scaling = infrav1.ScalingAutoscaler
+		Scaling: scalingOf(pool), Replicas: pool.Replicas,
 	}
 	if own := pool.PowerPool; own != nil {
-		row.Scaling, row.MinReplicas, row.MaxReplicas = cmp.Or(own.Spec.Scaling, row.Scaling), own.Spec.MinReplicas, own.Spec.MaxReplicas
+		row.MinReplicas, row.MaxReplicas = own.Spec.MinReplicas, own.Spec.MaxReplicas
 		row.Action, row.Policy = own.Spec.Action, own.Status.Policy
 	}
 	for _, machine := range pool.Machines {
@@ -152,6 +158,16 @@ func newPool(pool *survey.Pool, now time.Time) Pool {
 		row.add(newHost(host, now))
 	}
 	return row
+}
+
+func scalingOf(pool *survey.Pool) infrav1.Scaling {
+	switch {
+	case pool.PowerPool != nil && pool.PowerPool.Spec.Scaling != "":
+		return pool.PowerPool.Spec.Scaling
+	case pool.HasAutoscalerLimits():
+		return infrav1.ScalingAutoscaler
+	}
+	return infrav1.ScalingManual
 }
 
 func (t *Total) add(host Host) {

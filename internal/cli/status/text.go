@@ -36,7 +36,7 @@ func (l layout) text(r Report) string {
 	} else {
 		blocks = append(blocks, l.wrap("", "No hosts in "+plugin.Where(l.namespace)+". kubectl powerhost adopt prints those of a running cluster."))
 	}
-	blocks = append(blocks, l.section(plugin.Red, "Problems", r.Problems), l.policies(r), l.section(plugin.Bold, "Notes", r.Notes))
+	blocks = append(blocks, l.section(plugin.Red, "Problems", r.Problems), l.pendingPods(r), l.reasons(r), l.policies(r), l.section(plugin.Bold, "Notes", r.Notes))
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n")
 }
 
@@ -142,7 +142,11 @@ func (l layout) section(colour plugin.Colour, title string, remarks []Remark) st
 		if names[shared] == nil {
 			order = append(order, shared)
 		}
-		names[shared] = append(names[shared], l.name(remark.Namespace, remark.Name))
+		name := remark.Name
+		if remark.Kind != podKind {
+			name = l.name(remark.Namespace, remark.Name)
+		}
+		names[shared] = append(names[shared], name)
 	}
 	text := l.palette.Paint(colour, title) + "\n"
 	for _, shared := range order {
@@ -151,7 +155,7 @@ func (l layout) section(colour plugin.Colour, title string, remarks []Remark) st
 		if len(all) > namesShown && !l.wide {
 			about = fmt.Sprintf("%s and %d more", strings.Join(all[:namesShown], ", "), len(all)-namesShown)
 		}
-		if shared.Kind != hostKind {
+		if shared.Kind != hostKind && shared.Kind != podKind {
 			about = shared.Kind + " " + about
 		}
 		text += l.wrap("  ", about+": "+shared.Message)

@@ -134,6 +134,16 @@ func (l layout) facts(r Report) []fact {
 		}
 		facts = append(facts, fact{hostKind + " " + l.name(host.Namespace, host.Name), text, "gone"})
 	}
+	for _, host := range r.Hosts {
+		if host.Intent != "" {
+			facts = append(facts, fact{subject: hostKind + " " + l.name(host.Namespace, host.Name), text: host.describeIntent(r) + host.Why})
+		}
+	}
+	for _, plan := range r.Plans {
+		for _, pod := range plan.PendingPods {
+			facts = append(facts, fact{podKind + " " + pod.Pod, "Pending. " + pod.Message, "no longer pending"})
+		}
+	}
 	for _, problem := range r.Problems {
 		facts = append(facts, fact{
 			problem.Kind + " " + l.name(problem.Namespace, problem.Name), "Problem: " + problem.Message,

@@ -55,9 +55,10 @@ var (
 var served = newRegistry(slices.Concat(
 	[]*Kind{CRDKind, HostedControlPlaneKind, BootstrapKind, BootstrapTemplateKind},
 	typed(false, &corev1.Namespace{}, &corev1.Node{}, &corev1.PersistentVolume{}, &storagev1.VolumeAttachment{}, &resourcev1.ResourceSlice{},
+		&storagev1.StorageClass{}, &resourcev1.DeviceClass{},
 		&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{}),
 	typed(true, &corev1.Pod{}, &corev1.PodTemplate{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{}, &corev1.PersistentVolumeClaim{},
-		&coordinationv1.Lease{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{},
+		&coordinationv1.Lease{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{}, &resourcev1.ResourceClaim{},
 		&clusterv1.Cluster{}, &clusterv1.Machine{}, &clusterv1.MachineSet{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineHealthCheck{},
 		&clusterv1.MachineDrainRule{}, &controlplanev1.AdoptedControlPlane{}, &infrav1.PowerCluster{}, &infrav1.PowerHost{},
 		&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &infrav1.PowerMachineTemplate{}, &infrav1.PowerPool{}),

@@ -22,6 +22,8 @@ type ManagerHost struct {
 	FastPatches bool
 	// NodeUsage is what the metrics API serves. While it is nil, there is no such API.
 	NodeUsage map[string]corev1.ResourceList
+	// PodUsage is what it serves of a pod that runs. While it is nil, it knows of none.
+	PodUsage func(*corev1.Pod) corev1.ResourceList
 	// Version is that of the API servers.
 	Version string
 	// OnCall are called just before each call has its effect.

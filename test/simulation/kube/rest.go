@@ -10,9 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -22,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	metricsv1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -79,6 +76,8 @@ func (t transport) serve(r *http.Request) (any, error) {
 		return Do(r.Context(), t.process, apiCall(t.link, "get", "Version", ""), func() (any, error) { return version.Info{GitVersion: host.Version}, nil })
 	case "/apis/metrics.k8s.io/v1beta1/nodes":
 		return Do(r.Context(), t.process, apiCall(t.link, "list", "NodeMetrics", ""), host.nodeMetrics)
+	case "/apis/metrics.k8s.io/v1beta1/pods":
+		return Do(r.Context(), t.process, apiCall(t.link, "list", "PodMetrics", ""), host.podMetrics)
 	}
 	q, err := parseREST(r)
 	if err != nil {
@@ -188,20 +187,4 @@ func (q *restRequest) delete(s *Store) (any, error) {
 		return nil, err
 	}
 	return metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}, s.delete(Provider, q.kind, q.key, options)
-}
-
-func (h *ManagerHost) nodeMetrics() (any, error) {
-	const resolution = 15 * time.Second
-	if h.NodeUsage == nil {
-		return nil, apierrors.NewNotFound(metricsv1.Resource("nodes"), "")
-	}
-	list := &metricsv1.NodeMetricsList{TypeMeta: metav1.TypeMeta{APIVersion: metricsv1.SchemeGroupVersion.String(), Kind: "NodeMetricsList"}}
-	for _, node := range List[corev1.Node](h.Store, "") {
-		if usage, sampled := h.NodeUsage[node.Name]; sampled && NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue {
-			list.Items = append(list.Items, metricsv1.NodeMetrics{
-				ObjectMeta: metav1.ObjectMeta{Name: node.Name}, Timestamp: metav1.NewTime(time.Now().Truncate(resolution)), Usage: usage.DeepCopy(),
-			})
-		}
-	}
-	return list, nil
 }

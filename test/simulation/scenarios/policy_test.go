@@ -107,7 +107,7 @@ func (s poolSite) setLoad(percent ...int64) {
 	}
 }
 
-// runApart runs two pods that refuse to share a Node, which only the scheduler knows.
+// runApart runs two pods that refuse to share a chassis, which each Node has of its own, and only the scheduler knows.
 func (s poolSite) runApart() (readyPods func() int) {
 	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": "apart"}}
 	s.Create(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: simulation.Apps, Name: "apart"}, Spec: appsv1.ReplicaSetSpec{
@@ -115,7 +115,7 @@ func (s poolSite) runApart() (readyPods func() int) {
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels}, Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: "app", Image: "app"}},
 			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: selector, TopologyKey: corev1.LabelHostname}},
+				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: selector, TopologyKey: "example.com/chassis"}},
 			}},
 		}},
 	}})
@@ -139,7 +139,7 @@ func TestPoolFollowsLoadPastABlockedHostAndUndoesAStepThatStrandsAPod(t *testing
 		s.Eventually(readyPods).Should(Equal(2))
 		s.Eventually(metrics).Should(simulation.Says("False/MetricsUnavailable", "metrics-server"))
 		s.Eventually(s.decision).Should(HavePrefix("No host is put to sleep without metrics"))
-		s.Expect(simulation.Condition(s.poolStatus("pool").Conditions, infrav1.WakesFromZeroCondition)).To(simulation.Says("False/NoWayBackFromZero"))
+		s.Expect(simulation.Condition(s.poolStatus("pool").Conditions, infrav1.WakesFromZeroCondition)).To(simulation.Says("True/WakesFromZero", "pending pod"))
 
 		// The least loaded host has a pod that would not come back. So b goes, and then c, which is needed.
 		s.setLoad(10, 20, 30)
@@ -151,7 +151,7 @@ func TestPoolFollowsLoadPastABlockedHostAndUndoesAStepThatStrandsAPod(t *testing
 
 		s.RestartManager()
 		s.Eventually(s.Events).WithArguments("pool").Should(ContainElement("ScaleDownBlocked"))
-		s.Eventually(s.decision).Should(HavePrefix("Going below 2 left pod"))
+		s.Eventually(s.whyOn).WithArguments(c).Should(HavePrefix("Going below 2 left pod"))
 		version := func() string {
 			return simulation.Get[infrav1.PowerPool](s.Site, simulation.Namespace, "pool").ResourceVersion
 		}

@@ -2,10 +2,12 @@ package system
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/podrun"
@@ -41,9 +43,13 @@ func runScheduler(store *kube.Store) {
 }
 
 func schedule(store *kube.Store, pod *corev1.Pod) {
+	if len(pod.Spec.SchedulingGates) > 0 {
+		return
+	}
 	best, mostSpare := "", int64(-1)
 	for _, node := range kube.List[corev1.Node](store, "") {
-		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takes(node, pod) && fits(pod, node) && !repelled(pod, store.PodsOn(node.Name)) {
+		if spare := spareCPU(store, node) - requestedCPU(pod); spare > mostSpare && takes(node, pod) && fits(pod, node) && hasDevices(store, node, pod) &&
+			reachesVolumes(store, node, pod) && !repelled(pod, store.PodsOn(node.Name)) && attracted(pod, store.PodsOn(node.Name)) {
 			best, mostSpare = node.Name, spare
 		}
 	}
@@ -81,6 +87,42 @@ func repelled(pod *corev1.Pod, neighbours []*corev1.Pod) bool {
 	}
 	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
 		return slices.ContainsFunc(neighbours, func(other *corev1.Pod) bool { return kube.Matches(term.LabelSelector, other) })
+	})
+}
+
+// attracted does the same for each required affinity.
+func attracted(pod *corev1.Pod, neighbours []*corev1.Pod) bool {
+	return pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAffinity == nil ||
+		!slices.ContainsFunc(pod.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+			return !slices.ContainsFunc(neighbours, func(other *corev1.Pod) bool { return kube.Matches(term.LabelSelector, other) })
+		})
+}
+
+// hasDevices gives each pod all of a Node's extended resources that it asks for.
+func hasDevices(store *kube.Store, node *corev1.Node, pod *corev1.Pod) bool {
+	for name := range pod.Spec.Containers[0].Resources.Requests {
+		asks := func(other *corev1.Pod) bool {
+			_, asks := other.Spec.Containers[0].Resources.Requests[name]
+			return asks && !kube.Finished(other)
+		}
+		if has := node.Status.Allocatable[name]; strings.Contains(string(name), "/") && (has.IsZero() || slices.ContainsFunc(store.PodsOn(node.Name), asks)) {
+			return false
+		}
+	}
+	return true
+}
+
+func reachesVolumes(store *kube.Store, node *corev1.Node, pod *corev1.Pod) bool {
+	return !slices.ContainsFunc(pod.Spec.Volumes, func(source corev1.Volume) bool {
+		if source.PersistentVolumeClaim == nil {
+			return false
+		}
+		claim := kube.Get[corev1.PersistentVolumeClaim](store, pod.Namespace, source.PersistentVolumeClaim.ClaimName)
+		if claim == nil {
+			return true
+		}
+		bound := kube.Get[corev1.PersistentVolume](store, "", claim.Spec.VolumeName)
+		return bound == nil || volume.CheckNodeAffinity(bound, node.Labels) != nil
 	})
 }
 

@@ -1,0 +1,41 @@
+package override
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+)
+
+// stillPending tells whoever wakes a host for a pod that this is not enough.
+func (v verb) stillPending(ctx context.Context, reader client.Reader, namespace string, hosts []fleet.Host) []string {
+	clusters := &infrav1.PowerClusterList{}
+	// Whoever may only switch hosts does without the hint.
+	if v.state != infrav1.StateAwake || reader.List(ctx, clusters, client.InNamespace(namespace)) != nil {
+		return nil
+	}
+	unclaimed := slices.DeleteFunc(slices.Clone(hosts), func(host fleet.Host) bool { return host.Claim() != nil || NeverClaimed(host) })
+	var warnings []string
+	for i := range clusters.Items {
+		if plan := clusters.Items[i].Status.Plan; plan != nil && len(unclaimed) > 0 {
+			warnings = append(warnings, pendingWarning(plan.PendingPods, unclaimed)...)
+		}
+	}
+	return warnings
+}
+
+// pendingWarning is of a pod that waits for one of the hosts, or else of the first that waits in vain.
+func pendingWarning(pods []infrav1.PendingPod, hosts []fleet.Host) []string {
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod infrav1.PendingPod) bool { return pod.Outlook == infrav1.OutlookComing })
+	if len(pods) == 0 {
+		return nil
+	}
+	pod := pods[max(slices.IndexFunc(pods, func(pod infrav1.PendingPod) bool {
+		return slices.ContainsFunc(hosts, func(host fleet.Host) bool { return host.Name == pod.Host })
+	}), 0)]
+	return []string{fmt.Sprintf("Pod %s is Pending, and this does not help it: a Node takes pods only once a Machine has claimed its host, which takes a replica of its pool. %s", pod.Pod, pod.Message)}
+}
