@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -115,7 +116,7 @@ func TestAPreferredHostComesFirstAndIsAwaitedOnlyBriefly(t *testing.T) {
 	g := NewWithT(t)
 	missed := free("missed", infrav1.StateStopping)
 	hosts := []Host{free("awake", infrav1.StateAwake), missed}
-	need := Need{ClusterName: "home", Selector: labels.Everything(), Prefer: "missed", Since: noon}
+	need := Need{ClusterName: "home", Selector: labels.Everything(), Prefer: sets.New("missed"), Since: noon}
 	g.Expect(Choose(hosts, need, noon).Hosts).To(Equal([]Host{missed, hosts[0]}))
 
 	missed.Record.Spec.Claim = &infrav1.Claim{Stage: infrav1.ClaimReturning}

@@ -163,6 +163,7 @@ func nodeDrained(f *facts) *Verdict {
 func (f *facts) closed() bool { return f.Node.Unschedulable && f.Node.Marks.Tainted }
 
 // drained reports whether no pod is in the way. One that has been evicted waits in vain for a kubelet that is dead.
+// A kubelet may have been silent only for want of a Node, so one that was just put back gives it a lease to report.
 func (f *facts) drained() bool {
-	return f.Pods != nil && (f.Pods.Blocking == "" || (f.dead && f.Pods.Evicted))
+	return f.Pods != nil && (f.Pods.Blocking == "" || (f.dead && f.Pods.Evicted && (f.off || f.passed(f.Node.Created.Add(f.Kubelet.LeaseDuration)))))
 }

@@ -156,8 +156,9 @@ const (
 // Node is a host's Node. It is the zero value if there is none, and while the
 // cluster cannot be reached.
 type Node struct {
-	Exists bool
-	Ready  bool
+	Exists  bool
+	Created time.Time
+	Ready   bool
 	// Abandoned is set when no kubelet has ever reported on the Node, or
 	// Kubernetes has given up waiting for the next report.
 	Abandoned  bool

@@ -19,6 +19,7 @@ func Describe(node *corev1.Node) host.Node {
 	ready := readyCondition(node)
 	return host.Node{
 		Exists:                true,
+		Created:               node.CreationTimestamp.Time,
 		Ready:                 ready.Status == corev1.ConditionTrue,
 		Abandoned:             ready.Status == corev1.ConditionUnknown,
 		BootID:                node.Status.NodeInfo.BootID,

@@ -110,7 +110,7 @@ func (b *builder) addRooms(expected []corev1.Node) (imagined sets.Set[int]) {
 	b.byName, b.smallest, imagined = map[string]int{}, Size{math.MaxInt64, math.MaxInt64}, sets.New[int]()
 	for i, key := range slices.SortedFunc(maps.Keys(sets.KeySet(live).Union(sets.KeySet(remembered))), func(a, b types.NamespacedName) int { return cmp.Compare(a.Name, b.Name) }) {
 		node := live[key]
-		room := Room{Name: key.Name, Open: node != nil && takesPods(node), ready: node != nil && isReady(node), Obstacle: inOtherHands(key.Name, node)}
+		room := Room{Name: key.Name, Open: node != nil && takesPods(node), Obstacle: inOtherHands(key.Name, node)}
 		if other := remembered[key]; other != nil && (!room.Open || fallsShort(node, other)) {
 			node, room.Open, room.Starting = other, false, room.Open
 			imagined.Insert(i)
@@ -177,7 +177,7 @@ func (b *builder) addPod(pod *corev1.Pod, imagined sets.Set[int]) {
 		Name: nameOf(pod), Workload: workloadOf(pod), Created: pod.CreationTimestamp.Time, Hopeless: cmp.Or(hopeless, noDevices), footprint: f, home: -1,
 		Unsized: !measured && (f.size == Size{} || b.UsageFails),
 	}
-	asks, waits := pod, MayWait(pod) && (pod.Spec.NodeName == "" || (placed && !b.Rooms[home].ready))
+	asks, waits := pod, MayWait(pod) && (pod.Spec.NodeName == "" || (placed && imagined.Has(home) && !b.Rooms[home].Starting))
 	if waits && pod.Spec.NodeName != "" {
 		// Only the scheduler heeds the taints that do not evict.
 		asks, bonds = pod.DeepCopy(), append(bonds, bondTo(pod.Spec.NodeName, "its nodeName is another"))

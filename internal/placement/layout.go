@@ -30,8 +30,7 @@ type Room struct {
 	// Pods are those that would have to move, the hardest to place first.
 	Pods []*Pod
 
-	node  *corev1.Node
-	ready bool
+	node *corev1.Node
 	// limit is its Capacity less the headroom.
 	limit Size
 	// own is what runs there, and fixed the part of it that could run nowhere else.

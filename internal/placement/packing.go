@@ -29,6 +29,15 @@ type guest struct {
 	earlier *guest
 }
 
+func (g *guest) includeFrom(room int) bool {
+	for ; g != nil; g = g.earlier {
+		if g.home == room {
+			return true
+		}
+	}
+	return false
+}
+
 func (f fill) with(other *footprint) fill {
 	f.requested, f.counted = f.requested.plus(other.requests), f.counted.plus(other.size)
 	if len(other.ports) > 0 {
@@ -92,7 +101,8 @@ func (p *Packing) Open(room int) {
 		return
 	}
 	for other := range p.fills {
-		if guests := p.Guests(other); slices.ContainsFunc(guests, func(pod *Pod) bool { return pod.home == room }) {
+		if p.fills[other].guests.includeFrom(room) {
+			guests := p.Guests(other)
 			p.fills[other] = p.layout.Rooms[other].own
 			for _, pod := range guests {
 				if pod.home != room {

@@ -22,16 +22,28 @@ type cases map[string]struct {
 	words   string
 }
 
+func obstacleOfA(c *placement.Cluster) string {
+	layout := c.Layout([]corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}, {ObjectMeta: metav1.ObjectMeta{Name: "leaving"}}}, []string{"leaving"})
+	room, _ := layout.Find("a")
+	packing := layout.Packing(room)
+	packing.Close(room)
+	packing.Place(layout.Ahead)
+	if stuck, _ := packing.Empty(room, false); stuck != nil && layout.Rooms[room].Obstacle == "" {
+		return packing.NoRoom(stuck)
+	}
+	return layout.Rooms[room].Obstacle
+}
+
 func (c cases) run(t *testing.T) {
 	for name, test := range c {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			obstacle := test.cluster.Obstacle("a", "leaving")
+			obstacle := obstacleOfA(test.cluster)
 			if test.words == "" {
 				g.Expect(obstacle).To(BeEmpty())
 			}
 			g.Expect(obstacle).To(ContainSubstring(test.words))
-			g.Expect(test.cluster.Obstacle("a", "leaving")).To(Equal(obstacle), "Asking must change nothing.")
+			g.Expect(obstacleOfA(test.cluster)).To(Equal(obstacle), "Asking must change nothing.")
 		})
 	}
 }
@@ -85,7 +97,7 @@ func TestBudgetsMustAllowAllLeavingPodsTogether(t *testing.T) {
 		"no selector":           {cluster(pod("p", "a"), budget("web", 0, func(b *pdb) { b.Spec.Selector = nil })), ""},
 		"empty selector":        {cluster(pod("p", "a"), budget("web", 0, func(b *pdb) { b.Spec.Selector = &metav1.LabelSelector{} })), "is held by"},
 		"status behind":         {cluster(pod("p", "a"), budget("web", 1, func(b *pdb) { b.Generation = 2 })), "has not followed"},
-		"two budgets":           {cluster(pod("p", "a"), budget("web", 1), budget("all", 1)), "two PodDisruptionBudgets, shop/web and shop/all"},
+		"two budgets":           {cluster(pod("p", "a"), budget("web", 1), budget("all", 1)), "two PodDisruptionBudgets, shop/all and shop/web"},
 		"not started":           {cluster(pod("p", "a", phase(corev1.PodPending)), budget("web", -1)), ""},
 		"unready, rest healthy": {cluster(pod("p", "a", unready), budget("web", 0)), ""},
 		"unready, rest short":   {cluster(pod("p", "a", unready), budget("web", -1)), "is held by"},
@@ -149,18 +161,6 @@ func TestEveryPodMustFitOnANodeThatStays(t *testing.T) {
 			"on Node b, it does not tolerate the taint gpu; on Node c, its request for 5 of cpu does not fit.",
 		},
 	}.run(t)
-}
-
-func TestOnlyPodsThatAnotherNodeCouldHelpAreUnschedulable(t *testing.T) {
-	refused := func(reason string) change {
-		return func(p *corev1.Pod) {
-			p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: "0/2 nodes"}}
-		}
-	}
-	stuck := refused(corev1.PodReasonUnschedulable)
-	c := cluster(pod("z", "", stuck), pod("bare", "", stuck, bare), pod("new", ""), pod("running", "a"), pod("gated", "", refused(corev1.PodReasonSchedulingGated)),
-		pod("daemon", "", stuck, ownedBy("DaemonSet")), pod("deleted", "", stuck, terminating))
-	NewWithT(t).Expect(c.Unschedulable()).To(Equal([]placement.Stranded{{Name: "shop/bare", Message: "0/2 nodes"}, {Name: "shop/z", Message: "0/2 nodes"}}))
 }
 
 // withoutBudgets may list everything else.

@@ -24,8 +24,9 @@ type outlook struct {
 	filled []int
 	peaks  []peakKey
 	// holds are from when each pool's peaks count.
-	holds   map[*decider]time.Time
-	details int
+	holds map[*decider]time.Time
+	// details counts the messages that have had them, and effort the rooms that a search has looked through.
+	details, effort int
 }
 
 // slot is a host of such a pool.
@@ -61,7 +62,8 @@ const (
 	// byPods and byLoad are hosts that are needed.
 	byPods verdictKind = iota
 	byLoad
-	// byObstacle and byFloor are hosts that are not.
+	// byPeak, byObstacle and byFloor are hosts that are not.
+	byPeak
 	byObstacle
 	byFloor
 )
@@ -257,9 +259,13 @@ func (o *outlook) drop(t *trial, s *slot) verdict {
 	}
 	d, wasOpen := s.pool, t.IsOpen(s.room)
 	obstacle := cmp.Or(s.obstacle, d.strandedBefore(s, t.sizes[d], &o.layout.Rooms[s.room]))
-	if why := cmp.Or(o.overSignals(t, s), o.overPeak(t, s)); why != "" {
+	if why := o.overSignals(t, s); why != "" {
 		return verdict{cmp.Or(obstacle, why), byLoad}
 	}
+	if v := o.overPeak(t, s); v.text != "" {
+		return verdict{cmp.Or(obstacle, v.text), v.kind}
+	}
+	o.effort += len(o.layout.Rooms)
 	// Thresholds say how full the hosts of their pool may be, but not those of others.
 	stuck, undo := t.Empty(s.room, placement.Headroom(d.plain() || t.sizes[d] == 1))
 	var v verdict
@@ -291,25 +297,21 @@ func (o *outlook) atFloor(t *trial, d *decider) string {
 }
 
 // overPeak says that the others would not carry the pods, as they are or as they were not long ago.
-func (o *outlook) overPeak(t *trial, s *slot) string {
+func (o *outlook) overPeak(t *trial, s *slot) (lately verdict) {
 	if !s.pool.plain() || !t.IsOpen(s.room) {
-		return ""
+		return lately
 	}
-	var lately string
 	for _, share := range s.shares {
 		key := o.peaks[share.peak]
 		switch peak, left := o.memory.peaks[key], t.offered[share.peak]-share.amount; {
 		case share.amount == 0:
 		case left < peak.latest():
-			return o.describeDemand(s, key)
-		case left < peak.highest(o.holds[s.pool]):
-			lately = cmp.Or(lately, string(key.resource))
+			return verdict{o.describeDemand(s, key), byLoad}
+		case left < peak.highest(o.holds[s.pool]) && lately.text == "":
+			lately = verdict{"It is kept for a recent peak in the demand for " + string(key.resource) + ".", byPeak}
 		}
 	}
-	if lately == "" {
-		return ""
-	}
-	return "It is kept for a recent peak in the demand for " + lately + "."
+	return lately
 }
 
 func (o *outlook) describeDemand(s *slot, key peakKey) string {
@@ -369,7 +371,7 @@ func (o *outlook) settle(t *trial, of func(*decider) bool) *trial {
 			s.verdict = o.drop(t, s)
 		}
 	}
-	o.details = math.MaxInt
+	o.details, o.effort = math.MaxInt, 0
 	defer func() { o.details = 0 }()
 	return o.improve(t, of)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A peak is held for holdGrowth times as long for each cycle that the average host has had in the last day, up to longestHold times.
+	// A peak is held for holdGrowth times as long for each cycle beyond the first that the average host has had in the last day, up to longestHold times.
 	holdGrowth  = 8
 	longestHold = 36
 )
@@ -86,16 +86,12 @@ func (p *planner) rememberPeaks() {
 
 // hold is for how long a peak counts. A load that has cycled its hosts is likely to come back, so it is longer then.
 func hold(base time.Duration, hosts []Host, now time.Time) time.Duration {
-	var wakes int
+	var cycles int
 	for _, host := range hosts {
-		// A cycle is counted as it ends, and the first sleep of a host that was found running is none.
-		sleeps := len(host.Cycles.InDayBefore(now))
-		if !host.Running && sleeps > 0 {
-			sleeps--
-		}
-		wakes += sleeps
+		// The first may be that of a host which was found running.
+		cycles += max(len(host.Cycles.InDayBefore(now))-1, 0)
 	}
-	factor := min(math.Pow(holdGrowth, float64(wakes)/float64(max(len(hosts), 1))), longestHold)
+	factor := min(math.Pow(holdGrowth, float64(cycles)/float64(max(len(hosts), 1))), longestHold)
 	return time.Duration(factor * float64(base))
 }
 

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (p *planner) admit() {
 	for _, host := range a.rooms {
 		room, _ := a.layout.Find(host.Node)
 		for _, pod := range a.Guests(room) {
-			a.say(pod, infrav1.OutlookComing, host.Name, "Host "+host.Name+" is coming for it.")
+			a.say(pod, infrav1.OutlookComing, host.Name, "Host "+host.Name+" is coming for it"+p.behind(host)+".")
 		}
 		a.Close(room)
 	}
@@ -254,4 +255,14 @@ func (d *decider) forbids(pod *placement.Pod) (infrav1.PodOutlook, string) {
 		return infrav1.OutlookBlocked, "cluster-autoscaler has not woken it. That sees only what all hosts of a pool have, so give unlike hosts pools of their own, or use scaling Policy."
 	}
 	return infrav1.OutlookBlocked, d.Name + " is scaled by hand. Raise its replicas, or give it a PowerPool with scaling Policy."
+}
+
+// behind names a Machine whose place a host may have to wait for.
+func (p *planner) behind(host Host) string {
+	for _, d := range p.pools {
+		if len(d.Leaving) > int(d.stuck) && slices.ContainsFunc(d.next, func(next Host) bool { return next.Name == host.Name }) {
+			return fmt.Sprintf(", once Machine %s has gone or has taken %.0f minutes over it", slices.Min(slices.Collect(maps.Keys(d.Leaving))), slowDrain.Minutes())
+		}
+	}
+	return ""
 }

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,20 +74,25 @@ func TestOneSampleDecides(t *testing.T) {
 			edit: func(w *world) { w.Sample.NotReady = sets.New("h2") }},
 		"an old sample": {cpu: low, query: low, replicas: 3, says: "without metrics",
 			edit: func(w *world) { w.now = w.now.Add(time.Minute) }},
+		"the hungriest goes first": {cpu: low, query: low, replicas: 2, mark: "h2", edit: func(w *world) { w.hosts[2].Watts = 100 }},
+		"but the lowest priority before it": {cpu: low, query: low, replicas: 2, mark: "h0",
+			edit: func(w *world) { w.hosts[2].Watts, w.hosts[0].Priority = 100, -1 }},
 		"a large host is needed": {cpu: byNode("", 21, 20, 22), query: low, replicas: 2, mark: "h0",
 			edit: func(w *world) { w.hosts[1].CPU = 100 }},
 		"no room for any": {cpu: byNode("", 55, 55, 55), query: low, replicas: 3, says: "cpu would not stay under 75%",
 			edit: func(w *world) { w.Spec.Load.Signals[0].Resource.DownBelowPercent = 60 }},
 		"a blocked host is passed over": {cpu: low, query: low, replicas: 2, mark: "h0",
-			edit: func(w *world) { w.edit = func(p *Placement) { p.Nodes["h1"] = Tenancy{Obstacle: "A budget."} } }},
+			edit: func(w *world) { w.edit = obstacleOn("h1", "A budget.") }},
 		"pods cannot be listed": {cpu: low, query: low, replicas: 3, says: "Forbidden.",
 			edit: func(w *world) { w.edit = func(p *Placement) { p.Problem = "Forbidden." } }},
 		"a rollout": {cpu: low, query: low, edit: func(w *world) { w.Hold = "Rolling." }, replicas: 3, says: "Rolling."},
 		"the others are still waking": {cpu: low, query: low, replicas: 3, says: "minAwakeHosts",
-			edit: func(w *world) { w.Cluster = Cluster{MinAwakeHosts: 4, OthersReplicas: 5, OthersAwake: 1} }},
+			edit: func(w *world) {
+				w.cluster.MinAwakeHosts, w.others = 4, append(slices.Repeat([]Member{{Stage: Waking}}, 4), Member{Stage: Serving})
+			}},
 		"a second mark comes off first": {cpu: low, query: low, replicas: 2, mark: "h1",
 			edit: func(w *world) { w.hosts[1].marked, w.hosts[2].marked = true, true; w.readPods() }},
-		"advice marks nothing": {cpu: low, query: low, edit: func(w *world) { w.Spec.Action = infrav1.PolicyRecommend }, replicas: 2, says: "host h1"},
+		"advice marks nothing": {cpu: low, query: low, edit: func(w *world) { w.Spec.Action = infrav1.PolicyRecommend }, replicas: 1, says: "hosts h0, h1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec := cpuPolicy(30, 75)
@@ -100,7 +107,7 @@ func TestOneSampleDecides(t *testing.T) {
 			}
 			w.Expect(w.last.Replicas).To(Equal(test.replicas))
 			w.Expect(w.last.Because + w.last.Waits).To(ContainSubstring(test.says))
-			w.Expect(w.last.Mark).To(Equal(test.mark))
+			w.Expect(strings.Join(w.last.Marks, ",")).To(Equal(test.mark))
 		})
 	}
 }
@@ -125,7 +132,7 @@ func TestAStepThatStrandsPodsIsUndoneAndNotRepeatedUntilTheirWorkloadShrinks(t *
 	w := newWorld(t, cpuPolicy(30, 75), 3, 3)
 	pods := 3
 	w.edit = func(p *Placement) {
-		p.Workloads["web"] = Workload{Pods: pods, Stranded: max(pods-len(p.Nodes), 0), Example: "apps/web-1"}
+		p.Workloads["web"] = Workload{Pods: pods, Stranded: max(pods+1-len(p.Rooms), 0), Example: "apps/web-1"}
 		p.Workloads["other"] = Workload{Pods: 9, Stranded: w.podReads}
 	}
 	w.run(10*time.Minute + 20*time.Second)
@@ -155,13 +162,12 @@ func TestAStepThatOverloadsIsTriedAgainOnlyUnderLessLoad(t *testing.T) {
 	w.Expect(w.sizes).To(Equal([]int32{3, 2, 3, 2}))
 }
 
-func TestOnlyAPoolThatCanComeBackGoesToZero(t *testing.T) {
+func TestAnyPoolGoesToZeroAndASignalForTheWholePoolBringsItBack(t *testing.T) {
 	spec := cpuPolicy(30, 75)
 	spec.MinReplicas = nil
 	w := newWorld(t, spec, 3, 2)
 	w.run(time.Hour)
-	w.Expect(w.sizes).To(Equal([]int32{2, 1}))
-	w.Expect(w.last.WakesFromZero).To(BeFalse())
+	w.Expect(w.sizes).To(Equal([]int32{2, 1, 0}))
 
 	w.Spec.Load.Signals[0], w.latency = querySignal("1", "4"), true
 	w.restart()
@@ -183,12 +189,15 @@ func TestMachinesBeyondTheHostsGoFirst(t *testing.T) {
 func TestHostsAreReadyWhenAWindowOpensAndNotLongBefore(t *testing.T) {
 	for _, scaling := range []infrav1.Scaling{infrav1.ScalingPolicy, infrav1.ScalingAutoscaler} {
 		w := newWorld(t, infrav1.PowerPoolSpec{Scaling: scaling, Schedules: []infrav1.Schedule{{Start: "0 1 * * *", End: "0 2 * * *", Replicas: 3}}}, 4, 0)
-		w.Cluster.WakeGap = 30 * time.Second
+		w.cluster.WakeGap = 30 * time.Second
 		w.hosts[2].Wake, w.hosts[3].Wake = 5*time.Minute, 20*time.Minute
 		w.run(53 * time.Minute)
 		w.Expect(w.Replicas).To(BeZero())
-		w.Expect(w.last.Again).To(Equal(monday.Add(54*time.Minute - machineLatency)))
-		w.run(3 * time.Minute)
+		due := monday.Add(54*time.Minute - machineLatency)
+		w.run(due.Sub(w.now) - 5*time.Second)
+		w.Expect(w.Replicas).To(BeZero())
+		w.Expect(w.again).To(Equal(due))
+		w.run(monday.Add(56 * time.Minute).Sub(w.now))
 		w.restart()
 		w.run(4 * time.Minute)
 		w.Expect(w.names()).To(HaveLen(3))
@@ -199,4 +208,25 @@ func TestHostsAreReadyWhenAWindowOpensAndNotLongBefore(t *testing.T) {
 		w.Expect(w.last.Scheduled).To(BeZero())
 		w.Expect(w.sizes).To(Equal(map[infrav1.Scaling][]int32{infrav1.ScalingPolicy: {0, 3, 2, 1, 0}, infrav1.ScalingAutoscaler: {0, 3}}[scaling]))
 	}
+}
+
+func TestSignalWithoutALowerThresholdHoldsItsRecentPeak(t *testing.T) {
+	w := newWorld(t, cpuPolicy(0, 75), 6, 6)
+	w.demand = 28
+	w.run(time.Hour)
+	w.Expect(w.sizes).To(Equal([]int32{6, 5, 4}))
+	w.demand = 5
+	w.run(9 * time.Minute)
+	w.Expect(w.last.Waits).To(ContainSubstring("at its recent peak"))
+	w.run(10 * time.Minute)
+	w.Expect(w.sizes).To(Equal([]int32{6, 5, 4, 3, 2, 1}))
+}
+
+func TestNotesOfAnEarlierReleaseOpenWhole(t *testing.T) {
+	const stored = `{"last":{"from":3,"machine":"m","host":"h","node":"n","demands":{"cpu/1":2},"workloads":{"u":{"pods":2,"stranded":1}}},` +
+		`"stranded":{"from":2,"host":"h","pod":"a/b","workload":"u","pods":2},"overloaded":{"from":2,"time":"2030-01-07T00:00:00Z","signal":"cpu/1","demand":3,"excused":true}}`
+	steps, err := ParseSteps(map[string]string{infrav1.StepAnnotation: stored})
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(steps.Annotation()).To(MatchJSON(stored))
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -91,7 +92,7 @@ func TestBoundsHoldWhateverHappens(t *testing.T) {
 		w.Spec.Schedules = []infrav1.Schedule{{Start: "0 1,3 * * *", End: "40 1,3 * * *", Replicas: 1 + r.Int32N(most)}}
 		w.Schedules = newWorld(t, w.Spec, 0, 0).Schedules
 		others := r.Int32N(3)
-		w.Cluster = Cluster{MinAwakeHosts: r.Int32N(5), OthersReplicas: others, OthersAwake: others}
+		w.cluster.MinAwakeHosts, w.others = r.Int32N(5), slices.Repeat([]Member{{Stage: Serving}}, int(others))
 		ceiling := min(most, hosts)
 
 		var changed time.Time
@@ -111,7 +112,7 @@ func TestBoundsHoldWhateverHappens(t *testing.T) {
 			}
 			before := w.Replicas
 			w.step()
-			floor := max(least, w.Cluster.MinAwakeHosts-others)
+			floor := max(least, w.cluster.MinAwakeHosts-others)
 			if w.now.Hour()%2 == 1 && w.now.Minute() < 40 {
 				floor = max(floor, w.Spec.Schedules[0].Replicas)
 			}

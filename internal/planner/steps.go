@@ -195,7 +195,7 @@ func (d *decider) upAfter() time.Duration {
 func (s *Step) stranding(p *Placement) *Stranding {
 	for _, uid := range slices.Sorted(maps.Keys(s.Workloads)) {
 		if before, now := s.Workloads[uid], p.Workloads[uid]; now.Stranded > before.Stranded && now.Pods <= before.Pods {
-			return &Stranding{From: s.From, Host: s.Host, Pod: now.Example, Workload: uid, Pods: before.Pods}
+			return &Stranding{From: s.From, Host: s.Host, Pod: now.Example, Workload: uid, Pods: now.Pods}
 		}
 	}
 	return nil

@@ -14,10 +14,12 @@ const (
 	// payBack is how soon a swap must have saved what its power cycles cost.
 	payBack = time.Hour
 	// swapPatience is how long a host that was woken in place of others waits for them to go, and swapRetry how long that is not tried again.
-	swapPatience, swapRetry = time.Hour, 24 * time.Hour
+	swapPatience, swapRetry = time.Hour, 7 * 24 * time.Hour
 
 	// The search is bounded by the swaps in a row, the hosts that one starts from or adds, and those that it tries to drop.
 	mostSwaps, mostStarts, mostAdded, mostDropped = 4, 8, 8, 12
+	// mostEffort ends it early in a large cluster, which then gets there swap by swap.
+	mostEffort = 200_000
 )
 
 // Swap is a host that was woken to let others sleep.
@@ -53,9 +55,10 @@ func (p *planner) replacing(host string) string {
 	return ""
 }
 
+// wasSwappedFor reports whether others were woken in a host's place, in vain.
 func (p *planner) wasSwappedFor(host string) bool {
 	return slices.ContainsFunc(p.pools, func(d *decider) bool {
-		return slices.ContainsFunc(d.out.Steps.Swaps, func(swap Swap) bool { return slices.Contains(swap.Out, host) })
+		return slices.ContainsFunc(d.out.Steps.Swaps, func(swap Swap) bool { return p.now.Sub(swap.Time) >= swapPatience && slices.Contains(swap.Out, host) })
 	})
 }
 
@@ -90,6 +93,9 @@ func (o *outlook) improve(t *trial, of func(*decider) bool) *trial {
 		}
 		best := t
 		for _, added := range o.additions(in) {
+			if o.effort > mostEffort {
+				return best
+			}
 			if better := o.tryAdding(t, added, out); better.watts < best.watts {
 				best = better
 			}

@@ -19,7 +19,7 @@ func (w *world) stepDown() {
 // strand gives the workload three pods that each need a Node of their own.
 func (w *world) strand() {
 	w.edit = func(p *Placement) {
-		p.Workloads["web"] = Workload{Pods: 3, Stranded: max(3-len(p.Nodes), 0), Example: "apps/web-1"}
+		p.Workloads["web"] = Workload{Pods: 3, Stranded: max(4-len(p.Rooms), 0), Example: "apps/web-1"}
 	}
 }
 
@@ -94,7 +94,7 @@ func TestACordonedNodeIsNoRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, cpuPolicy(30, 75), 4, test.awake)
 			w.demand, w.hosts[0].cordoned = test.demand, true
-			w.edit = func(p *Placement) { p.Nodes["h0"] = Tenancy{Obstacle: "It is cordoned."} }
+			w.edit = obstacleOn("h0", "It is cordoned.")
 			w.run(time.Hour)
 			w.Expect(w.sizes).To(Equal(test.want))
 		})

@@ -9,12 +9,13 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/load"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/schedule"
 )
 
@@ -39,10 +40,13 @@ type simHost struct {
 // world is hosts, Cluster API and a workload, as far as a policy can tell.
 type world struct {
 	*WithT
-	Observed
-	now    time.Time
-	tick   time.Duration
-	memory Memory
+	Pool
+	// cluster has all but the pool, and others are the members of one more with scaling Policy.
+	cluster Cluster
+	others  []Member
+	now     time.Time
+	tick    time.Duration
+	memory  Memory
 	// hosts are in the order in which they are claimed.
 	hosts []*simHost
 	// demand is in cores, and overhead is what each Node uses itself.
@@ -59,6 +63,7 @@ type world struct {
 	edit func(*Placement)
 
 	last            Decision
+	again           time.Time
 	wakes, podReads int
 	// sizes is each number of replicas that the pool has had.
 	sizes []int32
@@ -81,7 +86,7 @@ func newWorld(t *testing.T, spec infrav1.PowerPoolSpec, hosts int, awake int32) 
 	w.Schedules, err = schedule.Parse(spec.Schedules, field.NewPath("spec", "schedules"))
 	w.Expect(err).NotTo(HaveOccurred())
 	for i := range hosts {
-		w.hosts = append(w.hosts, &simHost{Host: Host{Name: fmt.Sprint("h", i), CPU: 10, Wake: time.Minute}, pull: 10, claimed: i < int(awake)})
+		w.hosts = append(w.hosts, &simHost{Host: Host{Name: fmt.Sprint("h", i), Node: fmt.Sprint("h", i), CPU: 10, Wake: time.Minute}, pull: 10, claimed: i < int(awake)})
 	}
 	return w
 }
@@ -133,15 +138,15 @@ func (w *world) measure() load.Reading {
 }
 
 func (w *world) observe() {
-	w.Members, w.Spares, w.Leaving = nil, nil, map[string]time.Time{}
+	w.Members, w.Free, w.Leaving = nil, nil, map[string]time.Time{}
 	for _, h := range w.hosts {
 		if !h.claimed {
-			if w.Spares = append(w.Spares, h.Host); w.now.Before(h.stopsAt) {
+			if w.Free = append(w.Free, h.Host); w.now.Before(h.stopsAt) {
 				w.Leaving[h.Name] = h.stopsAt.Add(-w.drain)
 			}
 			continue
 		}
-		member := Member{Host: h.Host, Machine: h.Name, Node: h.Name, Stage: Serving}
+		member := Member{Host: h.Host, Machine: h.Name, Stage: Serving}
 		if w.now.Before(h.readyAt) {
 			member.Stage = Waking
 		}
@@ -152,28 +157,53 @@ func (w *world) observe() {
 	}
 	for i := len(w.Members); i < int(w.Replicas)-len(w.Leaving); i++ {
 		member := Member{Machine: fmt.Sprint("hostless", i)}
-		if member.Machine == w.last.Mark {
+		if slices.Contains(w.last.Marks, member.Machine) {
 			member.Mark = OurMark
 		}
 		w.Members = append(w.Members, member)
 	}
 }
 
+// readPods finds a small pod on each host, and a Node that is none, with room for them all.
 func (w *world) readPods() {
 	w.podReads++
-	w.Placement = &Placement{Time: w.now, Nodes: map[string]Tenancy{}, Workloads: map[types.UID]Workload{"web": {Pods: 5}}}
-	for _, name := range w.names() {
-		w.Placement.Nodes[name] = Tenancy{Workloads: []types.UID{"web"}}
+	cluster := &placement.Cluster{}
+	for _, name := range append(w.names(), "control") {
+		node := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
+		node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+		cluster.Nodes = append(cluster.Nodes, node)
+		cluster.Pods = append(cluster.Pods, corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{{UID: "web", Controller: new(true)}}}, Spec: corev1.PodSpec{NodeName: name},
+		})
 	}
-	if w.edit != nil {
-		w.edit(w.Placement)
+	w.cluster.Placement = NewPlacement(cluster, nil, nil, w.now)
+	if w.cluster.Placement.Workloads["web"] = (Workload{Pods: 5}); w.edit != nil {
+		w.edit(w.cluster.Placement)
+	}
+}
+
+// obstacleOn keeps the pods of a Node from leaving.
+func obstacleOn(node, obstacle string) func(*Placement) {
+	return func(p *Placement) {
+		if room, found := p.Find(node); found {
+			p.Rooms[room].Obstacle = obstacle
+		}
 	}
 }
 
 // decide is one reconcile. It reports whether another follows at once.
 func (w *world) decide() (again bool) {
 	w.observe()
-	w.last, w.memory = Next(w.Observed, w.memory, w.now)
+	w.cluster.Pools = []Pool{w.Pool}
+	if len(w.others) > 0 {
+		other := Pool{Name: "other", Replicas: count(w.others), Members: w.others, Hold: "It is not what is tested."}
+		other.Spec.Scaling, other.Spec.Load = infrav1.ScalingPolicy, &infrav1.Load{}
+		w.cluster.Pools = append(w.cluster.Pools, other)
+	}
+	var plan Plan
+	plan, w.memory = Next(w.cluster, w.memory, w.now)
+	w.last, w.again = plan.Pools[0], plan.Again
 	if w.Spec.Action != infrav1.PolicyRecommend && w.last.Replicas != w.Replicas {
 		if w.last.Replicas < w.Replicas {
 			marked := slices.DeleteFunc(slices.Clone(w.Members), func(member Member) bool { return member.Mark == Unmarked })
@@ -183,13 +213,14 @@ func (w *world) decide() (again bool) {
 	}
 	w.Steps = w.last.Steps
 	for _, h := range w.hosts {
-		again = again || h.marked != (h.Name == w.last.Mark)
-		h.marked = h.Name == w.last.Mark
+		marked := slices.Contains(w.last.Marks, h.Name)
+		again, h.marked = again || h.marked != marked, marked
 	}
-	if w.last.NeedsPlacement {
+	if read := w.cluster.Placement; plan.NeedsPlacement && (read == nil || read.Time.Before(w.now)) {
 		w.readPods()
+		return true
 	}
-	return again || w.last.NeedsPlacement
+	return again
 }
 
 // follow gives the replicas their hosts, as Cluster API and the other reconcilers do.
@@ -210,7 +241,7 @@ func (w *world) follow() {
 	for _, h := range w.hosts {
 		if held < w.Replicas && !h.claimed && !w.now.Before(h.stopsAt) {
 			h.claimed, h.readyAt = true, w.now.Add(turn+h.Wake)
-			held, turn, w.wakes = held+1, turn+w.Cluster.WakeGap, w.wakes+1
+			held, turn, w.wakes = held+1, turn+w.cluster.WakeGap, w.wakes+1
 		}
 	}
 }
@@ -242,7 +273,7 @@ func (w *world) run(length time.Duration) {
 func (w *world) restart() {
 	text, err := w.Steps.Annotation()
 	w.Expect(err).NotTo(HaveOccurred())
-	w.memory, w.Placement, w.Steps = Memory{}, nil, Steps{}
+	w.memory, w.cluster.Placement, w.Steps = Memory{}, nil, Steps{}
 	if text != "" {
 		w.Steps, err = ParseSteps(map[string]string{infrav1.StepAnnotation: text})
 		w.Expect(err).NotTo(HaveOccurred())

@@ -189,7 +189,7 @@ func (c *Checker) forbid(h *Host, deed string, among facts, read, now time.Time)
 
 // recall judges what may be decided on a cache, or be on its way, by the objections that an attentive manager has long known.
 func (c *Checker) recall(h *Host, deed string, among facts, at time.Time) {
-	if heard := at.Add(-c.options.Recall); c.attentiveSince(at).Before(heard) && !c.doubts(heard, at) {
+	if heard := c.readAfter(at).Add(c.options.Transit - c.options.Recall); c.attentiveSince(at).Before(heard) && !c.doubts(heard, at) {
 		c.object(h, deed, h.throughout(among, heard, at), at)
 	}
 }

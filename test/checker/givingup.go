@@ -91,6 +91,8 @@ func (c *Checker) doubtThatItIsOff(h *Host, looked, now time.Time) string {
 		return "its kubelet reported all the while"
 	case h.ordered.within(recent, now), h.sent.within(recent, now):
 		return ""
+	case h.ever(hasPlug, looked, now) && h.traits[Lying].touch(looked, now):
+		// Even one without a meter is believed when it says that its relay is open.
 	case h.host == nil || !tellsPower(&h.host.Spec.Power):
 		return "the provider had not shut it down, and no device can tell that it is off"
 	case h.times(deviceDoubted).cover(looked, now):

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -37,7 +39,7 @@ func (c *Checker) checkWaiting(now time.Time) {
 		h := c.couldRun(pod.Pod)
 		if since := pod.neglected; !since.IsZero() && h != nil {
 			if due := latest(since, c.attentiveSince(now), c.reconnected(c.cutOff.last(now).end)).Add(c.options.Patience); now.After(due) && !c.cutOff.touch(now, now) {
-				c.violate(NothingPending, h.name, due, "pod %s has waited since %s, and neither is a host woken nor does the status say what forbids that", pod.Name, clock(since))
+				c.violate(NothingPending, h.name, due, "pod %s has waited since %s, and neither is a host woken nor does the status say what forbids that: %+v", pod.Name, clock(since), c.planFor(h).PendingPods)
 			}
 		}
 		if h == nil || c.isTended(pod.Pod, h) {
@@ -74,13 +76,19 @@ func (c *Checker) couldRun(pod *corev1.Pod) *Host {
 	return nil
 }
 
+func (c *Checker) planFor(h *Host) infrav1.PlanStatus {
+	if cluster := c.world.powerClusters[h.clusterName()]; cluster != nil && cluster.Status.Plan != nil {
+		return *cluster.Status.Plan
+	}
+	return infrav1.PlanStatus{}
+}
+
 // isTended reports whether the status names a host that is coming for a pod, and that is so, or one that may not.
 func (c *Checker) isTended(pod *corev1.Pod, sleeper *Host) bool {
-	cluster := c.world.powerClusters[sleeper.clusterName()]
-	if cluster == nil || cluster.Status.Plan == nil {
-		return cluster == nil
+	if c.world.powerClusters[sleeper.clusterName()] == nil {
+		return true
 	}
-	plan := cluster.Status.Plan
+	plan := c.planFor(sleeper)
 	i := slices.IndexFunc(plan.PendingPods, func(p infrav1.PendingPod) bool {
 		return p.Pod == types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}.String()
 	})
@@ -91,7 +99,7 @@ func (c *Checker) isTended(pod *corev1.Pod, sleeper *Host) bool {
 	case infrav1.OutlookComing:
 		// While any Machine is being deleted, Cluster API may be making no other.
 		h := c.byName[said.Host]
-		return h != nil && (h.record.Claim != nil || slices.ContainsFunc(c.hosts, func(other *Host) bool { return other.standing&machineLeaves != 0 }))
+		return h != nil && (h.record.Claim != nil || slices.ContainsFunc(slices.Collect(maps.Values(c.world.machines)), func(m *clusterv1.Machine) bool { return deleting(m) }))
 	case infrav1.OutlookBlocked:
 		return c.byName[said.Host] != nil && said.Message != ""
 	default:

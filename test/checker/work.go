@@ -1,6 +1,8 @@
 package checker
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,9 +27,10 @@ func (c *Checker) isWork(pod *corev1.Pod) bool {
 // checkWork judges an eviction by the provider or by Cluster API.
 func (c *Checker) checkWork(h *Host, pod *corev1.Pod, ch Change) {
 	now, decided := ch.At, c.readAfter(ch.At)
-	for name := range h.machines {
+	// A Machine that is deleted at once may never get its provider ID.
+	for _, name := range append(slices.Collect(maps.Keys(h.machines)), claimant(h.record)) {
 		machine := c.world.machines[name]
-		if !deleting(machine) {
+		if machine == nil || !deleting(machine) {
 			continue
 		}
 		if drainWaived(machine, now) || conditions.Has(machine, clusterv1.MachineOwnerRemediatedCondition) {

@@ -94,7 +94,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, template *infrav1.Powe
 	if len(shape.Differences) == 0 {
 		reconciler.SetCondition(template, infrav1.HostsAlikeCondition, true, infrav1.HostsAlikeReason, "")
 	} else {
-		message := fmt.Sprintf("The hosts differ widely: %s. The autoscaler plans with the smallest, and cannot choose which one wakes. Split the pool.",
+		message := fmt.Sprintf("The hosts differ widely: %s. The autoscaler plans with the smallest, and cannot choose which one wakes. If it scales this pool, split the pool.",
 			strings.Join(shape.Differences[:min(len(shape.Differences), differencesNamed)], "; "))
 		if reconciler.SetCondition(template, infrav1.HostsAlikeCondition, false, infrav1.HostsDifferReason, message) {
 			warning = message

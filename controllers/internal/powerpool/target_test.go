@@ -10,6 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 )
 
 func TestOnlyItsOwnEntryOfATopologySetsATargetsReplicas(t *testing.T) {
@@ -17,7 +18,7 @@ func TestOnlyItsOwnEntryOfATopologySetsATargetsReplicas(t *testing.T) {
 	cluster.Spec.Topology.Workers.MachineDeployments = []clusterv1.MachineDeploymentTopology{{Name: "fixed", Replicas: new(int32(0))}, {Name: "free"}}
 	for entry, want := range map[string]bool{"fixed": true, "free": false, "": false} {
 		deployment := &clusterv1.MachineDeployment{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{clusterv1.ClusterTopologyMachineDeploymentNameLabel: entry}}}
-		NewWithT(t).Expect(target{Object: deployment}.replicasSetBy(cluster)).To(Equal(want), entry)
+		NewWithT(t).Expect(pool.ReplicasSetBy(cluster, deployment)).To(Equal(want), entry)
 	}
 }
 
