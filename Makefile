@@ -10,6 +10,7 @@ export CGO_ENABLED := 0
 
 RUN ?=## Run only the tests that match this regular expression.
 TEST_FLAGS ?=## More flags for go test, such as -v.
+TRACES ?=## A folder of CSV files of seconds,demand for make replay. Demand is a share of all hosts, from 0 to 1.
 BENCH_FLAGS ?=## Flags for make bench, such as -stages=single. -help lists them.
 VULN_DB ?= https://vuln.go.dev## The Go vulnerability database: a URL, or file:// and a folder of OSV files.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
@@ -80,8 +81,9 @@ test-integration: lab ## Test the built manager against real Kubernetes and Clus
 	$(GO_TEST) -count=1 -timeout 40m -parallel 500 ./test/integration/...
 
 .PHONY: replay
-replay: need-go ## Replay five synthetic weeks through the scaling policy, and print the figures.
-	@go test -count=1 -v -run TestReplayOfASyntheticWeek ./internal/policy -weeks 5
+replay: need-go ## Replay made-up demand, and that of TRACES, through the planner, and print the figures.
+	@go test -count=1 -v -run TestReplayOfASyntheticWeek ./internal/planner -weeks 5
+	@go test -count=1 -v -timeout 0 -run TestReplay ./test/planning -traces '$(abspath $(TRACES))'
 
 CHAOS_FLAGS = -seed '$(SEED)' -manager '$(abspath $(MANAGER))'
 

@@ -80,7 +80,7 @@ func TestPlannerSeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 		"no spare is usable":          {start: "0 11 * * *", edit: func(p *pool) { p.Hosts = p.Hosts[:2] }, replicas: 2, says: "no other usable host"},
 		"a person's mark on a host that stays": {replicas: 2, says: "AlwaysOn. No other is considered while Machine mb",
 			edit: func(p *pool) { p.Machines[1].Annotations, p.Hosts[1].Spec.Mode = theirs, infrav1.ModeAlwaysOn }},
-		"no host would sleep": {replicas: 2, says: "Host a is AlwaysOn", edit: func(p *pool) {
+		"no host would sleep": {replicas: 2, says: "Host b is AlwaysOn", edit: func(p *pool) {
 			p.Machines[0].Annotations, p.Machines[1].Annotations = nil, p.Machines[0].Annotations
 			p.Hosts[0].Spec.Mode, p.Hosts[1].Spec.Mode = infrav1.ModeAlwaysOn, infrav1.ModeAlwaysOn
 		}},

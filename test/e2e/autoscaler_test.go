@@ -190,12 +190,12 @@ func (s *site) autoscalerNodeCounts(g Gomega) nodeCounts {
 	return status.ClusterWide.Health.NodeCounts.Registered
 }
 
-func onAutoscaledSite(t *testing.T, test func(*site)) {
+func onAutoscaledSite(t *testing.T, test func(*site), images ...rack.Image) {
 	t.Helper()
 	if os.Getenv("CLUSTER_AUTOSCALER_BIN") == "" {
 		t.Skip("SKIPPED: THE AUTOSCALER IS NOT TESTED. Set CLUSTER_AUTOSCALER_BIN to a static cluster-autoscaler.")
 	}
-	onSite(t, test, rack.AutoscalerImage)
+	onSite(t, test, append(images, rack.AutoscalerImage)...)
 }
 
 // startAutoscaler runs it from the released manifest, with its waits cut to seconds.
