@@ -27,8 +27,8 @@ type settings struct {
 
 func main() {
 	var s settings
-	stages := flag.String("stages", "single,burst,hanging,fleet", "The stages to run.")
-	flag.IntVar(&s.rounds, "rounds", 20, "Power cycles of each kind of host in the stage single.")
+	stages := flag.String("stages", "single,burst,hanging,fleet,planner", "The stages to run.")
+	flag.IntVar(&s.rounds, "rounds", 20, "Power cycles of each kind of host in the stage single, and pods in the stage planner.")
 	flag.IntVar(&s.runs, "runs", 5, "How often the stage burst scales up and down.")
 	flag.IntVar(&s.burst, "burst", 200, "Hosts in the stage burst.")
 	flag.IntVar(&s.hanging, "hanging", 50, "Hosts in the stage hanging.")
@@ -51,9 +51,9 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, names []string) error {
-	stages := map[string]func(context.Context, settings, *report) error{"single": single, "burst": burst, "hanging": hanging, "fleet": fleets}
+	stages := map[string]func(context.Context, settings, *report) error{"single": single, "burst": burst, "hanging": hanging, "fleet": fleets, "planner": plans}
 	if i := slices.IndexFunc(names, func(name string) bool { return stages[name] == nil }); i >= 0 {
-		return fmt.Errorf("there is no stage %q; there are single, burst, hanging and fleet", names[i])
+		return fmt.Errorf("there is no stage %q; there are single, burst, hanging, fleet and planner", names[i])
 	}
 	var r report
 	defer r.print(os.Stdout)
