@@ -41,6 +41,9 @@ forced command, such as poweroff: the inspection would run that, with no drain.`
 const example = `  # Every worker, with no SSH
   kubectl powerhost adopt | kubectl apply -f -
 
+  # The same, with hosts that wake for pending pods and sleep when no pod needs them
+  kubectl powerhost adopt --scaling Policy | kubectl apply -f -
+
   # Put to sleep over SSH, with the key in the output
   kubectl powerhost adopt --ssh-key ~/.ssh/powerhost --include-secret | kubectl apply -f -
 

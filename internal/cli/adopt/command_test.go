@@ -23,7 +23,7 @@ func TestFlagsThatWouldBeIgnoredOrMisreadAreRefused(t *testing.T) {
 		"--provider-namespace=":           "--provider-namespace is empty",
 		"--provider-namespace a/b":        `--provider-namespace "a/b" is not valid`,
 		"--pool-by a=b":                   "--pool-by",
-		"--scaling auto":                  "Manual, Autoscaler, AllHosts",
+		"--scaling auto":                  "Manual, Autoscaler, AllHosts, Policy",
 		"--include-secret":                "needs --ssh-key",
 		"--ssh-secret ssh --ssh-user ops": "needs --ssh-key",
 		"--ssh-port 2222":                 "needs --ssh-key or --ssh-secret",

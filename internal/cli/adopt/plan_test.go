@@ -8,9 +8,11 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -203,6 +205,34 @@ func TestNewNodeJoinsThePoolOfASleepingHostOfItsKind(t *testing.T) {
 		HaveField("Object", BeIdenticalTo(p.hosts[0].PowerHost)), HaveField("Object", BeIdenticalTo(p.pools[0].PowerPool)),
 		HaveField("Object", Equal(p.powerPool(infrav1.MachineDeploymentKind, "home-32cpu-128gb")))))
 	g.Expect(p.notes).To(ContainElements(ContainSubstring("annotate powerpool mine"), ContainSubstring("patch powerpool mine")))
+}
+
+func TestScalingPolicyNeedsNothingElse(t *testing.T) {
+	g, p := NewWithT(t), planOf(worker("small"), worker("big", sized("32", "125Gi")))
+	p.scaling = "Policy"
+	pools := p.carryOut(g)
+	g.Expect(pools).To(HaveLen(2))
+	for _, pool := range pools {
+		g.Expect(p.documents()).To(ContainElement(HaveField("Object", Equal(&infrav1.PowerPool{ObjectMeta: p.meta(pool), Spec: infrav1.PowerPoolSpec{
+			TargetRef: infrav1.TargetReference{Kind: infrav1.MachineDeploymentKind, Name: pool}, Scaling: infrav1.ScalingPolicy,
+		}}))))
+	}
+	g.Expect(p.notes).To(BeEmpty())
+}
+
+func TestOnlyScalingPolicyIsToldOfMissingMetrics(t *testing.T) {
+	g := NewWithT(t)
+	without, with := meta.NewDefaultRESTMapper(nil), meta.NewDefaultRESTMapper(nil)
+	with.Add(schema.GroupVersionKind{Group: "metrics.k8s.io", Version: "v1beta1", Kind: "PodMetrics"}, meta.RESTScopeNamespace)
+	notes := func(scaling string, mapper meta.RESTMapper) []string {
+		p := planOf()
+		p.scaling = scaling
+		p.reviewMetrics(mapper)
+		return p.notes
+	}
+	g.Expect(notes("Policy", without)).To(ConsistOf(ContainSubstring("Install metrics-server")))
+	g.Expect(notes("Policy", with)).To(BeEmpty())
+	g.Expect(notes("Autoscaler", without)).To(BeEmpty())
 }
 
 func TestHealthCheckThatExistsWithoutALimitComesWithItsRemedy(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
@@ -46,13 +48,7 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 	if err := p.reviewTalos(ctx, reader); err != nil {
 		return err
 	}
-
-	if o.scaling == string(infrav1.ScalingPolicy) {
-		// The check pod-sizes of doctor tells of an error.
-		if served, err := plugin.ServesMetrics(reader.RESTMapper()); err == nil && !served {
-			p.notef("%s Install metrics-server, or give every pod a request.", plugin.WithoutMetrics)
-		}
-	}
+	p.reviewMetrics(reader.RESTMapper())
 
 	say := func(lines []string) {
 		for _, line := range lines {
@@ -72,6 +68,17 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 	}
 	say(p.summary())
 	return nil
+}
+
+// reviewMetrics says what scaling Policy lacks in a cluster that cannot tell what its pods use.
+func (p *plan) reviewMetrics(mapper meta.RESTMapper) {
+	if p.scaling != string(infrav1.ScalingPolicy) {
+		return
+	}
+	// The check pod-sizes of doctor tells of an error.
+	if served, err := plugin.ServesMetrics(mapper); err == nil && !served {
+		p.notef("%s Install metrics-server, or give every pod a request.", plugin.WithoutMetrics)
+	}
 }
 
 // sufficient returns an error if the output would not be what was asked for.

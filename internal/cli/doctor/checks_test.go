@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
 
@@ -101,7 +102,7 @@ func TestExitStatus(t *testing.T) {
 func TestTextNamesEachFaultOnceAndCannotSteerTheTerminal(t *testing.T) {
 	w := newWorld(t)
 	w.remove(w.ssh)
-	w.powerPool.Status.Conditions = says("WakesFromZero", "False", "NoWayBackFromZero")
+	w.powerPool.Status.Conditions = says(infrav1.MetricsAvailableCondition, "False", infrav1.MetricsUnavailableReason)
 	w.powerPool.Status.Conditions[0].Message = "Red\x1b[31m\nline."
 	r := w.examine(t.Context())
 	var text strings.Builder
@@ -111,11 +112,11 @@ func TestTextNamesEachFaultOnceAndCannotSteerTheTerminal(t *testing.T) {
   Remedy   Mend the Secret. The manager tries it at once.
 
 Warning    power-pool: PowerPool lab/home-workers
-  Cause    WakesFromZero is False (NoWayBackFromZero): Red\x1b[31m line.
+  Cause    MetricsAvailable is False (MetricsUnavailable): Red\x1b[31m line.
   Remedy   Follow that message. The Events say what led to it.
   Run      kubectl -n lab describe powerpool home-workers
 
-26 of 28 checks passed in namespace lab.
+28 of 30 checks passed in namespace lab.
 Error      credentials
 Warning    power-pool
 `))

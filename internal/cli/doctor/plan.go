@@ -47,7 +47,7 @@ func checkPodSizes(s *snapshot) []finding {
 		case metrics.err != nil:
 			findings = append(findings, c.object().unread("Whether it serves metrics.k8s.io", metrics.err))
 		case !metrics.value:
-			findings = append(findings, c.object().warning("%s", plugin.WithoutMetrics).fix("Install metrics-server, or give every pod a request for CPU or memory."))
+			findings = append(findings, c.object().warning("%s", plugin.WithoutMetrics).fix("Install metrics-server. Until then, give every pod a request for CPU or memory."))
 		}
 	}
 	return findings

@@ -39,6 +39,8 @@ const (
 	theirServer     = "https://theirs.invalid"
 )
 
+var podMetricsKind = schema.GroupKind{Group: "metrics.k8s.io", Kind: "PodMetrics"}
+
 var now = time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
 
 // shipped returns the objects of one kind in a manifest of the project.
@@ -107,7 +109,8 @@ func notReady(reason string) []metav1.Condition { return says("Ready", "False", 
 
 func newWorld(t *testing.T) *world {
 	w := &world{WithT: NewWithT(t)}
-	w.served = map[schema.GroupKind]string{clusterKind: "v1beta2", machinePoolKind: "v1beta2"}
+	w.served = map[schema.GroupKind]string{clusterKind: "v1beta2", machinePoolKind: "v1beta2", podMetricsKind: "v1beta1"}
+	w.theirs.served = map[schema.GroupKind]string{podMetricsKind: "v1beta1"}
 	for _, kind := range providerKinds {
 		w.served[kind] = "v1alpha1"
 		w.crds = append(w.crds, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: crdOf(kind).Name, Labels: map[string]string{"cluster.x-k8s.io/v1beta2": "v1alpha1"}}})

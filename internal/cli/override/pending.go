@@ -1,10 +1,12 @@
 package override
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -18,9 +20,14 @@ func (v verb) stillPending(ctx context.Context, reader client.Reader, namespace 
 	if v.state != infrav1.StateAwake || reader.List(ctx, clusters, client.InNamespace(namespace)) != nil {
 		return nil
 	}
-	unclaimed := slices.DeleteFunc(slices.Clone(hosts), func(host fleet.Host) bool { return host.Claim() != nil || NeverClaimed(host) })
 	var warnings []string
 	for i := range clusters.Items {
+		cluster := clusters.Items[i].Labels[clusterv1.ClusterNameLabel]
+		unclaimed := slices.DeleteFunc(slices.Clone(hosts), func(host fleet.Host) bool {
+			// A host that has yet to join is free for any cluster.
+			member := cmp.Or(host.Spec.ClusterName, host.Status.ClusterName, cluster)
+			return member != cluster || host.Claim() != nil || NeverClaimed(host)
+		})
 		if plan := clusters.Items[i].Status.Plan; plan != nil && len(unclaimed) > 0 {
 			warnings = append(warnings, pendingWarning(plan.PendingPods, unclaimed)...)
 		}

@@ -46,6 +46,8 @@ func whyOn(host survey.Host, row Host) string {
 		return fmt.Sprintf("It is a replica of pool %s, which is scaled by %s.", host.Pool.GetName(), cmp.Or(setters[scalingOf(host.Pool)], "hand"))
 	case row.Machine != "":
 		return "Machine " + row.Machine + " has it."
+	case row.Mode == infrav1.ModeAlwaysOff:
+		return "Its mode is AlwaysOff, but it has not gone to sleep yet."
 	case row.Mode != infrav1.ModeAuto:
 		return fmt.Sprintf("Its mode is %s.", row.Mode)
 	}
@@ -105,7 +107,7 @@ func (l layout) reasons(r Report) string {
 	text := l.section(plugin.Bold, "Why hosts are on", remarks)
 	for _, plan := range r.Plans {
 		if watts := plan.IdleWatts; watts != nil && !watts.Now.Equal(watts.Planned) {
-			text += l.wrap("  ", fmt.Sprintf("In the end the Policy pools of cluster %s idle at %d W, and not at %d W as now.", l.name(plan.Namespace, plan.Name), watts.Planned.Value(), watts.Now.Value()))
+			text += l.wrap("  ", fmt.Sprintf("With these changes the Policy pools of cluster %s would idle at %d W, and not at %d W as now.", l.name(plan.Namespace, plan.Name), watts.Planned.Value(), watts.Now.Value()))
 		}
 	}
 	return text

@@ -64,6 +64,9 @@ b     gpu   Asleep  120m  -        -     4 W declared    180 Wh declared
 c     gpu   Asleep  120m  -        -     -               -
 
 3 hosts: 1 awake, 2 asleep. Drawing 214 W mixed (2 of 3 hosts). Saved 1.68 kWh mixed (2 of 3 hosts).
+
+Why hosts are on
+  a: It is a replica of pool gpu, which is scaled by hand.
 `))
 }
 
