@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
@@ -20,6 +22,7 @@ const (
 	namespace   = "demo"
 	poolName    = "workers"
 	hostCount   = 6
+	gpuHost     = "host-5"
 	stepTimeout = 3 * time.Minute
 )
 
@@ -55,7 +58,7 @@ func run(ctx context.Context, out io.Writer, o options) error {
 }
 
 func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
-	fmt.Fprintf(out, "Starting this provider and %d simulated hosts, all powered off\n", hostCount)
+	fmt.Fprintf(out, "Starting this provider and %d simulated hosts, all running. Only %s has a GPU\n", hostCount, gpuHost)
 	manager, err := l.StartManager(ctx, lab.ManagerOptions{})
 	if err != nil {
 		return err
@@ -71,27 +74,48 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
 			host.Close()
 		}
 	}()
+	// The story ends the pod, so that a slow machine misses no step. A host cannot be closed before that.
+	podRuns, endPod := context.WithCancel(ctx)
+	defer endPod()
 	for i := range hostCount {
+		name := "host-" + strconv.Itoa(i+1)
+		var devices corev1.ResourceList
+		if name == gpuHost {
+			devices = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("1")}
+		}
 		host, err := sim.New(sim.Options{
-			Name:     "host-" + strconv.Itoa(i+1),
+			Name:     name,
 			Client:   kubelet,
 			Password: password,
 			// Real hosts do not boot in step.
 			BootTime:      2*time.Second + time.Duration(i)*300*time.Millisecond,
 			ShutdownTime:  2 * time.Second,
 			LeaseDuration: 4 * time.Second,
+			Allocatable:   devices,
+			RunPod: func(*sim.Host, *corev1.Pod) (handled bool, exitCode int32, message string) {
+				<-podRuns.Done()
+				return true, 0, ""
+			},
 		})
 		if err != nil {
 			return err
 		}
 		hosts = append(hosts, host)
+		host.PowerOn()
 	}
 	w, err := newWatcher(l.Config, manager, hosts, out)
 	if err != nil {
 		return err
 	}
+	s := stage{lab: l, watcher: w, out: out}
+	// A new pool takes up the hosts that it finds awake. kubectl can wait for only one new object at a time.
+	for _, host := range hosts {
+		if _, err := s.kubectl(ctx, "wait", "node/"+host.Name(), "--for=create", stepTimeoutFlag); err != nil {
+			return err
+		}
+	}
 
-	fmt.Fprintln(out, "\n== Apply a Cluster, a PowerHost for each host, and a MachineDeployment with 0 replicas")
+	fmt.Fprintln(out, "\n== Apply a Cluster, a PowerHost for each host, and a pool with scaling: Policy. No pod needs a host")
 	manifests, err := renderManifests(hosts, password)
 	if err != nil {
 		return err
@@ -103,26 +127,16 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
 		return err
 	}
 
-	sizes := []int{4, 1, 0}
-	if o.picture != "" {
-		// Each host has then been timed, and some are awake.
-		sizes = []int{hostCount, 2}
+	if err := s.followPod(ctx, endPod); err != nil {
+		return err
 	}
-	for _, replicas := range sizes {
-		scale := "--replicas=" + strconv.Itoa(replicas)
-		fmt.Fprintf(out, "\n== kubectl scale machinedeployment %s %s\n", poolName, scale)
-		if _, err := l.Kubectl(ctx, "", "--namespace="+namespace, "scale", "machinedeployment", poolName, scale); err != nil {
-			return err
-		}
-		if err := w.await(ctx, replicas, stepTimeout); err != nil {
-			return err
-		}
+	if o.picture == "" {
+		err = s.scaleByHand(ctx)
+	} else {
+		err = s.pose(ctx, o.picture)
 	}
-
-	if o.picture != "" {
-		if err := takePicture(ctx, l, out, o.picture); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	if !o.keep {
 		fmt.Fprintln(out, "\nDone. Run `make demo KEEP=1` to play with the cluster yourself.")
@@ -146,6 +160,12 @@ The cluster stays up until Ctrl-C, and changes show below. In another terminal:
   kubectl powerhost test host-1
   kubectl -n %[3]s describe powerhost host-6
   kubectl explain powerhost.spec
+
+The pool is now scaled by hand. To have pods wake its hosts again:
+
+  kubectl -n %[3]s patch powerpool %[4]s --type=merge -p '{"spec":{"scaling":"Policy","unneededSeconds":5}}'
+  kubectl run mine --image=none --overrides='{"spec":{"nodeSelector":{"kubernetes.io/hostname":"host-2"}}}'
+  kubectl delete pod mine
 
 The logs are in %[5]s.
 

@@ -42,13 +42,21 @@ func start(t *testing.T, keep bool) (out *gbytes.Buffer, tmp string, interrupt f
 	return out, tmp, interrupt
 }
 
-func TestDemoScalesUpAndDownAndStaysUntilInterrupted(t *testing.T) {
+func TestDemoFollowsAPodThenScalesByHandAndStaysUntilInterrupted(t *testing.T) {
 	g := NewWithT(t)
 	out, tmp, interrupt := start(t, true)
 
-	for _, awake := range []string{"0", "4", "1", "0"} {
-		g.Eventually(out, 2*stepTimeout).Should(gbytes.Say("with " + awake + " of 6 hosts awake"))
+	for _, next := range []string{
+		"scaling: Policy", "with 0 of 6 hosts awake",
+		"== A pod appears", "with 1 of 6 hosts awake", `host-5 +Up +Awake`, "Pod train is Running on host-5",
+		"== The pod ends", "Pod train is Succeeded on host-5", "with 0 of 6 hosts awake",
+		"scaling: Manual", "with 4 of 6 hosts awake", "with 1 of 6 hosts awake", "with 0 of 6 hosts awake",
+	} {
+		g.Eventually(out, 2*stepTimeout).Should(gbytes.Say(next))
 	}
+	_, story, _ := strings.Cut(string(out.Contents()), "== A pod appears")
+	story, _, _ = strings.Cut(story, "scaling: Manual")
+	g.Expect(story).NotTo(MatchRegexp(`\ds +host-[^5]`), "only the pod's own host may change")
 	g.Eventually(out, stepTimeout).Should(gbytes.Say("export KUBECONFIG='"))
 	_, rest, _ := strings.Cut(string(out.Contents()), "export KUBECONFIG='")
 	kubeconfig, _, _ := strings.Cut(rest, "'")

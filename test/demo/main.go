@@ -1,5 +1,5 @@
-// Command demo scales a MachineDeployment over six simulated hosts under the real Cluster API,
-// and shows each host waking and going to sleep. Run it with `make demo`.
+// Command demo wakes six simulated hosts and puts them to sleep under the real Cluster API,
+// first for a pod and then by hand. Run it with `make demo`.
 package main
 
 import (
