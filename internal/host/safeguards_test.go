@@ -150,9 +150,12 @@ var temptations = map[string]func(*sim.Site){
 
 	// The pods of a Node are read first, which the next guard covers. A host in no cluster has none.
 	"begin a drain": func(s *sim.Site) {
-		h := s.NewHost("a", sim.Unjoined)
-		h.PressPowerButton()
-		withdrawAlwaysOff(s, settled(h.Enrol()))
+		h := s.SleepingHost("a", sim.Unjoined)
+		setMode(h, infrav1.ModeAlwaysOn)
+		s.WaitFor("it to be found in no cluster", func() bool { return h.Record().Vacancy != nil })
+		setMode(settled(h), infrav1.ModeAuto)
+		unseen(s, settled(h), infrav1.ModeUnmanaged)
+		time.Sleep(time.Hour)
 	},
 	"evict pods or shut the host down": lateObjection(func(s *sim.Site, h *sim.Host) {
 		unseen(s, h, infrav1.ModeAlwaysOn)

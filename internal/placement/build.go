@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -178,7 +179,7 @@ func (b *builder) addPod(pod *corev1.Pod, imagined sets.Set[int]) {
 		Unsized: !measured && (f.size == Size{} || b.UsageFails),
 	}
 	asks, waits := pod, MayWait(pod) && (pod.Spec.NodeName == "" || (placed && imagined.Has(home) && !b.Rooms[home].Starting))
-	if waits && pod.Spec.NodeName != "" {
+	if pod.Spec.NodeName != "" && (waits || namesItsNode(pod)) {
 		// Only the scheduler heeds the taints that do not evict.
 		asks, bonds = pod.DeepCopy(), append(bonds, bondTo(pod.Spec.NodeName, "its nodeName is another"))
 		asks.Spec.Tolerations = append(asks.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
@@ -202,6 +203,13 @@ func (b *builder) addPod(pod *corev1.Pod, imagined sets.Set[int]) {
 		return
 	}
 	b.pods[pod] = p
+}
+
+// namesItsNode reports whether a pod was made with its nodeName, as its successor will be. A scheduler's binding leaves no field manager.
+func namesItsNode(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+	})
 }
 
 func (b *builder) rulesOf(pod *corev1.Pod, bonds []bond) *rules {

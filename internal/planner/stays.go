@@ -20,10 +20,13 @@ const (
 func (p *planner) keepStays() {
 	p.out.Stays = map[string]infrav1.StayReason{}
 	var hosts []Host
-	wanted := map[string]infrav1.StayReason{}
+	wanted, advised := map[string]infrav1.StayReason{}, map[string]bool{}
 	for _, d := range p.pools {
 		hosts = append(hosts, d.Free...)
 		d.chooseSpares(wanted)
+		for _, host := range d.Free {
+			advised[host.Name] = d.Spec.Action == infrav1.PolicyRecommend
+		}
 	}
 	for _, other := range p.Others {
 		if hosts = append(hosts, other.Host); other.Stay == infrav1.StaySpare {
@@ -31,7 +34,7 @@ func (p *planner) keepStays() {
 			wanted[other.Name] = infrav1.StayIdle
 		}
 	}
-	p.followRollouts(hosts, wanted)
+	p.followRollouts(slices.DeleteFunc(slices.Clone(hosts), func(host Host) bool { return advised[host.Name] }), wanted)
 	for _, host := range hosts {
 		want := wanted[host.Name]
 		if want == "" && (host.Stay == infrav1.StaySpare || host.Stay == infrav1.StayRollout) {
@@ -66,6 +69,9 @@ func (d *decider) chooseSpares(wanted map[string]infrav1.StayReason) {
 		case wanted[host.Name] != "", !host.Idle:
 		case claimed[host.Name], d.Frozen != "":
 			wanted[host.Name] = host.Stay
+		case spares > 0 && d.advises():
+			spares--
+			d.intend(host.Name, intentOf(host), "It would be a spare of "+d.Name+".")
 		case spares > 0:
 			spares--
 			wanted[host.Name] = infrav1.StaySpare

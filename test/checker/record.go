@@ -121,7 +121,8 @@ func failedAnew(before, after *infrav1.PowerHostRecordSpec) bool {
 // againstReset returns the objections to a reset, which ends every pod. Those that a dead kubelet cannot end need only have been evicted.
 func (h *Host) againstReset(read, now time.Time) facts {
 	among := notInCharge | machineRuns | provisionedClaim
-	if h.node == nil || h.ever(orphaned, read, now) {
+	// A Node that registers during the decision cannot be known of.
+	if h.node == nil || h.nodeSince.After(read) || h.ever(orphaned, read, now) {
 		return among
 	}
 	return among | notEmpty&^undrained | undrained.when(h.running.cover(read.Add(-h.checker.options.Lease), now))

@@ -38,6 +38,14 @@ func TestPodsWakeExactlyTheirHostWithNoAutoscaler(t *testing.T) {
 			p.awaitSize(0)
 		})
 		p.serveTiedPods()
+		s.step("a pod that is made with a nodeName wakes its host, and is known to need it", func() {
+			p.expectOneCycleOf(p.backup, func() {
+				named := s.deploy("named", 1, func(pod *corev1.PodSpec) { pod.NodeName = p.backup.Name })
+				named.awaitOn([]*rack.Host{p.backup})
+				s.Eventually(func() string { return s.kubectl("get powerclusters --output=jsonpath={..plan.hosts}") }).Should(ContainSubstring("fits on no other Node"))
+				named.scale(0)
+			})
+		})
 		s.step("a GPU pod wakes its host", func() {
 			p.expectOneCycleOf(trainer, func() {
 				training := s.deploy("training", 1, needingGPU)

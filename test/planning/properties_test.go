@@ -81,7 +81,7 @@ func TestBoundsHoldWhateverThePodsDo(t *testing.T) {
 				g.Expect([]string{s.Plan.Pools[i].Because, s.Plan.Pools[i].Waits}).To(ConsistOf(BeEmpty(), Not(BeEmpty())), "Every decision has one reason.")
 			}
 			g.Expect(replicas).To(BeNumerically(">=", s.MinAwakeHosts))
-			g.Expect(s.Plan.Pods).To(HaveLen(s.Pending()), "step %d", step)
+			g.Expect(s.Plan.Pods).To(HaveLen(s.waited), "step %d", step)
 		}
 		for _, h := range s.Hosts {
 			g.Expect(h.cycles.Total).To(BeNumerically("<=", s.Pools[h.Pool].Spec.MaxCyclesPerDay))

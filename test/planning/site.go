@@ -56,6 +56,8 @@ type Site struct {
 	memory    planner.Memory
 	placement *planner.Placement
 	waiting   *planner.Waiting
+	// waited counts the pods that were pending at the last plan.
+	waited int
 }
 
 // NewSite returns one whose hosts all serve, in pools with scaling Policy and nothing else.
@@ -108,7 +110,7 @@ func (s *Site) Restart() { s.memory, s.placement, s.waiting = planner.Memory{}, 
 func (s *Site) Step(length time.Duration) {
 	s.Now = s.Now.Add(length)
 	s.schedule()
-	s.waiting = nil
+	s.waiting, s.waited = nil, s.Pending()
 	for s.decide() {
 		continue
 	}

@@ -86,8 +86,8 @@ type Taint struct {
 // PowerPoolSpec says how a pool is scaled.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".maxReplicas",message="must not be less than minReplicas"
-// +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeLabels",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
-// +kubebuilder:validation:XValidation:rule="!has(self.nodeTaints) || (has(self.scaling) && self.scaling == 'Autoscaler')",fieldPath=".nodeTaints",reason="FieldValueForbidden",message="only scaling Autoscaler reads it"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || (has(self.scaling) && self.scaling in ['Policy', 'Autoscaler'])",fieldPath=".nodeLabels",reason="FieldValueForbidden",message="only scaling Policy and Autoscaler read it"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeTaints) || (has(self.scaling) && self.scaling in ['Policy', 'Autoscaler'])",fieldPath=".nodeTaints",reason="FieldValueForbidden",message="only scaling Policy and Autoscaler read it"
 // +kubebuilder:validation:XValidation:rule="!has(self.load) || (has(self.scaling) && self.scaling == 'Policy')",fieldPath=".load",reason="FieldValueForbidden",message="only scaling Policy reads it"
 // +kubebuilder:validation:XValidation:rule="!has(self.schedules) || (has(self.scaling) && self.scaling in ['Policy', 'Autoscaler'])",fieldPath=".schedules",reason="FieldValueForbidden",message="only scaling Policy and Autoscaler read it"
 // +kubebuilder:validation:XValidation:rule="!has(self.action) || (has(self.scaling) && self.scaling == 'Policy') || has(self.schedules)",fieldPath=".action",reason="FieldValueForbidden",message="is only for a pool with scaling Policy or schedules"
@@ -167,14 +167,14 @@ type PowerPoolSpec struct {
 	// +optional
 	Prejoin Prejoin `json:"prejoin,omitempty"`
 
-	// nodeLabels tell the autoscaler of labels that the pool's Nodes will have,
+	// nodeLabels tell the planner and the autoscaler of labels that the pool's Nodes will have,
 	// for hosts whose Nodes have never been seen. They are not put on any Node.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule="self.all(key, key.matches('^[-A-Za-z0-9_./]+$'))",message="every key must be a label key"
 	NodeLabels map[string]LabelValue `json:"nodeLabels,omitempty"`
 
-	// nodeTaints tell the autoscaler of taints that the pool's Nodes will have,
+	// nodeTaints tell the planner and the autoscaler of taints that the pool's Nodes will have,
 	// for hosts whose Nodes have never been seen. They are not put on any Node.
 	// +optional
 	// +listType=map

@@ -45,8 +45,9 @@ type scope struct {
 	// pools are in the order of observed.Pools, and hosts are those that are in the cluster or free for it.
 	pools []*survey.Pool
 	hosts []survey.Host
-	// connection is nil while the cluster cannot be reached.
+	// connection is nil while the cluster's pods cannot be read, and cutOff is set if it cannot even be reached.
 	connection *workload.Connection
+	cutOff     bool
 	waiting    []corev1.Pod
 	// leaving are the Nodes that are on their way out.
 	leaving []string
@@ -107,7 +108,8 @@ func (r *Reconciler) observePowerCluster(ctx context.Context, s *scope) (err err
 func (r *Reconciler) observePods(ctx context.Context, s *scope) {
 	request := ctrl.Request{NamespacedName: client.ObjectKeyFromObject(s.cluster)}
 	var err error
-	if s.connection, err = r.Workloads.Connect(ctx, s.cluster); err == nil {
+	s.connection, err = r.Workloads.Connect(ctx, s.cluster)
+	if s.cutOff = err != nil; !s.cutOff {
 		s.waiting, err = r.Workloads.Of(request.NamespacedName).WaitingPods(ctx, s.connection, func() { r.queue.AddAfter(request, gatherPods) })
 	}
 	slices.SortFunc(s.waiting, func(a, b corev1.Pod) int { return cmp.Compare(a.UID, b.UID) })

@@ -30,7 +30,7 @@ func (r *Reconciler) reportPlan(ctx context.Context, s *scope) error {
 	if plan.Unsure {
 		status.PendingPods, status.PendingPodCount = before.PendingPods, before.PendingPodCount
 	}
-	if s.connection == nil {
+	if s.cutOff {
 		// The hosts and the control plane say why.
 		status.Problem = ""
 	}

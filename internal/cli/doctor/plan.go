@@ -31,6 +31,10 @@ func checkPendingPods(s *snapshot) []finding {
 			case infrav1.OutlookComing, infrav1.OutlookIgnored:
 			}
 		}
+		// Those that need a person come first, so the rest may too only if the last one does.
+		if listed := len(plan.PendingPods); listed > 0 && int(plan.PendingPodCount) > listed && needsPerson(plan.PendingPods[listed-1]) {
+			findings = append(findings, c.object().warning("%d more pods are Pending.", int(plan.PendingPodCount)-listed).fix("See to those above, and run this again."))
+		}
 	}
 	return findings
 }
@@ -55,4 +59,8 @@ func checkPodSizes(s *snapshot) []finding {
 
 func goesByPods(pool *survey.Pool) bool {
 	return scaling(pool) == infrav1.ScalingPolicy && pool.PowerPool.Spec.Load == nil && len(pool.PowerPool.Spec.Schedules) == 0
+}
+
+func needsPerson(pod infrav1.PendingPod) bool {
+	return pod.Outlook == infrav1.OutlookBlocked || pod.Outlook == infrav1.OutlookNoHost
 }

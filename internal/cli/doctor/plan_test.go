@@ -23,6 +23,10 @@ func TestPendingPods(t *testing.T) {
 			w.manual()
 			waits(infrav1.OutlookBlocked, "Host b could run it, but home-workers is scaled by hand.")(w)
 		}, warned, "pending-pods: Pod ml/train\n  Cause    It is Pending. Host b could run it, but home-workers is scaled by hand.\n  Remedy   Follow that message"},
+		{"more wait than are listed", func(w *world) {
+			waits(infrav1.OutlookNoHost, "It fits no host that sleeps.")(w)
+			w.power.Status.Plan.PendingPodCount = 8
+		}, warned, "7 more pods are Pending."},
 		{"the pods cannot be judged", func(w *world) { w.power.Status.Plan = &infrav1.PlanStatus{Problem: "Pods cannot be listed."} },
 			results{"pending-pods": failed}, "No pending pod wakes a host. Pods cannot be listed."},
 	})

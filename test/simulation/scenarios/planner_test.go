@@ -195,6 +195,17 @@ func TestSpareIsAwakeTakenWithoutABootAndReplaced(t *testing.T) {
 	}
 }
 
+func TestRecommendWakesNoSpare(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		a := s.sized("a", "4", "10")
+		powerPool := s.planned(infrav1.PowerPoolSpec{Scaling: infrav1.ScalingPolicy})
+		s.Eventually(s.Powered).WithTimeout(time.Hour).Should(BeEmpty())
+		s.Change(powerPool, func() { powerPool.Spec.Action, powerPool.Spec.SpareHosts = infrav1.PolicyRecommend, new(int32(1)) })
+		s.Consistently(s.Powered).WithTimeout(10 * time.Minute).Should(BeEmpty())
+		s.Expect(s.whyOn(a)).To(ContainSubstring("would be a spare"))
+	})
+}
+
 func TestMaxCyclesPerDayDelaysASleepAndNeverAWake(t *testing.T) {
 	runPoolSite(t, func(s poolSite) {
 		h := s.sized("a", "4", "10")

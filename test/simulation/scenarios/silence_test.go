@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/checker"
 	. "github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
@@ -218,5 +219,38 @@ func TestCommandInTheConditionFreesThePodsOfAHostThatNoDeviceCanVouchFor(t *test
 		s.Eventually(h.Ready).Should(Says("True/Awake"))
 		s.Eventually(h.Node).Should(HaveField("Spec.Taints", BeEmpty()))
 		s.Expect(h.Runs(h.RunPod("app", nil))).To(BeTrue())
+	})
+}
+
+func TestPlugIsNotCutForASilenceThatFollowsARequestWhichNobodyHeard(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.ClaimedHost(Plug)
+		h.SetFaults(hardware.Faults{LoseShutdownRequest: true})
+		s.Scale(0)
+		s.WaitFor("the request", func() bool { return h.Record().Shutdown != nil })
+		s.KillManager()
+		h.SetFaults(hardware.Faults{CableCut: true})
+		s.StartManager()
+		s.Consistently(h.Plug.HasMains).WithTimeout(time.Hour).Should(BeTrue())
+		s.Expect(h.State()).To(Equal(hardware.Up))
+	})
+}
+
+func TestKubeletThatOnlyLackedItsNodeIsWaitedForToEndItsPods(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.ClaimedHost(Redfish, mayBeForcedOff)
+		pod := h.RunPod("web", nil)
+		s.Change(pod, func() { pod.Finalizers = []string{"example.com/held"} })
+		const hook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/backup"
+		machine := &s.Machines()[0]
+		s.Change(machine, func() { machine.Annotations[hook] = "" })
+		s.Scale(0)
+		s.WaitFor("the drain", func() bool { return h.Record().State == infrav1.StateDraining })
+		h.EditNode(checker.Doom)
+		s.Delete(h.Node())
+		s.Eventually(h.Ready).Should(Says("False/InUseElsewhere"))
+		s.Change(machine, func() { delete(machine.Annotations, hook) })
+		s.WaitFor("the Node to be put back", func() bool { return h.Node() != nil })
+		s.Consistently(h.Shutdowns).WithTimeout(30 * time.Second).Should(BeZero())
 	})
 }

@@ -3806,7 +3806,7 @@ spec:
                   pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                   type: string
                 description: |-
-                  nodeLabels tell the autoscaler of labels that the pool's Nodes will have,
+                  nodeLabels tell the planner and the autoscaler of labels that the pool's Nodes will have,
                   for hosts whose Nodes have never been seen. They are not put on any Node.
                 maxProperties: 64
                 type: object
@@ -3815,7 +3815,7 @@ spec:
                   rule: self.all(key, key.matches('^[-A-Za-z0-9_./]+$'))
               nodeTaints:
                 description: |-
-                  nodeTaints tell the autoscaler of taints that the pool's Nodes will have,
+                  nodeTaints tell the planner and the autoscaler of taints that the pool's Nodes will have,
                   for hosts whose Nodes have never been seen. They are not put on any Node.
                 items:
                   description: Taint is a taint that a pool's Nodes have.
@@ -4013,15 +4013,15 @@ spec:
               rule: '!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas
                 <= self.maxReplicas'
             - fieldPath: .nodeLabels
-              message: only scaling Autoscaler reads it
+              message: only scaling Policy and Autoscaler read it
               reason: FieldValueForbidden
-              rule: '!has(self.nodeLabels) || (has(self.scaling) && self.scaling ==
-                ''Autoscaler'')'
+              rule: '!has(self.nodeLabels) || (has(self.scaling) && self.scaling in
+                [''Policy'', ''Autoscaler''])'
             - fieldPath: .nodeTaints
-              message: only scaling Autoscaler reads it
+              message: only scaling Policy and Autoscaler read it
               reason: FieldValueForbidden
-              rule: '!has(self.nodeTaints) || (has(self.scaling) && self.scaling ==
-                ''Autoscaler'')'
+              rule: '!has(self.nodeTaints) || (has(self.scaling) && self.scaling in
+                [''Policy'', ''Autoscaler''])'
             - fieldPath: .load
               message: only scaling Policy reads it
               reason: FieldValueForbidden
