@@ -157,7 +157,7 @@ func (b *builder) addDaemons(imagined sets.Set[int]) {
 func (r *Room) fix(f *footprint) {
 	counted := f.requests
 	counted.Size = f.size
-	r.own, r.fixed = r.own.with(f), r.fixed.plus(counted)
+	r.own, r.fixed, r.fixedUse = r.own.with(f), r.fixed.plus(counted), r.fixedUse.plus(f.use)
 }
 
 func (b *builder) addPod(pod *corev1.Pod, imagined sets.Set[int]) {
@@ -176,7 +176,7 @@ func (b *builder) addPod(pod *corev1.Pod, imagined sets.Set[int]) {
 	f.requests, bonds = f.requests.plus(devices), append(bonds, deviceBonds...)
 	p := &Pod{
 		Name: nameOf(pod), Workload: workloadOf(pod), Created: pod.CreationTimestamp.Time, Hopeless: cmp.Or(hopeless, noDevices), footprint: f, home: -1,
-		Unsized: !measured && (f.size == Size{} || b.UsageFails),
+		Unsized: !measured && (f.size == Size{} || b.UsageFails), labels: pod.Labels, avoids: avoidedBy(pod, anyTerm),
 	}
 	asks, waits := pod, MayWait(pod) && (pod.Spec.NodeName == "" || (placed && imagined.Has(home) && !b.Rooms[home].Starting))
 	if pod.Spec.NodeName != "" && (waits || namesItsNode(pod)) {

@@ -42,11 +42,16 @@ func pinned(pod *corev1.Pod) string {
 	}
 	dispensable := strings.Split(strings.ReplaceAll(pod.Annotations[safeToEvictVolumes], " ", ""), ",")
 	for _, volume := range pod.Spec.Volumes {
-		local := volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumMemory
+		local := volume.HostPath != nil || volume.EmptyDir != nil && volume.EmptyDir.Medium != corev1.StorageMediumMemory && !isMetricsServer(pod)
 		if local && !slices.Contains(dispensable, volume.Name) {
 			return fmt.Sprintf("Pod %s keeps data on its Node, in volume %s. If that may be lost, name the volume in the pod's annotation %s.",
 				nameOf(pod), volume.Name, safeToEvictVolumes)
 		}
 	}
 	return ""
+}
+
+// isMetricsServer knows its manifests and its chart. Its emptyDir holds only a certificate that it makes at each start.
+func isMetricsServer(pod *corev1.Pod) bool {
+	return pod.Labels["k8s-app"] == "metrics-server" || pod.Labels["app.kubernetes.io/name"] == "metrics-server"
 }

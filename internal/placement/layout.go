@@ -36,6 +36,8 @@ type Room struct {
 	// own is what runs there, and fixed the part of it that could run nowhere else.
 	own   fill
 	fixed Amounts
+	// fixedUse is what that part is measured to use.
+	fixedUse Size
 }
 
 // Find returns the number of a room.
@@ -55,6 +57,11 @@ func (r *Room) Usable() Amounts {
 		}
 	}
 	return usable
+}
+
+// Unused is how much those pods may use. What the others request, and do not use, harms nobody.
+func (r *Room) Unused() Size {
+	return Size{max(r.limit.CPU-r.fixedUse.CPU, 0), max(r.limit.Memory-r.fixedUse.Memory, 0)}
 }
 
 // goingTaints mark a Node that may soon be off, which is no place even for a pod that tolerates them.

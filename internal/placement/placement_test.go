@@ -71,6 +71,7 @@ func TestPodsThatWouldLoseSomethingKeepTheirNode(t *testing.T) {
 		"not plainly safe":       {cluster(pod("p", "a", safe("False"))), `safe-to-evict="False"`},
 		"emptyDir":               {cluster(pod("p", "a", scratch)), "in volume scratch"},
 		"emptyDir in memory":     {cluster(pod("p", "a", inMemory)), ""},
+		"metrics-server":         {cluster(pod("p", "a", scratch, func(p *corev1.Pod) { p.Labels = map[string]string{"k8s-app": "metrics-server"} })), ""},
 		"one volume is waived":   {cluster(pod("p", "a", scratch, logs, safeVolumes("scratch"))), "in volume logs"},
 		"all volumes are waived": {cluster(pod("p", "a", scratch, logs, safeVolumes("logs, scratch"))), ""},
 		"safe with volumes":      {cluster(pod("p", "a", scratch, logs, safe("true"))), ""},

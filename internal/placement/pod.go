@@ -34,6 +34,17 @@ type Pod struct {
 	// home is its room, or -1.
 	home int
 	lost bool
+	// avoids selects, by their labels, the pods that it will not share a Node with.
+	labels labels.Set
+	avoids []labels.Selector
+}
+
+// Shuns reports whether either pod may refuse to share a Node with the other. Their namespaces are not compared.
+func (p *Pod) Shuns(other *Pod) bool {
+	selects := func(a, b *Pod) bool {
+		return slices.ContainsFunc(a.avoids, func(selector labels.Selector) bool { return selector.Matches(b.labels) })
+	}
+	return selects(p, other) || selects(other, p)
 }
 
 // Tied reports whether the pod names its Nodes, or has a volume that does.
@@ -95,16 +106,27 @@ func footprintOf(pod *corev1.Pod, use Size) footprint {
 	return f
 }
 
+// avoidedBy returns the selectors of a pod's required anti-affinity between Nodes.
+func avoidedBy(pod *corev1.Pod, counts func(corev1.PodAffinityTerm) bool) (selectors []labels.Selector) {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
+		return nil
+	}
+	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+		if selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector); err == nil && term.TopologyKey == corev1.LabelHostname && counts(term) {
+			selectors = append(selectors, selector)
+		}
+	}
+	return selectors
+}
+
+func anyTerm(corev1.PodAffinityTerm) bool { return true }
+
 // keepsApart knows only the commonest anti-affinity: one pod of a workload on each Node.
 func keepsApart(pod *corev1.Pod) bool {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
-		return false
+	ownNamespace := func(term corev1.PodAffinityTerm) bool {
+		return len(term.Namespaces) == 0 && term.NamespaceSelector == nil
 	}
-	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		ownNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil
-		return err == nil && ownNamespace && term.TopologyKey == corev1.LabelHostname && selector.Matches(labels.Set(pod.Labels))
-	})
+	return slices.ContainsFunc(avoidedBy(pod, ownNamespace), func(selector labels.Selector) bool { return selector.Matches(labels.Set(pod.Labels)) })
 }
 
 func workloadOf(pod *corev1.Pod) types.UID {
@@ -128,10 +150,12 @@ func Unschedulable(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName == "" && scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable && moves(pod)
 }
 
-// MayWait reports whether a pod is unschedulable or gated, or has bypassed the scheduler and not yet been taken up by its kubelet.
+// MayWait reports whether a pod is unschedulable or gated, or has a Node whose kubelet has not yet taken it up.
+// It may have bypassed the scheduler, or tolerate so much that it was bound to the Node of a sleeping host.
 func MayWait(pod *corev1.Pod) bool {
 	if pod.Spec.NodeName != "" {
-		return pod.Status.Phase == corev1.PodPending && len(pod.Status.Conditions) == 0 && moves(pod)
+		takenUp := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != corev1.PodScheduled })
+		return pod.Status.Phase == corev1.PodPending && !takenUp && moves(pod)
 	}
 	return Unschedulable(pod) || (len(pod.Spec.SchedulingGates) > 0 && moves(pod))
 }

@@ -60,8 +60,8 @@ type Demand struct {
 // addDemand counts a room's pods. One pod cannot be split, and requests alone do no harm
 // on a Node that has taken them, so only the use of several pods counts beyond the room's headroom.
 func (r *Room) addDemand() {
-	usable := r.Usable().Size
-	capped := func(pod *Pod) Size { return Size{min(pod.use.CPU, usable.CPU), min(pod.use.Memory, usable.Memory)} }
+	usable, unused := r.Usable().Size, r.Unused()
+	capped := func(pod *Pod) Size { return Size{min(pod.use.CPU, unused.CPU), min(pod.use.Memory, unused.Memory)} }
 	var counted, used Size
 	for _, pod := range r.Pods {
 		if pod.Reach.Count > 1 {
@@ -77,8 +77,8 @@ func (r *Room) addDemand() {
 	for _, pod := range r.Pods {
 		if reach := pod.Reach; reach.Count > 1 {
 			amounts := pod.requests
-			amounts.CPU = share(pod.size.CPU, counted.CPU, max(usable.CPU, used.CPU))
-			amounts.Memory = share(pod.size.Memory, counted.Memory, max(usable.Memory, used.Memory))
+			amounts.CPU = share(pod.size.CPU, counted.CPU, usable.CPU+max(used.CPU-unused.CPU, 0))
+			amounts.Memory = share(pod.size.Memory, counted.Memory, usable.Memory+max(used.Memory-unused.Memory, 0))
 			reach.counted, reach.used = reach.counted.plus(amounts), reach.used.plus(capped(pod))
 		}
 	}

@@ -92,7 +92,7 @@ func (c *covering) fitting(pod *placement.Pod) (hosts []*candidate) {
 		if len(hosts) > 0 && (tier(hosts[0].Host, host.Host) != 0 || len(hosts) == kindsTried) {
 			break
 		}
-		if c.IsOpen(host.room) || !c.Fits(pod, host.room, false) || c.allowed[host.pool] <= 0 {
+		if c.IsOpen(host.room) || !c.Fits(pod, host.room, false) || c.allowed[host.pool] <= 0 || host.provedTooSmall(pod) {
 			continue
 		}
 		if k := kindOf(&c.layout.Rooms[host.room]); !seen[k] {

@@ -219,9 +219,10 @@ func (d *decider) loadDelay() string {
 }
 
 // delay says why a host that can be spared does not go yet.
-func (d *decider) delay(host string) string {
+func (d *decider) delay(s *slot) string {
+	host := s.Name
 	needed := d.memory.needed[host]
-	if due := needed.Add(d.Spec.Unneeded()); d.plain() && d.Placement.Time.Before(due) {
+	if due := needed.Add(d.unneeded(s.member)); d.plain() && d.Placement.Time.Before(due) {
 		if d.againAt(due); !d.now.Before(due) {
 			d.planner.out.NeedsPlacement = true
 		}
@@ -274,8 +275,8 @@ func (o *outlook) letGo(d *decider, end, actual *trial) (waiting []*slot) {
 			if stays == nil || cmp.Or(cmp.Compare(s.member.Mark, stays.member.Mark), compareBool(s.verdict.kind == byObstacle, stays.verdict.kind == byObstacle), cmp.Compare(stays.Name, s.Name)) > 0 {
 				stays = s
 			}
-		case d.delay(s.Name) != "":
-			if delay = cmp.Or(delay, d.delay(s.Name)); o.drop(actual.clone(), s).text != "" {
+		case d.delay(s) != "":
+			if delay = cmp.Or(delay, d.delay(s)); o.drop(actual.clone(), s).text != "" {
 				waiting = append(waiting, s)
 			}
 		case len(going) > 0 && !empty:
@@ -341,10 +342,10 @@ func (o *outlook) advise(d *decider, end, coming *trial) {
 		case s.member == nil:
 		case on && (stays == nil || s.Name < stays.Name):
 			stays = s
-		case !on && d.delay(s.Name) == "":
+		case !on && d.delay(s) == "":
 			going = append(going, s.member)
 		case !on && d.out.Because == "":
-			d.out.Waits = d.delay(s.Name)
+			d.out.Waits = d.delay(s)
 		}
 	}
 	if len(going) == 0 {

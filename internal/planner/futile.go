@@ -21,10 +21,15 @@ type Futility struct {
 	Host string `json:"host"`
 	Pod  string `json:"pod"`
 	Kind string `json:"kind"`
+	// TooSmall is set if the Node had less room than was expected. That rules out only its own host.
+	TooSmall bool `json:"tooSmall,omitempty"`
 }
 
 // String says so in sentences.
 func (f Futility) String() string {
+	if f.TooSmall {
+		return fmt.Sprintf("Host %s was woken for pod %s, but its static pods and DaemonSets leave no room for it, so it is not woken for it again.", f.Host, f.Pod)
+	}
 	return fmt.Sprintf("Host %s was woken for pod %s and has room for it, but the scheduler did not put it there, so no other is. "+
 		"The pod's Events say why: look for affinity between pods, topology spread or the attributes of a device.", f.Host, f.Pod)
 }
@@ -102,14 +107,15 @@ func (a *admission) stillArriving(d *decider, member *Member) bool {
 	if !over && len(fitting) > 0 {
 		return true
 	}
+	a.noteTooSmall(d, member, index)
 	d.endWake(member)
-	// If one of their kind has got there, the next may need only another Node.
+	// If one of their kind has got there, or one that they keep away from, the next may need only another Node.
 	known := map[string]bool{}
 	for _, pod := range room.Pods {
 		known[pod.Kind()] = true
 	}
 	for _, pod := range fitting {
-		if kind := pod.Kind(); room.Open && !known[kind] && pod.Created.Before(member.Since.Add(arrivalGrace/2)) && !a.isFutile(kind) {
+		if kind := pod.Kind(); room.Open && !known[kind] && !slices.ContainsFunc(room.Pods, pod.Shuns) && pod.Created.Before(member.Since.Add(arrivalGrace/2)) && !a.isFutile(kind) {
 			known[kind] = true
 			d.out.Steps.Futile = append(slices.Clip(d.out.Steps.Futile), Futility{Host: member.Name, Pod: pod.Name, Kind: kind})
 		}
@@ -117,9 +123,26 @@ func (a *admission) stillArriving(d *decider, member *Member) bool {
 	return false
 }
 
+// noteTooSmall is for a host whose pod does not fit its Node although no other has taken its place.
+func (a *admission) noteTooSmall(d *decider, member *Member, index int) {
+	if room := &a.layout.Rooms[index]; !room.Open || len(room.Pods) > 0 {
+		return
+	}
+	for _, pod := range a.pods {
+		if slices.Contains(d.out.Steps.Wakes, Wake{Host: member.Name, Pod: pod.Name}) && !a.Fits(pod, index, false) {
+			d.out.Steps.Futile = append(slices.Clip(d.out.Steps.Futile), Futility{Host: member.Name, Pod: pod.Name, Kind: pod.Kind(), TooSmall: true})
+		}
+	}
+}
+
+// provedTooSmall reports whether a host has been woken for such a pod, and had no room.
+func (c *candidate) provedTooSmall(pod *placement.Pod) bool {
+	return slices.ContainsFunc(c.pool.out.Steps.Futile, func(f Futility) bool { return f.TooSmall && f.Host == c.Name && f.Kind == pod.Kind() })
+}
+
 func (p *planner) isFutile(kind string) bool {
 	return slices.ContainsFunc(p.pools, func(d *decider) bool {
-		return slices.ContainsFunc(d.out.Steps.Futile, func(f Futility) bool { return f.Kind == kind })
+		return slices.ContainsFunc(d.out.Steps.Futile, func(f Futility) bool { return f.Kind == kind && !f.TooSmall })
 	})
 }
 
@@ -133,6 +156,9 @@ func (a *admission) futilities() map[*placement.Pod]futileWake {
 	byKind, byPod, waiting := map[string]futileWake{}, map[*placement.Pod]futileWake{}, map[string]bool{}
 	for _, d := range a.pools {
 		for _, f := range d.out.Steps.Futile {
+			if other, found := byKind[f.Kind]; found && !other.TooSmall {
+				continue
+			}
 			byKind[f.Kind] = futileWake{f, fmt.Sprintf("%s To try again, remove the annotation %s from %s.", f, infrav1.StepAnnotation, d.Name)}
 		}
 	}

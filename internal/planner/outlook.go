@@ -403,7 +403,7 @@ func (o *outlook) tell(end *trial, coming *trial) {
 		case on:
 			o.intend(s.Name, infrav1.IntentStay, cmp.Or(s.verdict.text, "It draws less than the hosts that it lets sleep."))
 		default:
-			o.intend(s.Name, infrav1.IntentSleep, cmp.Or(s.pool.delay(s.Name), "It can be spared."))
+			o.intend(s.Name, infrav1.IntentSleep, cmp.Or(s.pool.delay(s), "It can be spared."))
 		}
 	}
 }

@@ -13,6 +13,8 @@ const (
 	// A peak is held for holdGrowth times as long for each cycle beyond the first that the average host has had in the last day, up to longestHold times.
 	holdGrowth  = 8
 	longestHold = 36
+	// A sleep of less than shortSleep times unneededSeconds was not worth its power cycle.
+	shortSleep = 3
 )
 
 // history holds each value that no later one has reached, with the last time that it was seen. So the first is the highest.
@@ -107,4 +109,14 @@ func (d *decider) hold() time.Duration {
 		}
 	}
 	return hold(d.Spec.Unneeded(), hosts, d.now)
+}
+
+// unneeded is how long a host must not have been needed. A pod that only this host can run leaves no peak,
+// so one that has twice been woken in a day, and had hardly slept the last time, waits for the next such pod.
+func (d *decider) unneeded(member *Member) time.Duration {
+	base, sleeps := d.Spec.Unneeded(), member.Cycles.InDayBefore(member.Since)
+	if len(sleeps) > 1 && member.Since.Sub(sleeps[len(sleeps)-1].Time) < shortSleep*base {
+		return (shortSleep + 1) * base
+	}
+	return base
 }

@@ -29,6 +29,8 @@ type admission struct {
 	// pods are those that nothing has been said of yet, and rooms the hosts that are counted on.
 	pods  []*placement.Pod
 	rooms []Host
+	// futile has the wake that did not help a pod, if there was any.
+	futile map[*placement.Pod]futileWake
 }
 
 // wakeForPods wakes the hosts that waiting pods need, and says of each pod what becomes of it.
@@ -60,7 +62,7 @@ func (p *planner) wakeForPods() {
 }
 
 func (p *planner) admit() {
-	a := &admission{planner: p, layout: p.Waiting.Layout, Packing: p.Waiting.Packing(), pods: slices.Clone(p.Waiting.Layout.Waiting)}
+	a := &admission{planner: p, layout: p.Waiting.Layout, Packing: p.Waiting.Packing(), pods: slices.Clone(p.Waiting.Waiting)}
 	for room := range a.layout.Rooms {
 		a.Close(room)
 	}
@@ -98,14 +100,14 @@ func (a *admission) say(pod *placement.Pod, outlook infrav1.PodOutlook, host, me
 
 // setAside takes out the pods that are to wake nothing.
 func (a *admission) setAside() {
-	futile := a.futilities()
+	a.futile = a.futilities()
 	a.pods = slices.DeleteFunc(a.pods, func(pod *placement.Pod) bool {
-		switch step, tried := a.stepBehind(pod), futile[pod]; {
+		switch step, tried := a.stepBehind(pod), a.futile[pod]; {
 		case pod.Ignored != "":
 			a.say(pod, infrav1.OutlookIgnored, "", pod.Ignored)
 		case pod.Hopeless != "":
 			a.say(pod, infrav1.OutlookNoHost, "", pod.Hopeless)
-		case tried.Host != "":
+		case tried.Host != "" && !tried.TooSmall:
 			a.say(pod, infrav1.OutlookBlocked, tried.Host, tried.message)
 		case step != nil:
 			a.say(pod, infrav1.OutlookComing, step.Host, fmt.Sprintf("It has just had to move. If it finds no Node, host %s is taken back.", step.Host))
@@ -224,6 +226,10 @@ func (a *admission) explainMisfits(sleeping []*candidate) {
 	}
 	slices.SortFunc(a.pods, func(a, b *placement.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for i, pod := range a.pods {
+		if tried := a.futile[pod]; tried.TooSmall {
+			a.say(pod, infrav1.OutlookBlocked, tried.Host, tried.message)
+			continue
+		}
 		message := "It fits no host that sleeps."
 		if i < explained {
 			if causes := a.Refusals(pod); causes != "" {

@@ -181,7 +181,7 @@ func pays(saved float64, in, out []*slot) bool {
 func (o *outlook) beginSwap(in, out []*slot) {
 	if len(in) == 0 || len(out) == 0 || slices.ContainsFunc(slices.Concat(in, out), func(s *slot) bool {
 		return s.pool.paused() != "" || s.pool.out.Replicas != s.pool.Replicas || len(s.pool.out.Marks) > 0 ||
-			(s.member != nil && (s.pool.delay(s.Name) != "" || o.wasSwappedFor(s.Name)))
+			(s.member != nil && (s.pool.delay(s) != "" || o.wasSwappedFor(s.Name)))
 	}) || !o.podsAreFresh() {
 		return
 	}

@@ -30,7 +30,12 @@ func (p *planner) wakeForUse() {
 	for _, demand := range read.Demands {
 		for _, limit := range limits {
 			key, used := peakKey{demand.Key, limit.resource}, placement.Amounts{Size: demand.Used}.Of(limit.resource)
-			open := usable(read.Layout, demand.Nodes, limit.resource, func(room *placement.Room) bool { return room.Open })
+			var open int64
+			for _, node := range demand.Nodes {
+				if room, _ := read.Find(node); read.Rooms[room].Open {
+					open += placement.Amounts{Size: read.Rooms[room].Unused()}.Of(limit.resource)
+				}
+			}
 			if used <= open {
 				continue
 			}

@@ -21,7 +21,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
-// PlannersMark, as the value of Cluster API's delete-machine annotation, tells it from a person's.
+// PlannersMark is the value that tells the planner's delete-machine annotation from a person's.
 const PlannersMark = "powerhost-policy"
 
 // MarkOf says who has put that annotation on a Machine.

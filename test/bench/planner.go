@@ -78,7 +78,7 @@ func wakesForPods(ctx context.Context, pods int, autoscaler string) (took sample
 		if err := w.client.Patch(ctx, &infrav1.PowerPool{ObjectMeta: named(podPool)}, patch); err != nil {
 			return err
 		}
-		phases := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // It only spreads the pods.
+		phases := rand.New(rand.NewPCG(1, 1))
 		for i := range pods {
 			gap := calm
 			if autoscaler != "" {

@@ -111,7 +111,8 @@ func (c *Checker) judgeSleep(h *Host, a act) {
 		c.counts.Shutdowns++
 	}
 	c.recall(h, deed, watched, a.at)
-	c.object(h, deed, h.throughout(provisionedClaim, a.at, latest(a.at, gate.written)), a.at)
+	// One write may both end the claim and record the request, and a watch may tell of it only after the act.
+	c.object(h, deed, h.throughout(provisionedClaim, a.at, latest(a.at, gate.written.Add(time.Nanosecond))), a.at)
 	if !recorded {
 		c.broke(h, CarriesOn, deed, "its record told no successor of that", a.at)
 	} else if promise, why := c.hiddenObjection(h, a, gate); why != "" {

@@ -123,7 +123,7 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
 	if err := l.Apply(ctx, manifests); err != nil {
 		return err
 	}
-	if err := w.await(ctx, 0, stepTimeout); err != nil {
+	if err := w.await(ctx, 0); err != nil {
 		return err
 	}
 

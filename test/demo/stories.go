@@ -53,7 +53,7 @@ func (s stage) followPod(ctx context.Context, endPod func()) error {
 	if err := s.lab.Apply(ctx, gpuPod); err != nil {
 		return err
 	}
-	if err := s.watcher.await(ctx, 1, stepTimeout); err != nil {
+	if err := s.watcher.await(ctx, 1); err != nil {
 		return err
 	}
 	if err := s.awaitPod(ctx, corev1.PodRunning); err != nil {
@@ -65,7 +65,7 @@ func (s stage) followPod(ctx context.Context, endPod func()) error {
 	if err := s.awaitPod(ctx, corev1.PodSucceeded); err != nil {
 		return err
 	}
-	return s.watcher.await(ctx, 0, stepTimeout)
+	return s.watcher.await(ctx, 0)
 }
 
 func (s stage) awaitPod(ctx context.Context, phase corev1.PodPhase) error {
@@ -94,7 +94,7 @@ func (s stage) scaleByHand(ctx context.Context) error {
 		if _, err := s.kubectl(ctx, "--namespace="+namespace, "scale", "machinedeployment", poolName, scale); err != nil {
 			return err
 		}
-		if err := s.watcher.await(ctx, replicas, stepTimeout); err != nil {
+		if err := s.watcher.await(ctx, replicas); err != nil {
 			return err
 		}
 	}
@@ -108,7 +108,7 @@ func (s stage) pose(ctx context.Context, path string) error {
 		if err := s.lab.Apply(ctx, fmt.Sprintf(web, replicas)); err != nil {
 			return err
 		}
-		if err := s.watcher.await(ctx, replicas, stepTimeout); err != nil {
+		if err := s.watcher.await(ctx, replicas); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func newWatcher(config *rest.Config, manager *lab.Process, hosts []*sim.Host, ou
 }
 
 // await shows changes until the pool has settled at a size, and then a table.
-func (w *watcher) await(ctx context.Context, replicas int, timeout time.Duration) error {
+func (w *watcher) await(ctx context.Context, replicas int) error {
 	began := time.Now()
 	fmt.Fprintf(w.out, "\n%7s  %s\n", "TIME", heading)
 	for {
@@ -65,9 +65,9 @@ func (w *watcher) await(ctx context.Context, replicas int, timeout time.Duration
 			now.printTable(w.out)
 			return nil
 		}
-		if time.Since(began) > timeout {
+		if time.Since(began) > stepTimeout {
 			now.printTable(w.out)
-			return fmt.Errorf("not settled after %s: %w%s", timeout, lacking, strings.Join(append([]string{""}, now.complaints...), "\n  "))
+			return fmt.Errorf("not settled after %s: %w%s", stepTimeout, lacking, strings.Join(append([]string{""}, now.complaints...), "\n  "))
 		}
 	}
 }

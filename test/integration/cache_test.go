@@ -33,7 +33,7 @@ func TestManagerOfAllNamespacesWatchesSecretsOnlyBesideItsHosts(t *testing.T) {
 	s.Expect(s.watched()).To(HaveEach("/api/v1/namespaces/" + s.name + "/secrets"))
 }
 
-func TestManagerWatchesNoPodsAndOnlyTheNodesLeasesThroughASleep(t *testing.T) {
+func TestManagerWatchesOnlyPendingPodsAndTheNodesLeasesThroughASleep(t *testing.T) {
 	s := newBareSite(t)
 	s.managerArgs = []string{"-v=6"}
 	s.restartManager()
@@ -46,5 +46,6 @@ func TestManagerWatchesNoPodsAndOnlyTheNodesLeasesThroughASleep(t *testing.T) {
 	h.waitAsleep()
 
 	s.Expect(slices.Compact(slices.Sorted(slices.Values(s.watched())))).To(ConsistOf(
-		"/api/v1/namespaces/"+s.name+"/secrets", "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"))
+		"/api/v1/namespaces/"+s.name+"/secrets", "/api/v1/pods", "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"))
+	s.Expect(regexp.MustCompile(`/api/v1/pods\?\S*watch=true`).FindAllString(s.manager.Log(), -1)).To(HaveEach(ContainSubstring("fieldSelector=status.phase%3DPending")))
 }

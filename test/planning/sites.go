@@ -128,7 +128,7 @@ func SmallSite(seed uint64) *Site {
 func NearBest(sites int) float64 {
 	near := 0
 	for seed := range sites {
-		s := SmallSite(uint64(seed)) //nolint:gosec // It is not negative.
+		s := SmallSite(uint64(seed))
 		if rests := s.Settle(); rests && s.Pending() == 0 {
 			if _, watts := s.Powered(); watts <= 1.1*s.Best() {
 				near++

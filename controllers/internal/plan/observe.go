@@ -112,6 +112,12 @@ func (r *Reconciler) observePods(ctx context.Context, s *scope) {
 	if s.cutOff = err != nil; !s.cutOff {
 		s.waiting, err = r.Workloads.Of(request.NamespacedName).WaitingPods(ctx, s.connection, func() { r.queue.AddAfter(request, gatherPods) })
 	}
+	// Nearly every pod has a Node for a moment before it starts.
+	s.waiting = slices.DeleteFunc(s.waiting, func(pod corev1.Pod) bool {
+		return pod.Spec.NodeName != "" && !slices.ContainsFunc(s.hosts, func(host survey.Host) bool {
+			return host.NodeName() == pod.Spec.NodeName && (host.Claim() == nil || host.Claim().Stage != infrav1.ClaimProvisioned)
+		})
+	})
 	slices.SortFunc(s.waiting, func(a, b corev1.Pod) int { return cmp.Compare(a.UID, b.UID) })
 	if s.observed.PodsWait = len(s.waiting) > 0; err != nil {
 		s.connection, s.observed.Unreachable = nil, unreachable(s.cluster, err)

@@ -92,8 +92,9 @@ func managedFields(managers map[string]string) []metav1.ManagedFieldsEntry {
 }
 
 // fieldsAtCreation has only the nodeName of a pod, which a binding does not leave.
-func fieldsAtCreation(object metav1.Object) []metav1.ManagedFieldsEntry {
-	if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName != "" {
+// A test that places a pod stands in for the scheduler.
+func fieldsAtCreation(author Author, object metav1.Object) []metav1.ManagedFieldsEntry {
+	if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName != "" && author != Person {
 		return []metav1.ManagedFieldsEntry{{Operation: metav1.ManagedFieldsOperationUpdate, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`)}}
 	}
 	return nil

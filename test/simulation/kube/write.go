@@ -53,7 +53,7 @@ func (s *Store) create(author Author, kind *Kind, object client.Object, dryRun b
 	object.SetUID(types.UID(fmt.Sprintf("00000000-0000-4000-8000-%012x", s.version+1)))
 	object.SetCreationTimestamp(metav1.Now())
 	object.SetDeletionTimestamp(nil)
-	object.SetManagedFields(fieldsAtCreation(object))
+	object.SetManagedFields(fieldsAtCreation(author, object))
 	if kind.Custom() {
 		object.SetGeneration(1)
 	}

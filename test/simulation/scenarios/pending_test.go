@@ -267,3 +267,81 @@ func TestKeptNodeIsWokenOnceForTheRolloutOfADaemonSet(t *testing.T) {
 		})
 	}
 }
+
+func TestPodThatIsBoundToTheKeptNodeOfASleepingHostWakesIt(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.sized("a", "4", "10")
+		s.sized("nas", "8", "20", simulation.KeepNode)
+		s.planned(plainPolicy)
+		s.Eventually(s.Powered).Should(BeEmpty())
+		time.Sleep(5 * time.Minute)
+		s.ask("web", 1, "1", func(pod *corev1.PodSpec) {
+			onNAS(pod)
+			pod.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		})
+		s.Eventually(s.runningPods).WithTimeout(2 * time.Minute).Should(Equal(1))
+		s.Consistently(s.Powered).WithTimeout(time.Hour).Should(ConsistOf("nas"))
+	})
+}
+
+func TestHostWhoseStaticPodLeavesNoRoomIsWokenOnlyOnceAndOthersStillAre(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.sized("a", "4", "10").RunBarePod("static", func(pod *corev1.Pod) {
+			pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash"}
+			pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+			pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}
+		})
+		s.planned(plainPolicy)
+		s.Eventually(s.Powered).Should(BeEmpty())
+		boots := s.boots()
+		s.ask("web", 1, "4", anywhere)
+		time.Sleep(2 * time.Hour)
+		s.Expect(s.boots()).To(Equal(boots + 1))
+		s.Expect(s.pendingPods()).To(bePending(infrav1.OutlookBlocked, "a", "leave no room"))
+
+		s.SleepingHost("big")
+		s.Eventually(s.Powered).Should(ConsistOf("big"))
+	})
+}
+
+func TestPodsOfTwoWorkloadsThatShunEachOtherBothGetAHost(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.sized("a", "4", "10")
+		s.sized("b", "4", "20")
+		s.planned(plainPolicy)
+		s.Eventually(s.Powered).Should(BeEmpty())
+		both := []string{"primary", "replica"}
+		for _, name := range both {
+			s.ask(name, 1, "1", func(pod *corev1.PodSpec) {
+				pod.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+					LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpIn, Values: both}}},
+					TopologyKey:   corev1.LabelHostname,
+				}}}}
+			})
+		}
+		s.Eventually(s.runningPods).WithTimeout(5 * time.Minute).Should(Equal(2))
+	})
+}
+
+func TestHostWaitsForAPinnedPodThatComesOftenAndSleepsBetweenThoseThatDoNot(t *testing.T) {
+	for every, wakes := range map[time.Duration]int{15 * time.Minute: 2, 2 * time.Hour: 8} {
+		t.Run(every.String(), func(t *testing.T) {
+			runPoolSite(t, func(s poolSite) {
+				s.sized("nas", "4", "20")
+				s.sized("a", "4", "10")
+				s.planned(plainPolicy)
+				s.Eventually(s.Powered).Should(BeEmpty())
+				boots := s.boots()
+				for range 8 {
+					next := time.Now().Add(every)
+					app := s.ask("backup", 1, "1", onNAS)
+					s.Eventually(s.runningPods).Should(Equal(1))
+					time.Sleep(time.Minute)
+					s.Delete(app)
+					time.Sleep(time.Until(next))
+				}
+				s.Expect(s.boots()).To(Equal(boots + wakes))
+			})
+		})
+	}
+}

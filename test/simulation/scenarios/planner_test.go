@@ -225,3 +225,18 @@ func TestMaxCyclesPerDayDelaysASleepAndNeverAWake(t *testing.T) {
 		s.Expect(h.Shutdowns()).To(Equal(3))
 	})
 }
+
+func TestWhatAPinnedPodRequestsAndDoesNotUseWakesNoHost(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.sized("nas", "4", "10")
+		s.AddApp("web", 2, "100m")
+		s.sized("server", "32", "150")
+		s.planned(plainPolicy)
+		s.Eventually(s.Powered).Should(ConsistOf("nas"))
+		s.ask("database", 1, "2900m", onNAS)
+		s.Manager.PodUsage = func(*corev1.Pod) corev1.ResourceList {
+			return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("60m")}
+		}
+		s.Consistently(s.Powered).WithTimeout(time.Hour).Should(ConsistOf("nas"))
+	})
+}
