@@ -26,12 +26,14 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/plan"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powercluster"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerhost"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerlimit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachine"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powermachinetemplate"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/powerpool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/reconciler"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/secrets"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/metrics"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/nut"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/methods"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
@@ -61,6 +63,8 @@ type Connections struct {
 	Clusters clustercache.ClusterCache
 	// Drivers lead to the hosts and their devices.
 	Drivers methods.Drivers
+	// ReadUPS leads to the servers of UPSes.
+	ReadUPS nut.Reader
 	// WrapTransport, if set, carries the requests to a cluster that is being adopted.
 	WrapTransport transport.WrapperFunc
 	// Metrics is given the provider's metrics.
@@ -77,7 +81,7 @@ func Connect(ctx context.Context, mgr ctrl.Manager, options Options) (Connection
 	if err != nil {
 		return Connections{}, fmt.Errorf("setting up connections to workload clusters: %w", err)
 	}
-	return Connections{Clusters: clusters, Drivers: methods.Network{}, Metrics: ctrlmetrics.Registry}, nil
+	return Connections{Clusters: clusters, Drivers: methods.Network{}, ReadUPS: nut.Read, Metrics: ctrlmetrics.Registry}, nil
 }
 
 // Setup adds every reconciler to mgr, whose scheme must know the kinds of
@@ -125,6 +129,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, connections Connections, optio
 		&powermachinetemplate.Reconciler{Base: base.ForController()},
 		&powerpool.Reconciler{Base: base.ForController(), Workloads: workloads},
 		&plan.Reconciler{Base: base.ForController(), Workloads: workloads},
+		&powerlimit.Reconciler{Base: base.ForController(), ReadUPS: connections.ReadUPS},
 		&powercluster.Reconciler{Base: base.ForController()},
 		&adoptedcontrolplane.Reconciler{Base: base.ForController(), LocalConfig: mgr.GetConfig(), ProviderNamespace: options.Namespace, WrapTransport: connections.WrapTransport},
 	} {

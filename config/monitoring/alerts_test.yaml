@@ -183,3 +183,42 @@ tests:
         description: >-
           PowerPool lab/scaler is not ready: NoHosts. For the cause and the remedy, run
           kubectl --namespace lab describe powerpool scaler
+
+- name: a ceiling that is met raises no alert for the pools and hosts that it holds down
+  interval: 1m
+  input_series:
+  - {series: 'powerhost_leader', values: 1x60}
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="ups", condition="Met", reason="Shedding"}', values: 0x2 stale}
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="ups", condition="Met", reason="Met"}', values: _x3 1x57}
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="night", condition="Active", reason="Inactive"}', values: 0x60}
+  - {series: 'powerhost_pool_target_size{namespace="lab", pool="gpu"}', values: 3x60}
+  - {series: 'powerhost_pool_current_size{namespace="lab", pool="gpu"}', values: 1x60}
+  - {series: 'powerhost_host_condition{namespace="lab", host="a", condition="Ready", reason="PowerLimited"}', values: 0x60}
+  promql_expr_test:
+  - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+- name: a ceiling that is not met is one alert whatever its reason, and a lost signal another
+  interval: 1m
+  input_series:
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="ups", condition="Met", reason="Shedding"}', values: 0x2 stale}
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="ups", condition="Met", reason="Obstructed"}', values: _x3 0x20}
+  - {series: 'powerhost_limit_condition{namespace="lab", limit="ups", condition="Ready", reason="SignalLost"}', values: 0x20}
+  alert_rule_test:
+  - alertname: PowerLimitExceeded
+    eval_time: 6m
+    exp_alerts:
+    - exp_labels: {severity: critical, namespace: lab, limit: ups}
+      exp_annotations:
+        summary: Hosts have been above a ceiling for five minutes.
+        description: >-
+          PowerLimit lab/ups is not met. For what is in the way, run
+          kubectl --namespace lab describe powerlimit ups
+  - alertname: PowerLimitNotReady
+    eval_time: 16m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: lab, limit: ups, reason: SignalLost}
+      exp_annotations:
+        summary: A PowerLimit has lost its signal, or has a fault.
+        description: >-
+          PowerLimit lab/ups is not ready: SignalLost. For the cause and the remedy, run
+          kubectl --namespace lab describe powerlimit ups

@@ -136,6 +136,7 @@ rules:
   resources:
   - powerclusters
   - powerhosts
+  - powerlimits
   verbs:
   - get
   - list
@@ -146,6 +147,7 @@ rules:
   resources:
   - powerclusters/status
   - powerhosts/status
+  - powerlimits/status
   - powermachines/status
   - powermachinetemplates/status
   - powerpools/status

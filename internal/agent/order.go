@@ -30,6 +30,8 @@ type SleepOrder struct {
 	ArmMAC net.HardwareAddr
 	// NeedsCard keeps a host awake that lacks that card.
 	NeedsCard bool
+	// EvenIfInUse leaves logind unasked.
+	EvenIfInUse bool
 }
 
 // Args are the arguments that give the agent this order.
@@ -49,6 +51,9 @@ func (o SleepOrder) args(verb string) []string {
 	if o.NeedsCard {
 		args = append(args, "--needs-card")
 	}
+	if o.EvenIfInUse {
+		args = append(args, "--even-if-in-use")
+	}
 	return args
 }
 
@@ -64,6 +69,7 @@ func parseSleep(args []string) (SleepOrder, error) {
 		flags.TimeVar(&o.Issued, "issued", time.Time{}, []string{time.RFC3339Nano}, "")
 		flags.TimeVar(&o.Expires, "expires", time.Time{}, []string{time.RFC3339Nano}, "")
 		flags.BoolVar(&o.NeedsCard, "needs-card", false, "")
+		flags.BoolVar(&o.EvenIfInUse, "even-if-in-use", false, "")
 		flags.StringVar(&mac, "arm-mac", "", "")
 	})
 	_, known := hostcmd.Verb(o.State)

@@ -57,6 +57,9 @@ func preflight(ctx context.Context, host Host, order SleepOrder) error {
 			return veto
 		}
 	}
+	if order.EvenIfInUse {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	exit, err := host.run(ctx, "sh", "-c", hostcmd.AskLogind)

@@ -15,6 +15,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/cycle"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/doctor"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/inventory"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/limits"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/status"
@@ -51,5 +52,6 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	env.Flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(adopt.NewCommand(env), inventory.NewCommand(env), status.NewCommand(env), cycle.NewCommand(env), doctor.NewCommand(env))
 	root.AddCommand(override.NewCommands(env)...)
+	root.AddCommand(limits.NewCommands(env)...)
 	return root
 }

@@ -54,6 +54,8 @@ type Need struct {
 	Prefer sets.Set[string]
 	// Since is when the Machine began to wait for one.
 	Since time.Time
+	// Limit, if set, says in a sentence which ceiling has no room for a host, or nothing.
+	Limit func(Host) string
 
 	// Bootstrap is set if the Machine can join a host.
 	Bootstrap *infrav1.Bootstrap
@@ -70,6 +72,8 @@ type Choice struct {
 	Why string
 	// NeedsBootstrap is set if a host was passed over only for want of bootstrap data.
 	NeedsBootstrap bool
+	// Limit is the sentence of a ceiling for which one was.
+	Limit string
 	// Again is when an empty choice may change although no host has.
 	Again time.Time
 }
@@ -104,6 +108,11 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 		}
 		reason := cmp.Or(Obstacle(host, need, now), need.cannotJoin(host))
 		choice.NeedsBootstrap = choice.NeedsBootstrap || reason == needsBootstrap
+		if need.Limit != nil && (reason == "" || reason == infrav1.PowerLimitedReason) {
+			if limit := need.Limit(host); limit != "" {
+				reason, choice.Limit = infrav1.PowerLimitedReason, limit
+			}
+		}
 		if reason == "" {
 			choice.Hosts = append(choice.Hosts, host)
 			continue
@@ -234,6 +243,8 @@ func Obstacle(host Host, need Need, now time.Time) string {
 		return clusterv1.PausedReason
 	case mode != infrav1.ModeAuto && mode != infrav1.ModeAlwaysOn:
 		return string(mode)
+	case host.IsShed():
+		return infrav1.PowerLimitedReason
 	case availability == nil:
 		return infrav1.ObservingReason
 	case availability.Obstacle == infrav1.ControlPlaneNodeReason && need.ControlPlane && need.ProviderID != "" && host.Membership() != nil:

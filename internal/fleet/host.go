@@ -92,3 +92,14 @@ func (h Host) Timings() infrav1.Timings {
 	}
 	return h.Record.Spec.Timings
 }
+
+// Shed returns the note of a ceiling that needs the host to sleep, or nil.
+func (h Host) Shed() *infrav1.Shed {
+	if h.Record == nil {
+		return nil
+	}
+	return h.Record.Spec.Shed
+}
+
+// IsShed reports whether the host has such a note, and has not answered that it cannot go.
+func (h Host) IsShed() bool { return h.Shed() != nil && h.Shed().Obstacle == "" }

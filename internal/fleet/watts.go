@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
@@ -39,6 +41,24 @@ func (h Host) IdleWatts() (watts float64, guessed bool) {
 		watts += wattsPerGPU * gpus.AsApproximateFloat64()
 	}
 	return watts, true
+}
+
+// PeakWatts returns the most that the host draws: as declared, or as measured, or else its idle draw. It is nil if nothing tells.
+func (h Host) PeakWatts() *resource.Quantity {
+	if h.Spec.Watts.Peak != nil || h.Record == nil {
+		return cmp.Or(h.Spec.Watts.Peak, h.Spec.Watts.Idle)
+	}
+	var highest *resource.Quantity
+	draw := &h.Record.Spec.Draw
+	if draw.Peak != nil {
+		highest = &draw.Peak.Watts
+	}
+	for i := range draw.Awake {
+		if highest == nil || draw.Awake[i].Watts.Cmp(*highest) > 0 {
+			highest = &draw.Awake[i].Watts
+		}
+	}
+	return cmp.Or(highest, h.Spec.Watts.Idle)
 }
 
 // appetite is the watts in steps of a tenth, so that hosts which differ only by a meter's noise still take turns.

@@ -19,6 +19,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
@@ -43,6 +44,8 @@ type Departing struct {
 	// Compare has the other hosts looked at for one that is cheaper to empty. That takes Cluster.
 	Compare bool
 	Cluster *placement.Cluster
+	// Limits tell the hosts under a freeze, of which none goes in place of another.
+	Limits limit.Set
 	// Since is when the provider could first see the deletion.
 	Since, Now time.Time
 }

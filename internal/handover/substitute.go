@@ -23,7 +23,7 @@ type candidate struct {
 // substitute finds the host of a pool that is cheapest to empty, if that is cheaper than this one.
 func (d Departing) substitute(pool *survey.Pool) (_ *infrav1.HandOver, needsCluster bool) {
 	candidates := d.candidates(pool)
-	if !d.Compare || len(candidates) == 0 {
+	if !d.Compare || len(candidates) == 0 || d.Limits.Freeze(d.Host) != nil {
 		return nil, false
 	}
 	if d.Cluster == nil {
@@ -54,7 +54,7 @@ func (d Departing) candidates(pool *survey.Pool) (all []candidate) {
 	for _, other := range pool.Hosts {
 		mode, _, _ := other.Mode(d.Now)
 		if claim := other.Claim(); claim != nil && machines.Has(claim.MachineName) && other.Name != d.Host.Name &&
-			mode == infrav1.ModeAuto && !annotations.HasPaused(other) && !deleting(other) && other.HandOver() == nil {
+			mode == infrav1.ModeAuto && !annotations.HasPaused(other) && !deleting(other) && other.HandOver() == nil && d.Limits.Freeze(other) == nil {
 			all = append(all, candidate{Host: other})
 		}
 	}

@@ -97,6 +97,8 @@ func (f *facts) describeAwake() *Verdict {
 		return f.describeDeletion()
 	case f.record.Claim != nil && f.member.EtcdMember && (f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested):
 		return yes(infrav1.AwakeReason, fmt.Sprintf("The host runs the control plane, so it stays until you delete Machine %s.", f.record.Claim.MachineName))
+	case f.frozen && (f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested):
+		return yes(infrav1.FrozenReason, "The host is to sleep or to be reset, and keeps its pods for now. "+f.Limits.Freeze)
 	case f.claimAt(infrav1.ClaimPending) && f.Node.AwaitsCloudController:
 		return yes(infrav1.WakingReason, "Waiting for a cloud controller to give the Node its provider ID. "+
 			"cluster-api-k3s runs none unless the KThreesControlPlane has serverConfig.disableCloudController: false.")
@@ -104,7 +106,7 @@ func (f *facts) describeAwake() *Verdict {
 		return yes(infrav1.WakingReason, "The host is awake. Waiting for the next heartbeat of its kubelet.")
 	case f.claimAt(infrav1.ClaimProvisioned):
 		return yes(infrav1.AwakeReason, fmt.Sprintf("The host is awake for Machine %s.", f.record.Claim.MachineName))
-	case f.Mode == infrav1.ModeAlwaysOn:
+	case f.Mode == infrav1.ModeAlwaysOn && !f.shed:
 		return yes(infrav1.AwakeReason, "The mode is AlwaysOn. The Node takes no new pods until a Machine claims the host.")
 	case f.dueToSleep():
 		return f.objectionOr(beforeDrain, yes(infrav1.AwakeReason, "The host is due to sleep. Waiting for a heartbeat of its kubelet."))

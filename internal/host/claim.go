@@ -53,7 +53,8 @@ func followMachine(f *facts, _ goal) move {
 
 func (f *facts) cannotServe() bool {
 	taken := f.in(infrav1.StateAwake) && f.usedElsewhere && !f.mayBeDisplaced()
-	return !f.inCharge || f.Mode == infrav1.ModeAlwaysOff || f.underRepair() || taken
+	noRoom := f.down() && f.Limits.NoWake != "" && !f.Limits.Brief
+	return !f.inCharge || f.mustSleep() || f.underRepair() || taken || noRoom
 }
 
 // machineAction is for a Machine that runs.
@@ -66,7 +67,7 @@ func (f *facts) machineAction() MachineAction {
 	case f.scope.Kind == Ending && !f.Surroundings.sparesNodes():
 		return SpareMachine
 	case !f.inCharge:
-	case f.Mode == infrav1.ModeAlwaysOff, f.member.ResetRequested:
+	case !f.frozen && (f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested):
 		return DeleteMachine
 	case f.member.Expired && f.dead && f.answer == power.Open && f.passed(f.kubeletDeadline()):
 		// Only a new Machine has bootstrap data whose token is still valid.
@@ -109,7 +110,7 @@ func (f *facts) takeBack(r *record) {
 // at once, none is replaced, and a disruption budget holds them all for ever.
 func (f *facts) followOutage() move {
 	switch outage := f.record.Claim.Outage; {
-	case !f.claimAt(infrav1.ClaimProvisioned), !f.inCharge, !f.Node.Exists, f.member.EtcdMember, f.Mode == infrav1.ModeAlwaysOff:
+	case !f.claimAt(infrav1.ClaimProvisioned), !f.inCharge, !f.Node.Exists, f.member.EtcdMember, f.mustSleep():
 	case outage == "" && f.Remediated && (!f.Node.Ready || f.Recovered):
 		return change("a health check has deleted its Machine in an outage", func(r *record) { r.Claim.Outage = infrav1.OutageOngoing })
 	case outage == "", !f.Node.Ready, !f.alive:

@@ -49,6 +49,7 @@ func conditions(f *facts, g goal, o orders) Conditions {
 	} else {
 		c.Ready = *activity(f, g, o)
 	}
+	c.Ready = *f.explainShed(&c.Ready)
 	c.Claimable = *claimable(f, g, c.Ready)
 	return c
 }
@@ -60,6 +61,8 @@ func activity(f *facts, g goal, o orders) *Verdict {
 	switch {
 	case f.record.Veto != nil:
 		return yes(f.record.Veto.Reason, f.record.Veto.Message)
+	case g == limited:
+		return yes(infrav1.PowerLimitedReason, "The host is not woken. "+f.Limits.NoWake)
 	case f.in(infrav1.StateUnknown):
 		return &observing
 	case f.Mode == infrav1.ModeUnmanaged:
@@ -95,6 +98,8 @@ func claimable(f *facts, g goal, ready Verdict) *Verdict {
 		return no(infrav1.UnmanagedReason, "The mode is Unmanaged.")
 	case f.Mode == infrav1.ModeAlwaysOff:
 		return no(infrav1.AlwaysOffReason, "The mode is AlwaysOff.")
+	case f.shed:
+		return no(infrav1.PowerLimitedReason, "The host is being shed. "+f.Limits.Shed)
 	case f.member.ResetRequested:
 		return no(infrav1.ResettingReason, "The annotation "+infrav1.ResetAnnotation+" asks for a reset.")
 	case f.member.EtcdMember:

@@ -26,6 +26,8 @@ type facts struct {
 	wanted, machineGoing bool
 	// backingOff is set while the host is passed over because it failed.
 	backingOff bool
+	// shed is set if a ceiling has the host put to sleep, and frozen if a freeze forbids that.
+	shed, frozen bool
 
 	// alive is set if the kubelet has sent a heartbeat within its lease, and dead if it is known
 	// not to run. Just after the watch began, it may be neither.
@@ -60,6 +62,11 @@ func assess(in *Snapshot, r *record, now time.Time) *facts {
 
 	f.joining = f.membershipSnapshot()
 	f.member = membership.Assess(&f.joining)
+	// A Node that takes no pods yet may be reset for its Machine, since hosts wake and serve in a freeze.
+	if f.shed, f.frozen = f.assessLimits(); f.frozen && f.Node.Exists && (!f.claimAt(infrav1.ClaimPending) || !f.Node.Marks.Tainted) {
+		f.joining.Frozen = true
+		f.member = membership.Assess(&f.joining)
+	}
 	f.joining.Node, f.joining.ShutdownOverdue, f.joining.WaitingSince = f.membershipNode(), f.shutdownOverdue(), f.waitingSince()
 	explained := f.member.Busy || f.member.Vacant || (f.claimAt(infrav1.ClaimPending) && f.member.JoinedForClaim)
 	f.usedElsewhere = f.dead && f.hasPower() && !explained

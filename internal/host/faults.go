@@ -155,6 +155,8 @@ func methodFailing(f *facts, _ goal) *Verdict {
 func wakeFailing(f *facts, g goal) *Verdict {
 	served := f.in(infrav1.StateWaking) && f.claimAt(infrav1.ClaimProvisioned)
 	switch {
+	case g == limited && f.claimAt(infrav1.ClaimProvisioned):
+		return no(infrav1.PowerLimitedReason, "The host has stopped answering while it has a Machine, and is not woken. "+f.Limits.NoWake)
 	case g.aim == beAwake && f.plugDue() && f.Methods.Wakers == 0 && f.passed(f.plugDeadline()):
 		return no(infrav1.WakeTimedOutReason, f.wakeTimeout().Message)
 	case served && f.passed(f.fullWakeDeadline()):

@@ -52,6 +52,7 @@ var gate = []check{
 	{name: "no etcd member", at: beforeDrain, objects: noEtcdMember},
 	{name: "not the manager's host", at: beforeDrain, objects: notManagersHost},
 	{name: "not the last relay", at: beforeDrain, objects: notLastRelay},
+	{name: "no freeze", at: beforeDrain, objects: noFreeze},
 
 	{name: "kubelet alive", at: beforeRequest, objects: kubeletAlive},
 	{name: "still in no cluster", at: beforeRequest, objects: stillVacant, needs: orders{inspect: true}},

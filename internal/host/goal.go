@@ -21,7 +21,18 @@ func (g goal) String() string {
 	return [...]string{leaveAlone: "left alone", beAwake: "awake", beAsleep: "asleep"}[g.aim] + ", because " + g.why
 }
 
+// limited is the goal of a host that would be awake but for a ceiling.
+var limited = goal{leaveAlone, "a ceiling forbids its wake"}
+
 func want(f *facts) goal {
+	g := wantUnlimited(f)
+	if g.aim == beAwake && f.Limits.NoWake != "" {
+		return limited
+	}
+	return g
+}
+
+func wantUnlimited(f *facts) goal {
 	switch {
 	case !f.inCharge:
 		return goal{leaveAlone, "the provider may not switch it"}
@@ -29,7 +40,7 @@ func want(f *facts) goal {
 		return goal{leaveAlone, "it is under repair"}
 	case f.dueToSleep():
 		return wantAsleep(f)
-	case f.Mode == infrav1.ModeAlwaysOff:
+	case f.mustSleep():
 		return goal{leaveAlone, "its Machine, join or reset must end before it sleeps"}
 	case f.wanted:
 		return goal{beAwake, "a Machine has claimed it"}
@@ -37,7 +48,7 @@ func want(f *facts) goal {
 		return goal{beAwake, "its Machine's drain may wait on a budget that needs this very host's pods"}
 	case f.down() && f.backingOff:
 		return goal{leaveAlone, "it has failed to come up"}
-	case f.member.ResetRequested && f.record.Claim == nil && !f.in(infrav1.StateStopping):
+	case f.member.ResetRequested && f.record.Claim == nil && !f.in(infrav1.StateStopping) && !f.frozen:
 		return goal{beAwake, "it is to be reset"}
 	case f.Mode == infrav1.ModeAlwaysOn:
 		return goal{beAwake, "its mode is AlwaysOn"}
@@ -60,12 +71,12 @@ func wantAsleep(f *facts) goal {
 // dueToSleep reports whether nothing needs the host any more.
 func (f *facts) dueToSleep() bool {
 	switch {
-	case !f.inCharge, f.Mode == infrav1.ModeAlwaysOn, f.record.HandOver != nil:
+	case !f.inCharge, f.Mode == infrav1.ModeAlwaysOn && !f.shed, f.record.HandOver != nil:
 		return false
 	case f.claimAt(infrav1.ClaimPending), f.claimAt(infrav1.ClaimProvisioned):
 		return false
 	case f.member.Busy && !f.in(infrav1.StateStopping):
 		return false
 	}
-	return f.Mode == infrav1.ModeAlwaysOff || f.stayEnded()
+	return f.mustSleep() || f.stayEnded()
 }

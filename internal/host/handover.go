@@ -31,6 +31,8 @@ func followHandOver(f *facts, _ goal) move {
 		return order(orders{retryAt: handOver.Since.Add(drainPatience)})
 	case f.inCharge && handOver.Pool.Name != "":
 		return f.awaitMachine()
+	case f.frozen:
+		// Its Node goes on taking pods.
 	case f.passed(f.watchedFor(handOver.Since.Time, Reservation)):
 		return end
 	default:
@@ -50,6 +52,8 @@ func (f *facts) awaitMachine() move {
 		// The choice is made on the record as it is stored.
 		return order(orders{retryAt: f.now.Add(drainPoll)})
 	case f.Choice == nil:
+	case f.Choice.HandOver == nil && f.frozen:
+		return f.handOver(&infrav1.HandOver{})
 	case f.Choice.HandOver == nil:
 		return change("no Machine is coming for it", func(r *record) { r.HandOver, r.Stay = nil, &infrav1.Stay{Reason: infrav1.StayOver} })
 	case f.Choice.HandOver.InsteadOf != f.record.HandOver.InsteadOf:
@@ -61,7 +65,7 @@ func (f *facts) awaitMachine() move {
 }
 
 func (f *facts) mustLoseItsPods() bool {
-	return f.Mode == infrav1.ModeAlwaysOff || f.member.ResetRequested || f.member.Busy
+	return f.mustSleep() || f.member.ResetRequested || f.member.Busy
 }
 
 // DescribeHandOver says what one is for.
@@ -69,7 +73,7 @@ func DescribeHandOver(handOver *infrav1.HandOver) string {
 	passes := fmt.Sprintf("The host keeps its pods, and passes to the next Machine of %s.", handOver.Pool.Name)
 	switch {
 	case handOver.Pool.Name == "":
-		return "The host was held when its Machine was deleted, so it keeps its pods."
+		return "The host was held, or under a freeze, when its Machine was deleted, so it keeps its pods."
 	case handOver.InsteadOf != "":
 		return passes + fmt.Sprintf(" Machine %s goes instead, since its host is cheaper to empty.", handOver.InsteadOf)
 	}

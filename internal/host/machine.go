@@ -98,6 +98,8 @@ var rules = []func(*facts, goal) move{
 	followRepair,     // repair.go: a person may be working on the host
 	followHang,       // force.go: its kubelet has died while it was ours
 	followCharge,     // scope.go: the provider takes it on, or lets go of it
+	followShed,       // limits.go: a ceiling needs it to sleep
+	followFreeze,     // limits.go: a freeze holds its drain back
 	followHandOver,   // handover.go: it no longer waits for the next Machine
 	followMachine,    // claim.go: its Machine has come or gone
 	followDeletion,   // scaledown.go: it is drained for its deleted Machine, or handed over

@@ -79,7 +79,7 @@ func (f *facts) marks(g goal) Marks {
 	return Marks{
 		Labelled: f.managed(), Protected: protected, OutOfService: f.outOfService(),
 		Tainted: tainted, Asleep: f.excused(tainted), Starting: tainted && f.starting(),
-		Cordoned: scaleDownCordon || (ownDrain && !f.cordonedByOthers()),
+		Cordoned: scaleDownCordon || (ownDrain && !f.cordonedByOthers()), Held: f.frozen && f.wanted && f.claimAt(infrav1.ClaimProvisioned),
 	}
 }
 

@@ -44,7 +44,8 @@ func (f *facts) sleepOrder(bootID string) power.SleepOrder {
 		// There is no kubelet to resume.
 		state = infrav1.SleepPowerOff
 	}
-	return power.SleepOrder{SleepRequest: power.SleepRequest{BootID: bootID, State: state}, NoKubelet: !f.alive, OnlySSH: f.member.Vacant, Gate: LastSecondObjection}
+	request := power.SleepRequest{BootID: bootID, State: state, EvenIfInUse: f.shedOverdue()}
+	return power.SleepOrder{SleepRequest: request, NoKubelet: !f.alive, OnlySSH: f.member.Vacant, Gate: LastSecondObjection}
 }
 
 // noteRequest notes what came of an attempt. One that may have got out unseen counts as sent, once no pod of it is left.

@@ -112,6 +112,10 @@ var temptations = map[string]func(*sim.Site){
 		s.SleepingHost("b", sim.Relayed("far"))
 		s.RunningHost("a", sim.OnLAN("far"), sim.IPMI, alwaysOff)
 	},
+	"no freeze": lateObjection(func(s *sim.Site, _ *sim.Host) {
+		s.Manager.Management.Freeze("PowerLimit")
+		s.AddLimit("freeze", infrav1.PowerLimitSpec{Sleep: infrav1.SleepForbidden})
+	}),
 
 	"kubelet alive": lateObjection(func(s *sim.Site, h *sim.Host) {
 		s.KillManager()

@@ -20,7 +20,7 @@ const (
 	clearlyLower = 0.95
 )
 
-// noteDraw keeps the lowest reading of each time awake or asleep, once the meter has settled.
+// noteDraw keeps the lowest reading of each time awake or asleep, and the highest of all, once the meter has settled.
 func noteDraw(r *record, in *Snapshot) {
 	meter, since := in.Calls.Meter, r.StateSince.Time
 	if !in.Calls.WattsSettled(since) {
@@ -45,6 +45,9 @@ func noteDraw(r *record, in *Snapshot) {
 		draw.Awake = appendRecent(draw.Awake, reading, drawsKept)
 	case lower(&draw.Awake[len(draw.Awake)-1]):
 		draw.Awake[len(draw.Awake)-1] = reading
+	}
+	if r.State == infrav1.StateAwake && len(draw.Awake) > 0 && (draw.Peak == nil || clearlyLower*watts > draw.Peak.Watts.AsApproximateFloat64()) {
+		draw.Peak = &reading
 	}
 }
 

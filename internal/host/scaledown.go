@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // This file is about a Machine that is being deleted, and that the provider's hook holds back. The host is either
@@ -33,6 +34,9 @@ func followDeletion(f *facts, _ goal) move {
 	case f.record.HandOver != nil, f.scope.Kind == Ending, f.claimAt(infrav1.ClaimPending):
 		return order(orders{machine: SpareMachine})
 	case f.Claim == GivenBack, f.Remediated, f.givenUp(), f.gone() && f.Pods != nil && f.Pods.Hold != ForWork:
+		if f.frozen {
+			return order(orders{machine: SpareMachine})
+		}
 		return order(orders{machine: ReleaseMachine})
 	case f.gone():
 		return order(orders{findPods: true, retryAt: f.now.Add(slowPoll)})
@@ -73,11 +77,16 @@ func (f *facts) drainForMachine() move {
 	case f.Pods == nil, f.Pods.Hold == ForHook, look.choose && f.Choice == nil:
 	case look.choose && choice.HandOver != nil:
 		return f.handOver(choice.HandOver)
-	case f.record.Claim.Departure == "" && choice.Wait == "" && f.Pods.Blocking != "":
+	case f.frozen && look.choose && choice.Wait == "" && choice.Departure != infrav1.DepartureReplaced:
+		return f.handOver(&infrav1.HandOver{})
+	case f.record.Claim.Departure == "" && choice.Wait == "" && (f.Pods.Blocking != "" || f.postponed()):
 		return change("its drain has met pods", func(r *record) { r.Claim.Departure = choice.Departure })
 	case !f.closing(), !f.closed():
 	case !f.drained():
 		look.drain = true
+	case f.shedOverdue():
+		// The volumes of pods that still run would never detach.
+		look.machine = SpareMachine
 	case f.Hooked:
 		look.machine = ReleaseDrainedMachine
 	}
@@ -98,14 +107,16 @@ func (f *facts) needsChoice() bool {
 // closing reports whether it is settled that the host goes with its Machine, so that its Node is to take no more pods.
 func (f *facts) closing() bool {
 	switch {
-	case !f.drainsItself(), f.Pods == nil, f.Pods.Hold == ForHook, f.keptOpen():
+	case !f.drainsItself(), f.Pods == nil, f.Pods.Hold == ForHook, f.keptOpen(), f.frozen:
 		return false
 	}
 	return !f.needsChoice() || (f.Choice != nil && f.Choice.Wait == "" && f.Choice.HandOver == nil)
 }
 
 // keptOpen reports whether the Node takes pods although no Machine wants it.
-func (f *facts) keptOpen() bool { return f.record.HandOver != nil || f.runsEssentials() }
+func (f *facts) keptOpen() bool {
+	return f.record.HandOver != nil || f.runsEssentials() || f.postponed()
+}
 
 // runsEssentials reports whether a host that is to go is the last home of an essential pod, which must be able to start there again.
 func (f *facts) runsEssentials() bool {
@@ -121,12 +132,16 @@ func (f *facts) holdsPods() bool {
 	return f.Pods != nil && (f.Pods.Hold == ForHook || (f.Pods.Hold != NoHold && !f.givenUp() && !f.Remediated))
 }
 
-// DrainStart is when the present drain began, or zero for one that prepares a reset.
+// DrainStart is when the present drain began, or zero for one that prepares a reset, or that a freeze holds back.
 func (s *Snapshot) DrainStart() time.Time {
-	if s.MachineDeleted.IsZero() && s.Record.State == infrav1.StateDraining {
+	switch claim := s.Record.Claim; {
+	case s.MachineDeleted.IsZero() && s.Record.State == infrav1.StateDraining:
 		return s.Record.StateSince.Time
+	case s.MachineDeleted.IsZero(), claim == nil, claim.Postponed:
+		return time.Time{}
+	default:
+		return power.Latest(s.MachineDeleted, claim.DrainSince.Time)
 	}
-	return s.MachineDeleted
 }
 
 // DrainOverdue reports whether it has lasted long enough to be a fault.
@@ -138,6 +153,9 @@ func (f *facts) drainOverdue() bool { return f.DrainOverdue(f.now) }
 
 // nextLook is when to read the pods again. They are not watched, since that would mean caching every pod of the cluster.
 func (f *facts) nextLook() time.Time {
+	if f.postponed() && f.passed(f.MachineDeleted.Add(slowPoll)) {
+		return f.now.Add(slowPoll)
+	}
 	return f.now.Add(min(max(f.now.Sub(cmp.Or(f.DrainStart(), f.now))/10, drainPoll), slowPoll))
 }
 
@@ -147,6 +165,8 @@ func (f *facts) describeDeletion() *Verdict {
 		return nil
 	}
 	switch deleted := "Machine " + f.record.Claim.MachineName + " is being deleted. "; {
+	case f.postponed():
+		return yes(infrav1.FrozenReason, deleted+"Its drain waits, and the Node takes pods meanwhile. "+f.Limits.Freeze)
 	case f.Pods.Hold == ForEssentials:
 		return f.describeEssentials()
 	case f.Pods.Hold == ForHook:
@@ -169,7 +189,7 @@ func drainBlocked(f *facts, _ goal) *Verdict {
 	case handOver != nil && !handOver.Free && f.record.Claim != nil && f.passed(handOver.Since.Add(drainPatience)):
 		return no(infrav1.DrainBlockedReason, fmt.Sprintf("The host keeps its pods, and has waited since %s for Machine %s to go. "+
 			"Its Deleting condition or its finalizers say what holds it.", timestamp(handOver.Since.Time), f.record.Claim.MachineName))
-	case !f.inCharge, f.record.Veto != nil, handOver != nil:
+	case !f.inCharge, f.frozen, f.record.Veto != nil, handOver != nil:
 	case pods.Hold == ForTolerations:
 		return no(infrav1.DrainBlockedReason, "The drain cannot end. "+pods.Why+" "+how)
 	case !f.drainOverdue():

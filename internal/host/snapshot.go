@@ -47,6 +47,8 @@ type Snapshot struct {
 	Remediated bool
 	// Recovered is set when the Node has turned Ready since that Machine was deleted.
 	Recovered bool
+	// Standalone is set if nothing would replace that Machine.
+	Standalone bool
 
 	// WatchedSince is when the provider last began to see the cluster without a break. It is
 	// zero while the cluster cannot be reached. No deadline counts time before it.
@@ -68,6 +70,7 @@ type Snapshot struct {
 	MaintenanceSlot bool
 	// WakeTurn is when wakesPerMinute may allow this host to start. Zero means now.
 	WakeTurn time.Time
+	Limits   Limits
 
 	// Uncached is set when all of this was read from the API servers, but for the lists of other hosts.
 	Uncached bool

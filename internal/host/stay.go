@@ -68,7 +68,7 @@ func (f *facts) followSleep() move {
 	case rebooting, f.startedByOthers():
 	case f.record.Stay != nil:
 		return change("its stay has ended with its sleep", endStay)
-	case !f.passed(f.maintenanceTime()), !f.member.Member, f.record.Claim != nil, !f.seesCluster, f.backingOff:
+	case !f.passed(f.maintenanceTime()), !f.member.Member, f.record.Claim != nil, !f.seesCluster, f.backingOff, f.frozen:
 	case f.MaintenanceSlot:
 		return change("it has slept for long", stayFor(infrav1.StayMaintenance))
 	default:

@@ -80,7 +80,7 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 	s.NodeFirst = before == infrav1.StateWaking && f.provisioning() && s.Node.Marks != f.Node.Marks
 	s.GuardsNode = f.guardsNode()
 	s.InstallPolicy = o.protect && f.Protection != Unchecked
-	s.Evict = o.drain && f.Pods != nil && !f.holdsPods()
+	s.Evict = o.drain && f.Pods != nil && !f.holdsPods() && !f.frozen
 	s.Needs = Needs{
 		Pods: (o.findPods || o.drain) && f.Pods == nil, Choice: o.choose && f.Choice == nil,
 		Ties: f.Ties == nil && (o.findTies || f.wantsTies()), Protection: o.protect && f.Protection == Unchecked,

@@ -72,7 +72,7 @@ func (f *facts) nextDeadline(o orders, steady bool) time.Time {
 // deadlines lists each time that a question gives to passed.
 func (f *facts) deadlines(o orders, steady bool) []time.Time {
 	r := f.record
-	all := append(make([]time.Time, 0, 16), o.retryAt, f.stayEnd(), r.KeepUntil.Time, r.CertificateExpiry.Time)
+	all := append(make([]time.Time, 0, 16), o.retryAt, f.stayEnd(), r.KeepUntil.Time, r.CertificateExpiry.Time, f.ShedDeadline())
 	if o.drain {
 		all = append(all, f.nextLook())
 	}

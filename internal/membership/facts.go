@@ -36,6 +36,8 @@ type Snapshot struct {
 
 	// InCharge is set if the provider may switch the host, and Wanted if a Machine stands behind its claim.
 	InCharge, Wanted, RunsManager bool
+	// Frozen is set while no reset may begin.
+	Frozen bool
 	// BackingOff is set while the host is passed over for its last failure.
 	BackingOff bool
 	// Answers is set if the host's address takes connections. The kubelet may be neither alive nor dead.

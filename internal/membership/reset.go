@@ -24,7 +24,7 @@ func (s *Snapshot) needsReset() bool {
 		return false
 	case s.at(infrav1.JoinResetting):
 		return true
-	case s.at(infrav1.JoinRunning), s.at(infrav1.JoinReset), s.claimAt(infrav1.ClaimProvisioned):
+	case s.Frozen, s.at(infrav1.JoinRunning), s.at(infrav1.JoinReset), s.claimAt(infrav1.ClaimProvisioned):
 		return false
 	case s.claimAt(infrav1.ClaimPending) && s.boundToClaim():
 		return false

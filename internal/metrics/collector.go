@@ -97,8 +97,11 @@ func (c *Collector) reportState(s scrape) error {
 	}
 	// A survey leaves out a PowerPool that has no target, or shares it.
 	var powerPools infrav1.PowerPoolList
-	if err := c.options.Cache.List(ctx, &powerPools, client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("listing PowerPools: %w", err)
+	var limits infrav1.PowerLimitList
+	for _, list := range []client.ObjectList{&powerPools, &limits} {
+		if err := c.options.Cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return fmt.Errorf("listing PowerPools and PowerLimits: %w", err)
+		}
 	}
 	seen.Hosts = slices.DeleteFunc(seen.Hosts, func(host survey.Host) bool { return !c.options.Mine(host.PowerHost) })
 
@@ -109,6 +112,11 @@ func (c *Collector) reportState(s scrape) error {
 	for i := range powerPools.Items {
 		if powerPool := &powerPools.Items[i]; c.options.Mine(powerPool) {
 			s.reportPowerPool(powerPool)
+		}
+	}
+	for i := range limits.Items {
+		if limit := &limits.Items[i]; c.options.Mine(limit) {
+			s.reportLimit(limit)
 		}
 	}
 	c.totals.begin()

@@ -20,6 +20,17 @@ var (
 	poolCondition = gauge("powerhost_pool_condition",
 		"1 if a condition of a PowerPool is true, and otherwise 0.", "namespace", "pool", "powerpool", "condition", "reason")
 
+	limitCondition = gauge("powerhost_limit_condition",
+		"1 if a condition of a PowerLimit is true, and otherwise 0.", "namespace", "limit", "condition", "reason")
+	limitAwakeHosts = gauge("powerhost_limit_awake_hosts",
+		"The hosts of a PowerLimit that have power.", "namespace", "limit")
+	limitMaxAwakeHosts = gauge("powerhost_limit_max_awake_hosts",
+		"A PowerLimit's maxAwakeHosts, whether or not it holds.", "namespace", "limit")
+	limitWatts = gauge("powerhost_limit_watts",
+		"What the hosts with power count for under a PowerLimit's maxWatts.", "namespace", "limit")
+	limitMaxWatts = gauge("powerhost_limit_max_watts",
+		"A PowerLimit's maxWatts, whether or not it holds.", "namespace", "limit")
+
 	// No other series of a host has its pool, so that a change of pool starts no counter again.
 	hostInfo = gauge("powerhost_host_info",
 		"Always 1, with a host's pool, Cluster, Node and mode.", "namespace", "host", "pool", "cluster_name", "node", "mode")
@@ -39,6 +50,7 @@ var (
 		"The time that a host has slept, multiplied by its idle draw less its draw asleep. It outlives the manager.", "namespace", "host", "source")
 
 	stateMetrics = []metric{buildInfo, leader, hostCount, poolTargetSize, poolCurrentSize, poolCondition,
+		limitCondition, limitAwakeHosts, limitMaxAwakeHosts, limitWatts, limitMaxWatts,
 		hostInfo, hostState, hostCondition, hostPower, hostPowerSaved, hostAsleep, hostCycles, hostEnergySaved}
 )
 

@@ -175,6 +175,8 @@ func (p *planner) belowMinAwake(fewer int32) bool {
 // atFloor says which minimum the pool is at.
 func (d *decider) atFloor() string {
 	switch floor, why := d.floor(); {
+	case d.Replicas == 0 && d.ceiling() == 0 && d.limited():
+		return "The pool is at zero. " + d.Limit
 	case d.Replicas == 0 && d.usable == 0:
 		return "The pool is at zero, and has no usable host. See the hosts' Claimable conditions."
 	case d.Replicas == 0:

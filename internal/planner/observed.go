@@ -50,6 +50,9 @@ type Pool struct {
 	Leaving map[string]time.Time
 	// Hold says in a sentence why no host may go, and Frozen why nothing is written to the pool at all.
 	Hold, Frozen string
+	// Limit names in a sentence a ceiling that leaves room for no more than Fits Machines, if any does.
+	Limit string
+	Fits  int32
 	// Sample is the latest, or nil.
 	Sample *Sample
 	Steps  Steps

@@ -246,6 +246,8 @@ func (d *decider) forbids(pod *placement.Pod) (infrav1.PodOutlook, string) {
 	switch {
 	case d.Frozen != "":
 		return infrav1.OutlookBlocked, "its pool is not scaled now. " + d.Frozen
+	case d.limited() && d.out.Replicas >= d.Fits:
+		return infrav1.OutlookBlocked, d.Limit
 	case d.Spec.MaxReplicas != nil && d.Replicas >= *d.Spec.MaxReplicas, scales && !d.advises():
 		if d.planned() && d.out.Waits == "" {
 			d.out.Concern, d.out.Waits = ScaleUpLimited, fmt.Sprintf("Pod %s needs a host, but the pool is at maxReplicas.", pod.Name)

@@ -127,7 +127,24 @@ func (d *decider) secure(machines int32, because string) {
 }
 
 func (d *decider) ceiling() int32 {
-	return min(d.usable, ptr.Deref(d.Spec.MaxReplicas, math.MaxInt32))
+	most := min(d.usable, ptr.Deref(d.Spec.MaxReplicas, math.MaxInt32))
+	if d.Limit != "" {
+		return min(most, d.Fits)
+	}
+	return most
+}
+
+// limited reports whether a PowerLimit, and not the pool's own maxReplicas, keeps it from growing.
+func (d *decider) limited() bool {
+	return d.Limit != "" && d.Fits < ptr.Deref(d.Spec.MaxReplicas, math.MaxInt32)
+}
+
+// noOtherHost ends a sentence about a pool that has all the hosts that it can have.
+func (d *decider) noOtherHost() string {
+	if d.limited() {
+		return d.Limit
+	}
+	return "the pool has no other usable host. Add one, or see the hosts' Claimable conditions."
 }
 
 // hosts returns those that the pool holds or could claim.

@@ -92,7 +92,7 @@ func (d *decider) shortOfHosts() string {
 		return ""
 	}
 	d.out.Concern = ScaleUpLimited
-	return fmt.Sprintf("%s, but %s", d.describe(window), noOtherHost)
+	return fmt.Sprintf("%s, but %s", d.describe(window), d.noOtherHost())
 }
 
 func (d *decider) leftToAutoscaler() string {

@@ -18,8 +18,6 @@ const (
 	leap = 4
 	// slack keeps a rounding error from waking a host.
 	slack = 1e-9
-
-	noOtherHost = "the pool has no other usable host. Add one, or see the hosts' Claimable conditions."
 )
 
 // grow adds the hosts that the signals call for.
@@ -40,12 +38,12 @@ func (d *decider) grow() {
 			d.noteOverload(g)
 		case enough && more == 0:
 			d.out.Waits = fmt.Sprintf("%s is above %s, and the hosts for that are on their way.", g.name, g.show(g.up))
-		case d.ceiling() < d.usable:
+		case d.ceiling() < d.usable && !d.limited():
 			d.out.Concern = ScaleUpLimited
 			d.out.Waits = fmt.Sprintf("%s is above %s, but the pool is at maxReplicas. Raise that to wake more hosts.", g.name, g.show(g.up))
 		default:
 			d.out.Concern = ScaleUpLimited
-			d.out.Waits = fmt.Sprintf("%s is above %s, but %s", g.name, g.show(g.up), noOtherHost)
+			d.out.Waits = fmt.Sprintf("%s is above %s, but %s", g.name, g.show(g.up), d.noOtherHost())
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/schedule"
@@ -58,12 +59,18 @@ func ParseSchedules(spec *infrav1.PowerPoolSpec) (schedule.Set, error) {
 	return schedule.Parse(spec.Schedules, field.NewPath("spec", "schedules"))
 }
 
+// Limits are a cluster's, and the room that its ceilings leave.
+type Limits struct {
+	limit.Set
+	Left limit.Room
+}
+
 // ForPlanner returns a cluster's pools and hosts as the planner sees them. The pools keep their order.
-func ForPlanner(cluster *clusterv1.Cluster, pools []*survey.Pool, hosts []survey.Host, now time.Time) planner.Cluster {
+func ForPlanner(cluster *clusterv1.Cluster, pools []*survey.Pool, hosts []survey.Host, limits Limits, now time.Time) planner.Cluster {
 	var c planner.Cluster
 	placed := sets.New[string]()
 	for _, surveyed := range pools {
-		p := plannedPool(cluster, surveyed, now)
+		p := plannedPool(cluster, surveyed, limits, now)
 		for i := range p.Members {
 			placed.Insert(p.Members[i].Name)
 		}
@@ -75,14 +82,16 @@ func ForPlanner(cluster *clusterv1.Cluster, pools []*survey.Pool, hosts []survey
 	for _, host := range hosts {
 		if claim := host.Claim(); !placed.Has(host.Name) && host.ClusterName() == cluster.Name {
 			coming := claim != nil && claim.Stage == infrav1.ClaimPending && !claim.Prejoin
-			c.Others = append(c.Others, planner.Other{Host: plannedHost(host.Host, now), Why: whyNotFree(host, now), Coming: coming})
+			c.Others = append(c.Others, planner.Other{Host: plannedHost(host.Host, now), Why: whyNotFree(host, limits.Left, now), Coming: coming})
 		}
 	}
 	return c
 }
 
-func whyNotFree(host survey.Host, now time.Time) string {
+func whyNotFree(host survey.Host, room limit.Room, now time.Time) string {
 	switch obstacle := fleet.Obstacle(host.Host, fleet.Need{}, now); {
+	case room.Against(host.Host) != nil && (obstacle == "" || host.IsShed()):
+		return room.Explain(host.Host)
 	case obstacle != "":
 		return fmt.Sprintf("no Machine can claim it (%s). Its Claimable condition says more.", obstacle)
 	case host.Pool == nil:
@@ -91,7 +100,7 @@ func whyNotFree(host survey.Host, now time.Time) string {
 	return "its pool has no bootstrap data to join it with."
 }
 
-func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, now time.Time) planner.Pool {
+func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, limits Limits, now time.Time) planner.Pool {
 	p := planner.Pool{Name: s.Kind + " " + s.GetName(), Replicas: s.Replicas, Leaving: map[string]time.Time{}, Autoscaled: s.HasAutoscalerLimits()}
 	if own := s.PowerPool; own != nil && own.DeletionTimestamp.IsZero() {
 		p.Spec, p.Revision = own.Spec, fmt.Sprint(own.UID, "/", own.Generation)
@@ -107,14 +116,19 @@ func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, now time.Time) plan
 		p.Hold = "No host is put to sleep while a schedule cannot be read."
 	}
 
-	whole := Pool{Spec: infrav1.PowerPoolSpec{TargetRef: s.Ref()}, Need: need, Hosts: s.Hosts, HasBootstrapData: HasBootstrapData(&s.Machine)}
+	whole := Pool{Spec: infrav1.PowerPoolSpec{TargetRef: s.Ref()}, Need: need, Hosts: s.Hosts, HasBootstrapData: HasBootstrapData(&s.Machine), Room: limits.Left}
 	for _, machine := range s.Machines {
-		if whole.Machines = append(whole.Machines, Machine{Name: machine.Name}); !machine.DeletionTimestamp.IsZero() {
+		own := Machine{Name: machine.Name, Deleting: !machine.DeletionTimestamp.IsZero(), Provisioned: machine.Spec.ProviderID != ""}
+		if whole.Machines = append(whole.Machines, own); own.Deleting {
 			p.Leaving[machine.Name] = machine.DeletionTimestamp.Time
 		}
 	}
-	if p.Members = members(s, now); readable {
-		p.Free = whole.free(p.Members, now)
+	if p.Members = members(s, limits.Set, now); readable {
+		census := whole.takeCensus(now)
+		p.Free = whole.free(census.usable, p.Members, now)
+		if fits, binding := whole.fits(census); binding != nil {
+			p.Limit, p.Fits = binding.String(), fits
+		}
 	}
 	return p
 }
@@ -155,7 +169,7 @@ func holds(s *survey.Pool) string {
 	return ""
 }
 
-func members(s *survey.Pool, now time.Time) (all []planner.Member) {
+func members(s *survey.Pool, limits limit.Set, now time.Time) (all []planner.Member) {
 	hostOf := map[string]fleet.Host{}
 	for _, host := range s.Hosts {
 		if host.Claim() != nil {
@@ -172,6 +186,9 @@ func members(s *survey.Pool, now time.Time) (all []planner.Member) {
 			if host.Claim().Stage == infrav1.ClaimProvisioned {
 				member.Stage = planner.Serving
 			}
+			if freeze := limits.Freeze(host); freeze != nil {
+				member.Stays = freeze.String()
+			}
 		case machine.Spec.ProviderID != "":
 			member.Stage = planner.Lost
 		}
@@ -182,13 +199,13 @@ func members(s *survey.Pool, now time.Time) (all []planner.Member) {
 }
 
 // free puts behind the hosts that can be claimed now those that have to join, or to leave another Machine first.
-func (p Pool) free(members []planner.Member, now time.Time) (free []planner.Host) {
-	usable, taken := p.takeCensus(now).usable, sets.New[string]()
+func (p Pool) free(usable []fleet.Host, members []planner.Member, now time.Time) (free []planner.Host) {
+	taken := sets.New[string]()
 	for i := range members {
 		taken.Insert(members[i].Name)
 	}
 	for _, host := range slices.Concat(fleet.Choose(usable, p.Need, now).Hosts, usable) {
-		if !taken.Has(host.Name) {
+		if !taken.Has(host.Name) && p.Room.Against(host) == nil {
 			taken.Insert(host.Name)
 			planned := plannedHost(host, now)
 			planned.Reserved = host.HandedTo(p.Spec.TargetRef)

@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 )
 
 // enrolmentQuiet is how long a new pool waits for more hosts of the same file to arrive.
@@ -48,6 +49,8 @@ type Pool struct {
 	Hosts []fleet.Host
 	// Scheduled is the floor that the planner has found in the schedules.
 	Scheduled int32
+	// Room is what the cluster's ceilings leave.
+	Room limit.Room
 }
 
 // Plan is what a pool needs now.
@@ -90,6 +93,8 @@ type census struct {
 	serving []fleet.Host
 	// usable are those of them that the pool holds or could claim now.
 	usable []fleet.Host
+	// candidates are the usable ones, and those that a ceiling sheds.
+	candidates []fleet.Host
 	// running counts the usable hosts that are awake and may be running pods.
 	running int32
 	// settling is set while the state of a host is about to become known.
@@ -120,6 +125,9 @@ func (p Pool) takeCensus(now time.Time) census {
 		}
 		c.serving = append(c.serving, host)
 		obstacle := fleet.Obstacle(host, p.Need, now)
+		if obstacle == "" || obstacle == infrav1.ClaimedReason || host.IsShed() {
+			c.candidates = append(c.candidates, host)
+		}
 		if obstacle == "" || obstacle == infrav1.ClaimedReason {
 			c.counts.Usable++
 			c.usable = append(c.usable, host)
@@ -184,6 +192,11 @@ func Next(p Pool, now time.Time) Plan {
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		set(min(plan.Replicas, ceiling), "of maxReplicas")
 	}
+	usable := c.counts.Usable
+	if fits, binding := p.fits(c); binding != nil && p.followsLimits() {
+		usable, floor, p.Scheduled = fits, min(floor, fits), min(p.Scheduled, fits)
+		set(min(plan.Replicas, fits), "of PowerLimit "+binding.Name)
+	}
 	p.checkCeiling(&plan, ceiling, now)
 	if p.Spec.Scaling != infrav1.ScalingAutoscaler {
 		return plan
@@ -192,7 +205,7 @@ func Next(p Pool, now time.Time) Plan {
 	floor = max(floor, p.Scheduled)
 	// Machines beyond the hosts would count as capacity that is on its way. And
 	// the autoscaler refuses any size above max-size, even on the way down.
-	plan.Annotations = autoscalerAnnotations(p.Spec, c.serving, floor, max(min(c.counts.Usable, ceiling), plan.Replicas, floor))
+	plan.Annotations = autoscalerAnnotations(p.Spec, c.serving, floor, max(min(usable, ceiling), plan.Replicas, floor))
 	plan.StandIns = standIns(p.Spec, c.serving, plan.Replicas)
 	return plan
 }

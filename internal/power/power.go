@@ -69,6 +69,8 @@ type SleepRequest struct {
 	State infrav1.SleepState
 	// NeedsCard is set when nothing but a magic packet could wake the host.
 	NeedsCard bool
+	// EvenIfInUse leaves logins and inhibitor locks unasked.
+	EvenIfInUse bool
 }
 
 // State is what a device says of its host's power.

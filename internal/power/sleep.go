@@ -93,14 +93,14 @@ func (m Methods) Sleep(ctx context.Context, order SleepOrder) (Report, error) {
 	return Report{}, cmp.Or(first, Faultf(infrav1.NotSupportedReason, "No method can put a host without a kubelet to sleep."))
 }
 
-// objection asks the host before a method is used that cannot. Only a host without a kubelet
-// is switched although it does not answer: it may hang. first is the failure of a better method.
+// objection asks the host before a method is used that cannot. Only a host without a kubelet, which may
+// hang, or one whose users do not count, is switched although it does not answer. first is the failure of a better method.
 func (m Methods) objection(ctx context.Context, order SleepOrder, first *Fault) *Fault {
 	fault := m.askHost(ctx, order)
 	switch {
 	case fault == nil || order.stopsAt(fault):
 		return fault
-	case order.NoKubelet:
+	case order.NoKubelet, order.EvenIfInUse:
 		return nil
 	}
 	unasked := *cmp.Or(first, fault)

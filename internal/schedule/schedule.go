@@ -71,7 +71,7 @@ func parse(spec infrav1.Schedule, path *field.Path) (schedule, error) {
 	return s, nil
 }
 
-var errNeverCloses = errors.New("comes only together with start, so the window would never close. Change it, or use minReplicas")
+var errNeverCloses = errors.New("comes only together with start, so the window would never close. Change it")
 
 func invalid(path *field.Path, value string, cause error) error {
 	return fmt.Errorf("%s, %q, %w.", path, value, cause) //nolint:revive,staticcheck // A condition shows it as a sentence.

@@ -35,6 +35,7 @@ func (c *Checker) judgeWake(h *Host, a act) {
 		return
 	}
 	c.recall(h, deed, watched&notInCharge|repairRecorded, a.at)
+	c.checkSignal(h, a)
 	if c.underRepair(h, a.at) {
 		c.object(h, deed, repairRecorded, a.at)
 	}

@@ -28,7 +28,8 @@ func (c *Checker) assess(h *Host, now time.Time) facts {
 	if claim := h.record.Claim; claim != nil {
 		machine, powerMachine = c.world.machines[claim.MachineName], c.world.powerMachines[claim.PowerMachineName]
 	}
-	f := assessSpec(h.host, now) | assessRecord(h) | c.assessSurroundings(h) | c.assessDrain(h, machine, now)
+	f := assessSpec(h.host, now) | assessRecord(h) | c.assessSurroundings(h) | c.assessDrain(h, machine, now) | c.assessLimits(h, now)
+	f &^= alwaysOn.when(f&shed != 0) | (undrained | unevicted).when(f&shedOverdue != 0)
 	f |= paused.when((machine != nil && annotations.HasPaused(machine)) || (powerMachine != nil && annotations.HasPaused(powerMachine)))
 	f |= duplicate.when(slices.ContainsFunc(h.twins, func(twin *Host) bool { return twin.precedes(h) }))
 	f |= onlyEnrolled.when(h.record.ManagedSince.IsZero() && h.record.Claim == nil && f&alwaysOff == 0)
@@ -60,6 +61,7 @@ func assessRecord(h *Host) facts {
 	f := claimed.when(stage == infrav1.ClaimPending || stage == infrav1.ClaimProvisioned) | provisionedClaim.when(stage == infrav1.ClaimProvisioned) |
 		ours.when((stage != "" && stage != infrav1.ClaimPending) || record.State == infrav1.StateDraining || record.State == infrav1.StateStopping) |
 		saidAwake.when(record.State == infrav1.StateAwake || record.State == infrav1.StateDraining) | saidWaking.when(record.State == infrav1.StateWaking) |
+		saidRunning.when(!slices.Contains([]infrav1.HostState{"", infrav1.StateAsleep, infrav1.StateUnknown}, record.State)) |
 		unjoined.when(joins && (membership == nil || membership.Stage == infrav1.JoinReset)) |
 		etcdMember.when(joinedControlPlane && membership.Stage == infrav1.JoinDone) | deviceDoubted.when(record.ForeignDevice != nil)
 
@@ -131,14 +133,14 @@ func assessCauses(h *Host, f facts, machine *clusterv1.Machine, powerMachine *in
 	reset := h.resetRequested() || rejoins || leavesControlPlane || (membership != nil && membership.Stage != infrav1.JoinDone)
 
 	inCharge := f&notInCharge == 0
-	evicts := f&etcdMember == 0 && (f&hostRemoved != 0 || (inCharge && (f&alwaysOff != 0 || h.resetRequested() || expired)))
+	evicts := f&etcdMember == 0 && (f&hostRemoved != 0 || (inCharge && (f&shed != 0 || (f&frozen == 0 && (f&alwaysOff != 0 || h.resetRequested())) || expired)))
 	deletion := evicts || givenBack || h.leftPoolOf(powerMachine)
 
 	recovered := inCharge && f&(alwaysOff|etcdMember) == 0 && machine != nil && deleting(machine) &&
 		conditions.Has(machine, clusterv1.MachineOwnerRemediatedCondition) && h.node != nil && util.IsNodeReady(h.node)
 	gone := machine != nil && deleting(machine)
 	sparing := recovered || f&(hostRemoved|namespaceRemoved|crdRemoved) != 0 ||
-		(gone && (f&removed != 0 || f&undrained == 0 || f&provisionedClaim == 0 || h.record.HandOver != nil))
+		(gone && (f&(removed|frozen) != 0 || f&undrained == 0 || f&provisionedClaim == 0 || h.record.HandOver != nil))
 
 	return noMachineWaits.when(!waits) | noCauseForReset.when(!reset) | noCauseForDeletion.when(!deletion) | noCauseForSparing.when(!sparing)
 }

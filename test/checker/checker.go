@@ -36,6 +36,7 @@ const (
 	StaysWakeable    Promise = "every host can be woken again"
 	OnlyWithCause    Promise = "no Machine, claim or membership is ended without a cause"
 	WakesInTurn      Promise = "no more hosts start than wakesPerMinute allows"
+	KeepsLimits      Promise = "no wake above a ceiling, no sleep in a freeze, and no host shed without need"
 )
 
 // Violation is a promise that was broken.
@@ -83,6 +84,8 @@ type Counts struct {
 	PodsWaited int
 	// Remediations are the Machines that a health check had deleted.
 	Remediations int
+	// Sheds are the hosts that a ceiling chose, WakesUnderCeiling the wakes and signals that were held against one, and Freezes the times that a host came under one.
+	Sheds, WakesUnderCeiling, Freezes int
 	// Unjudged happened too close to changes that were missed.
 	Unjudged int
 }
@@ -130,6 +133,7 @@ func (c *Checker) Advance(horizon time.Time) {
 	}
 	c.checkAllDelays(horizon)
 	c.checkWaiting(horizon)
+	c.checkCeilings(horizon)
 }
 
 // Counts returns the counts so far.

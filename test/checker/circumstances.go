@@ -17,6 +17,7 @@ type circumstances struct {
 	// cutOff concerns the workload cluster, and down the management cluster.
 	cutOff, down spans
 	lagging      spans
+	onBattery    spans
 	// missed is when changes were stored that the checker was never told.
 	missed spans
 }

@@ -68,7 +68,7 @@ func (c *Checker) mayTurnAway(h *Host, after *infrav1.PowerHostRecordSpec, now t
 	from := c.cachedAfter(now)
 	noKubelet := h.powered.touch(from.Add(-c.options.Patience), now) && !h.running.cover(from.Add(-c.options.Lease), now) && after.State == infrav1.StateAwake
 	otherJoin := h.host.Spec.Join != nil && (h.record.Claim.Bootstrap == nil || h.record.Membership != nil)
-	return failedAnew(h.record, after) || after.Repair != nil || noKubelet || otherJoin || h.ever(notInCharge|alwaysOff, from, now)
+	return failedAnew(h.record, after) || after.Repair != nil || noKubelet || otherJoin || h.ever(notInCharge|alwaysOff|underCeiling, from, now)
 }
 
 func (c *Checker) checkProvision(h *Host, after *infrav1.PowerHostRecordSpec, now time.Time) {

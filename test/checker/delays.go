@@ -98,14 +98,15 @@ func (c *Checker) delaysOf(h *Host, now time.Time) (holds [delayCount]bool) {
 	if c.cutOff.touch(next, next) {
 		// A plug is not cycled without proof that its host is down, a host that has failed rests, and a relay is in the cluster.
 		power := &h.host.Spec.Power
-		expected := wanted && f&hasPlug == 0 && h.record.Failure == nil && h.record.Repair == nil && (power.WakeOnLAN == nil || power.WakeOnLAN.Relay == nil)
+		expected := wanted && f&(hasPlug|underCeiling) == 0 && h.record.Failure == nil && h.record.Repair == nil && (power.WakeOnLAN == nil || power.WakeOnLAN.Relay == nil)
 		holds[noSignal] = expected && h.asleep.touch(next, next) && !h.traits[Deaf].touch(next, next)
 		holds[readyWhenCut] = fine && h.clusterName() != ""
 		return holds
 	}
 	runs := h.running.touch(next, next)
 	holds[noCondition] = ready.Type == ""
-	holds[readyWithoutKubelet] = fine && wanted && !runs && (f&unjoined == 0 || f&machineStands != 0)
+	holds[readyWithoutKubelet] = fine && wanted && !runs && (f&unjoined == 0 || f&machineStands != 0) &&
+		(f&underCeiling == 0 || ready.Reason != infrav1.PowerLimitedReason)
 	holds[saidAsleep] = fine && ready.Reason == infrav1.AsleepReason && runs
 	holds[neverStops] = fine && ready.Reason == infrav1.StoppingReason && h.powered.touch(next, next)
 	return holds

@@ -63,10 +63,10 @@ func (c *Checker) checkEviction(h *Host, pod *corev1.Pod, now time.Time) {
 // againstDrain returns the objections to a drain. One for a reset empties a host that stays awake.
 func (h *Host) againstDrain() facts {
 	if h.standing&machineLeaves != 0 {
-		return notInCharge | machineRuns
+		return notInCharge | machineRuns | frozen
 	}
 	if h.standing&noCauseForReset == 0 {
-		return notInCharge | machineRuns | provisionedClaim
+		return notInCharge | machineRuns | provisionedClaim | frozen
 	}
 	return notInCharge | needed
 }
@@ -79,7 +79,9 @@ func (c *Checker) checkCordon(h *Host, node *corev1.Node, ch Change) {
 	}
 	const deed = "its Node was cordoned"
 	if h.standing&ours != 0 || h.record.Membership != nil {
-		c.recall(h, deed, watched&h.againstDrain(), ch.At)
+		// In a freeze, a Node that takes no pods yet may be reset for its Machine, and a reset that has begun goes on.
+		resets := h.standing&noCauseForReset == 0 && (h.standing&notTainted == 0 || joinStage(h.record) == infrav1.JoinResetting)
+		c.recall(h, deed, watched&h.againstDrain()&^frozen.when(resets), ch.At)
 	} else {
 		c.forbid(h, deed, h.againstDrain(), c.readAfter(ch.At), ch.At)
 	}

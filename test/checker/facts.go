@@ -28,6 +28,7 @@ const (
 	lastRelay
 	onlyEnrolled
 	repairRecorded
+	frozen
 	notCordoned
 	notTainted
 	undrained
@@ -54,7 +55,11 @@ const (
 	saidAwake
 	saidWaking
 	knownCordon
+	saidRunning
 	deviceDoubted
+	underCeiling
+	shed
+	shedOverdue
 	factCount = iota
 )
 
@@ -62,10 +67,10 @@ const (
 	removed     = namespaceRemoved | crdRemoved | clusterRemoved | controlPlaneRemoved | hostedRemoved | hostRemoved
 	notInCharge = removed | paused | hostedPaused | unmanaged | duplicate | controlPlaneNode
 	// needed keeps a host awake, however empty it is.
-	needed   = alwaysOn | machineRuns | claimed | etcdMember | lastRelay | onlyEnrolled | repairRecorded
+	needed   = alwaysOn | machineRuns | claimed | etcdMember | lastRelay | onlyEnrolled | repairRecorded | frozen
 	notEmpty = notCordoned | notTainted | undrained | unevicted | hooked
 	// watched are the objections that the provider hears of without asking, and so can call a request back for.
-	watched = notInCharge&^(crdRemoved|hostedRemoved|hostedPaused|controlPlaneNode) | alwaysOn | machineRuns
+	watched = notInCharge&^(crdRemoved|hostedRemoved|hostedPaused|controlPlaneNode) | alwaysOn | machineRuns | frozen
 )
 
 type objection struct {
@@ -92,6 +97,7 @@ var objections = map[facts]objection{
 	lastRelay:           {StaysWakeable, "no other relay stayed awake"},
 	onlyEnrolled:        {DrainsFirst, "it had only been enrolled"},
 	repairRecorded:      {HandsOff, "it was under repair"},
+	frozen:              {KeepsLimits, "a freeze held"},
 	notCordoned:         {DrainsFirst, "its Node was not cordoned"},
 	notTainted:          {DrainsFirst, "its Node was not tainted"},
 	undrained:           {DrainsFirst, "a pod was on its Node"},
@@ -131,7 +137,7 @@ type factLine struct {
 func (l factLine) String() string { return flag{objections[l.fact].text, l.so}.String() }
 
 // noted are the facts that no other line of a history shows.
-const noted = notInCharge | alwaysOn | machineRuns | lastRelay | repairRecorded | undrained | hooked | keepsNode
+const noted = notInCharge | alwaysOn | machineRuns | lastRelay | repairRecorded | undrained | hooked | keepsNode | frozen
 
 func (c *Checker) reviewAll(now time.Time) {
 	for _, h := range c.hosts {
@@ -144,7 +150,11 @@ func (c *Checker) review(h *Host, now time.Time) {
 	if h == nil {
 		return
 	}
-	h.stand(c.assess(h, now)|h.standing&lastRelay, now)
+	next := c.assess(h, now) | h.standing&lastRelay
+	if next&^h.standing&frozen != 0 {
+		c.counts.Freezes++
+	}
+	h.stand(next, now)
 	if !c.options.Deferred {
 		c.checkDelays(h, now)
 	}

@@ -77,6 +77,11 @@ func (c *Checker) checkMachineEnd(h *Host, before, after *clusterv1.Machine, ch 
 		byPerson := c.world.powerMachines[h.machines[after.Name]] == nil || deleting(c.world.powerMachines[h.machines[after.Name]])
 		c.forbid(h, "Machine "+after.Name+" was deleted", noCauseForDeletion|paused.when(!byPerson && h.standing&hostRemoved == 0), c.readAfter(ch.At), ch.At)
 	}
+	if ch.Author == Provider && !ch.Deleted && deleting(after) && after.Spec.ProviderID != "" && !metav1.HasAnnotation(after.ObjectMeta, key) &&
+		metav1.HasAnnotation(before.ObjectMeta, infrav1.DrainHook) && !metav1.HasAnnotation(after.ObjectMeta, infrav1.DrainHook) {
+		c.review(h, ch.At)
+		c.forbid(h, "Cluster API was left to drain it", frozen.when(h.standing&notInCharge == 0), c.readAfter(ch.At), ch.At)
+	}
 	if after.Annotations[key] == sparedByProvider && before.Annotations[key] != sparedByProvider {
 		c.review(h, ch.At)
 		c.forbid(h, "Machine "+after.Name+" was excluded from draining", noCauseForSparing, c.readAfter(ch.At), ch.At)

@@ -27,6 +27,7 @@ func (c *Checker) storeRecord(object *infrav1.PowerHostRecord, ch Change) {
 		c.checkClaimStep(h, after, now)
 		c.checkMembership(h, after, now)
 		c.checkForgetting(h, after, now)
+		c.checkShed(h, after, now)
 	}
 	h.record = after
 	c.review(h, now)
@@ -64,6 +65,7 @@ func (c *Checker) checkState(h *Host, after *infrav1.PowerHostRecordSpec, now ti
 		}
 	case to == infrav1.StateWaking:
 		c.checkTurn(h, now)
+		c.checkRoom(h, now)
 	}
 }
 

@@ -131,7 +131,7 @@ func (c *Checker) hiddenObjection(h *Host, a act, gate attempt) (Promise, string
 	switch {
 	case !vacant && c.cutOff.cover(heard, a.at) && !c.cutOff.cover(gate.began, gate.written) && c.attentiveSince(a.at).Before(heard):
 		return NoSleepWhenCut, "the cluster could not be reached"
-	case asked && has(InUse):
+	case asked && has(InUse) && !h.ever(shedOverdue, gate.began, a.at):
 		return DrainsFirst, "it was in use"
 	case asked && gate.onlyByCard && has(Unwakeable):
 		return StaysWakeable, "its card could not wake it"

@@ -55,6 +55,7 @@ type world struct {
 	drainRules    map[string]*clusterv1.MachineDrainRule
 	nodes         map[string]*corev1.Node
 	waiting       map[types.UID]*waitingPod
+	limits        []*powerLimit
 	// claimed is when each PowerMachine's last claim was made.
 	claimed map[string]time.Time
 	// ranges is when each pod range was whose, by the name of the Node.
@@ -113,6 +114,7 @@ func (c *Checker) Stored(ch Change) {
 	defer c.unlock()
 	if !c.options.Deferred {
 		defer c.checkWaiting(ch.At)
+		defer c.checkCeilings(ch.At)
 	}
 	switch object := ch.Object.(type) {
 	case *corev1.Node:
@@ -157,6 +159,8 @@ func (c *Checker) storeNamespaced(ch Change) {
 		c.storePowerMachine(object, ch)
 	case *clusterv1.Machine:
 		c.storeMachine(object, ch)
+	case *infrav1.PowerLimit:
+		c.storeLimit(object, ch)
 	case *infrav1.PowerCluster:
 		store(w.powerClusters, object.Name, object, ch)
 	case *clusterv1.Cluster:

@@ -96,9 +96,11 @@ func (h *Host) secureOnOf(pod *corev1.Pod) ([]byte, error) {
 func (h *Host) vetoByAgent(flags map[string]string) agentResult {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	_, evenIfInUse := flags["--even-if-in-use"]
 	switch _, needsCard := flags["--needs-card"]; {
 	case needsCard && flags["--arm-mac"] != h.cardAddress():
 		return agentResult{Veto: true, Reason: "WakeNotArmed", Message: "The host's card has the address " + h.cardAddress() + "."}
+	case evenIfInUse:
 	case h.faults.Inhibited:
 		return agentResult{Veto: true, Reason: "InUse", Message: `The host is in use: "backup" holds an inhibitor lock for "Backup is running".`}
 	case h.faults.LoggedIn:

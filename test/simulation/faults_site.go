@@ -9,7 +9,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
-var cachedKinds = []string{"PowerHost", "PowerHostRecord", "PowerMachine", "Machine", "Cluster", "Node", "Lease", "Secret", ""}
+var cachedKinds = []string{"PowerHost", "PowerHostRecord", "PowerMachine", "Machine", "Cluster", "Node", "Lease", "Secret", "PowerLimit", ""}
 
 // siteFaults strike the manager, the networks and the mains.
 var siteFaults = []*fault{

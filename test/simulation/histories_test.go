@@ -54,6 +54,7 @@ func TestPromisesHoldInRandomHistories(t *testing.T) {
 		g.Expect([]int{
 			counts.PowerCuts, counts.PlugCuts, counts.Joins, counts.Resets, counts.NodesDeleted, counts.NodesOutOfService,
 			counts.NodesPutBack, counts.Evictions, counts.MachinesDeleted, counts.Remediations, counts.HandOvers, counts.Swaps,
+			counts.Sheds, counts.WakesUnderCeiling, counts.Freezes,
 		}).To(HaveEach(BeNumerically(">", 0)), "the histories hardly put the provider to the test")
 	}
 }

@@ -85,6 +85,7 @@ func (d *driver) storm(cycles int) {
 		d.repeat(&d.stormy, 2*time.Second, 8*time.Second, func() { d.demand(p) })
 	}
 	d.repeat(&d.stormy, 0, 2*d.plan.calm, d.strikeAtRandom)
+	d.repeat(&d.stormy, 0, 2*d.plan.unlimited, d.limitAtRandom)
 	d.wait(stormLimit, 30*time.Second, func() bool { return d.Checker.Counts().Cycles >= cycles })
 	d.stormy, d.ambushes = false, nil
 	for len(d.strikes) > 0 {

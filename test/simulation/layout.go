@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -66,6 +67,9 @@ func (d *driver) addMember(p *drivenPool, name string) {
 		IdleSeconds(pick[int32](d.Rand, 20, 60, 600)), ShutdownSeconds(pick[int32](d.Rand, 0, 60)),
 	}, p.options...)
 	m := &member{Host: d.NewHost(name, options...), pool: p}
+	if !d.oneIn(20) {
+		m.Object.Spec.Watts.Peak = resource.NewQuantity(pick[int64](d.Rand, 40, 150, 400), resource.DecimalSI)
+	}
 	if after := d.plan.maintenance; after > 0 {
 		m.Object.Spec.Maintenance = infrav1.HostMaintenance{AfterSeconds: new(int32(after.Seconds())), AwakeSeconds: 120}
 	}

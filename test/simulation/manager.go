@@ -26,7 +26,7 @@ func (s *Site) StartManager() {
 		options.Controller = p.ControllerOptions()
 		options.Controller.MaxConcurrentReconciles = cmp.Or(s.Concurrency, options.Controller.MaxConcurrentReconciles)
 		return power.WithSpawner(ctx, p.Go), controllers.Setup(ctx, p.Manager(), controllers.Connections{
-			Clusters: p.Clusters(), Drivers: s.Fleet.Drivers(p), Metrics: registry,
+			Clusters: p.Clusters(), Drivers: s.Fleet.Drivers(p), ReadUPS: s.readUPS, Metrics: registry,
 			WrapTransport: func(http.RoundTripper) http.RoundTripper { return p.Transport(s.Manager.Workload) },
 		}, options)
 	})

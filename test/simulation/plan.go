@@ -48,8 +48,8 @@ type plan struct {
 	models       []model
 	controlPlane ControlPlane
 	cycles       int
-	// calm is the mean time between two faults.
-	calm time.Duration
+	// calm is the mean time between two faults, and unlimited that between two limits.
+	calm, unlimited time.Duration
 	// holiday is how long the site sleeps at the end, and maintenance how often its hosts wake meanwhile. Both are mostly zero.
 	holiday, maintenance time.Duration
 }
@@ -67,6 +67,7 @@ func drawPlan(seed uint64) plan {
 			p.models = append(p.models, models[i])
 		}
 	}
+	p.unlimited = pick(random, 2*time.Minute, 5*time.Minute, 15*time.Minute)
 	const day = 24 * time.Hour
 	switch {
 	case seed%200 == 0:

@@ -103,6 +103,7 @@ type Site struct {
 	watcher *watcher
 	hosts   []*Host
 	waiter  *waiter
+	ups     ups
 }
 
 // Run runs test in a site of its own, whose manager is starting.

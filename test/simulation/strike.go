@@ -81,6 +81,10 @@ func (d *driver) strikeAtRandom() {
 			s.target = m
 		}
 	}
+	d.launch(s)
+}
+
+func (d *driver) launch(s *strike) {
 	if len(s.fault.at) == 0 {
 		s.begin()
 	} else if moment := pick(d.Rand, s.fault.at...); moment(s.target) {

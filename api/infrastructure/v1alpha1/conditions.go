@@ -68,6 +68,11 @@ const (
 	InUseReason = "InUse"
 	// WakeQueuedReason is a host that waits for its turn under wakesPerMinute.
 	WakeQueuedReason = "WakeQueued"
+	// PowerLimitedReason is a host that a ceiling keeps asleep. It is also the reason of a PowerMachine that
+	// waits for that, and of a host that is not Ready because it went off under its Machine and may not wake.
+	PowerLimitedReason = "PowerLimited"
+	// FrozenReason is a host that stays awake under a freeze.
+	FrozenReason = "Frozen"
 	// UnmanagedReason is a host that is only observed.
 	UnmanagedReason = "Unmanaged"
 )
@@ -303,4 +308,32 @@ const (
 	NothingToMeasureReason = "NothingToMeasure"
 	// WakesFromZeroReason is a pool that a pending pod brings back, if nothing else does.
 	WakesFromZeroReason = "WakesFromZero"
+)
+
+// Conditions of a PowerLimit.
+const (
+	// ActiveCondition is true while the limit holds.
+	ActiveCondition = "Active"
+	// MetCondition is there while a ceiling holds, and true once the hosts are within it.
+	MetCondition = "Met"
+)
+
+// Reasons of the conditions of a PowerLimit.
+const (
+	// ActiveReason is a limit that holds.
+	ActiveReason = "Active"
+	// InactiveReason is a limit that may hold later.
+	InactiveReason = "Inactive"
+	// EndedReason is a limit whose until has passed.
+	EndedReason = "Ended"
+	// MetReason is a ceiling that the hosts are within.
+	MetReason = "Met"
+	// SheddingReason is a ceiling for which enough hosts are on their way to sleep.
+	SheddingReason = "Shedding"
+	// ObstructedReason is a ceiling that too few hosts can be shed for.
+	ObstructedReason = "Obstructed"
+	// SignalLostReason is a UPS or a query that cannot be read. Its last value still counts.
+	SignalLostReason = "SignalLost"
+	// WattsUnknownReason is a limit with maxWatts that selects a host whose draw is neither declared nor measured.
+	WattsUnknownReason = "WattsUnknown"
 )

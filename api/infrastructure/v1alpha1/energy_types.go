@@ -12,6 +12,7 @@ import (
 // HostWatts is what a host draws, as its owner knows it.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.idle) || !has(self.asleep) || quantity(string(self.asleep)).compareTo(quantity(string(self.idle))) <= 0",fieldPath=".asleep",message="must not be more than idle"
+// +kubebuilder:validation:XValidation:rule="!has(self.idle) || !has(self.peak) || quantity(string(self.peak)).compareTo(quantity(string(self.idle))) >= 0",fieldPath=".peak",message="must not be less than idle"
 type HostWatts struct {
 	// idle is the draw of the host while it runs and does nothing, such as "95" or "7.5".
 	// +optional
@@ -22,6 +23,11 @@ type HostWatts struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="quantity(string(self)).compareTo(quantity('0')) >= 0 && quantity(string(self)).compareTo(quantity('1M')) <= 0",message="must be watts, from 0 to 1M"
 	Asleep *resource.Quantity `json:"asleep,omitempty"`
+
+	// peak is the most that the host draws, such as "450". A PowerLimit with maxWatts counts it at that.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="quantity(string(self)).compareTo(quantity('0')) > 0 && quantity(string(self)).compareTo(quantity('1M')) <= 0",message="must be watts, more than 0 and at most 1M"
+	Peak *resource.Quantity `json:"peak,omitempty"`
 }
 
 // WattsSource is where the watts behind a saving come from.
@@ -96,6 +102,10 @@ type Draw struct {
 	// asleep is the reading of the last sleep.
 	// +optional
 	Asleep *WattsReading `json:"asleep,omitempty"`
+
+	// peak is the highest reading of all, to within a twentieth.
+	// +optional
+	Peak *WattsReading `json:"peak,omitempty"`
 }
 
 // WattsReading is one reading of a meter.

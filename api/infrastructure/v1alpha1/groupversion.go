@@ -21,6 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&PowerMachine{}, &PowerMachineList{},
 		&PowerMachineTemplate{}, &PowerMachineTemplateList{},
 		&PowerPool{}, &PowerPoolList{},
+		&PowerLimit{}, &PowerLimitList{},
 		&PowerCluster{}, &PowerClusterList{},
 		&PowerClusterTemplate{}, &PowerClusterTemplateList{},
 	)

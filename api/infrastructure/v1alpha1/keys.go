@@ -50,6 +50,10 @@ const (
 	StepAnnotation = "powerhost.cluster.x-k8s.io/policy-step"
 )
 
+// SignalsAnnotation holds the last values of a PowerLimit's UPS and query. The provider
+// writes it; it is not in status, which clusterctl move does not carry.
+const SignalsAnnotation = "powerhost.cluster.x-k8s.io/signals"
+
 // Marks that the provider puts on Nodes.
 const (
 	// HostLabel names the PowerHost of a Node that the provider switches.
@@ -61,7 +65,7 @@ const (
 	// CordonAnnotation says that a Node's cordon belongs to a scale-down, and
 	// that the provider will lift it.
 	CordonAnnotation = "powerhost.cluster.x-k8s.io/cordoned"
-	// HeldAnnotation says that a Node's annotation scale-down-disabled belongs to a hold, and that the provider will remove it.
+	// HeldAnnotation says that a Node's annotation scale-down-disabled belongs to a hold or a freeze, and that the provider will remove it.
 	HeldAnnotation = "powerhost.cluster.x-k8s.io/held"
 	// KeepLabel has the API server refuse to delete a Node. It is set only while
 	// the Node's Machine is being deleted, and for some seconds after.

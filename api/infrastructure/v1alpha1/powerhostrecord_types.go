@@ -43,6 +43,10 @@ type PowerHostRecordSpec struct {
 	// +optional
 	Stay *Stay `json:"stay,omitempty"`
 
+	// shed is set while a ceiling needs the host to sleep.
+	// +optional
+	Shed *Shed `json:"shed,omitempty"`
+
 	// shutdown is the shutdown that is under way, or that put the host to sleep.
 	// +optional
 	Shutdown *Shutdown `json:"shutdown,omitempty"`
@@ -208,6 +212,14 @@ type Claim struct {
 	// departure says why the Machine was deleted, once its drain has met pods: Surplus, Chosen or Replaced.
 	// +optional
 	Departure Departure `json:"departure,omitempty"`
+
+	// postponed is set while a freeze holds back the drain for the deleted Machine.
+	// +optional
+	Postponed bool `json:"postponed,omitempty"`
+
+	// drainSince is when that ended. The Machine's drain timeout runs from then.
+	// +optional
+	DrainSince metav1.MicroTime `json:"drainSince,omitempty,omitzero"`
 }
 
 // Departure is why a Machine was deleted, as far as that bears on its host.
@@ -226,7 +238,7 @@ const (
 
 // HandOver passes a running host from one Machine to the next.
 type HandOver struct {
-	// pool is the one whose next Machine is to claim the host. It is absent for a host that is held.
+	// pool is the one whose next Machine is to claim the host. It is absent for a host that is held, or under a freeze.
 	// +optional
 	Pool TargetReference `json:"pool,omitempty,omitzero"`
 
@@ -287,6 +299,24 @@ type Stay struct {
 	// since is when the kubelet was first seen alive during the stay.
 	// +optional
 	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
+}
+
+// Shed is the note with which a ceiling has a host put to sleep.
+type Shed struct {
+	// limit names the PowerLimit.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Limit string `json:"limit,omitempty"`
+
+	// since is when the host was chosen. The limit's drain timeout runs from then.
+	// +required
+	Since metav1.MicroTime `json:"since,omitempty,omitzero"`
+
+	// obstacle is the host's answer that it cannot go, so that another is chosen.
+	// +optional
+	// +kubebuilder:validation:MaxLength=10240
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // Shutdown is a request to put a host to sleep. It is written before it is sent.

@@ -134,6 +134,11 @@ spec:
                     - Chosen
                     - Replaced
                     type: string
+                  drainSince:
+                    description: drainSince is when that ended. The Machine's drain
+                      timeout runs from then.
+                    format: date-time
+                    type: string
                   machineName:
                     description: machineName is the Machine that has the host.
                     maxLength: 253
@@ -147,6 +152,10 @@ spec:
                     - Ongoing
                     - Over
                     type: string
+                  postponed:
+                    description: postponed is set while a freeze holds back the drain
+                      for the deleted Machine.
+                    type: boolean
                   powerMachineName:
                     description: powerMachineName is that Machine's PowerMachine.
                     maxLength: 253
@@ -243,6 +252,24 @@ spec:
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
+                  peak:
+                    description: peak is the highest reading of all, to within a twentieth.
+                    properties:
+                      time:
+                        description: time is when it was taken.
+                        format: date-time
+                        type: string
+                      watts:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: watts is the reading, to a tenth of a watt.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - time
+                    - watts
+                    type: object
                 type: object
               failure:
                 description: failure says why the host last failed to come up. It
@@ -301,7 +328,7 @@ spec:
                     type: string
                   pool:
                     description: pool is the one whose next Machine is to claim the
-                      host. It is absent for a host that is held.
+                      host. It is absent for a host that is held, or under a freeze.
                     properties:
                       kind:
                         description: kind is MachineDeployment, or MachineSet for
@@ -725,6 +752,28 @@ spec:
                       absent unless both are known.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                type: object
+              shed:
+                description: shed is set while a ceiling needs the host to sleep.
+                properties:
+                  limit:
+                    description: limit names the PowerLimit.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  obstacle:
+                    description: obstacle is the host's answer that it cannot go,
+                      so that another is chosen.
+                    maxLength: 10240
+                    type: string
+                  since:
+                    description: since is when the host was chosen. The limit's drain
+                      timeout runs from then.
+                    format: date-time
+                    type: string
+                required:
+                - limit
+                - since
                 type: object
               shutdown:
                 description: shutdown is the shutdown that is under way, or that put

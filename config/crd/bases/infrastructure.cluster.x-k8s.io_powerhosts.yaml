@@ -1002,12 +1002,28 @@ spec:
                     - message: must be watts, more than 0 and at most 1M
                       rule: quantity(string(self)).compareTo(quantity('0')) > 0 &&
                         quantity(string(self)).compareTo(quantity('1M')) <= 0
+                  peak:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: peak is the most that the host draws, such as "450".
+                      A PowerLimit with maxWatts counts it at that.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be watts, more than 0 and at most 1M
+                      rule: quantity(string(self)).compareTo(quantity('0')) > 0 &&
+                        quantity(string(self)).compareTo(quantity('1M')) <= 0
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .asleep
                   message: must not be more than idle
                   rule: '!has(self.idle) || !has(self.asleep) || quantity(string(self.asleep)).compareTo(quantity(string(self.idle)))
                     <= 0'
+                - fieldPath: .peak
+                  message: must not be less than idle
+                  rule: '!has(self.idle) || !has(self.peak) || quantity(string(self.peak)).compareTo(quantity(string(self.idle)))
+                    >= 0'
             required:
             - address
             - power

@@ -55,7 +55,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	for _, kind := range []client.Object{&infrav1.PowerHost{}, &infrav1.PowerHostRecord{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace), ignoreStatus)
 	}
-	return b.Complete(r)
+	// The status of a limit tells of what only time has changed.
+	return b.Watches(&infrav1.PowerLimit{}, sameNamespace).Complete(r)
 }
 
 // Reconcile makes a plan and carries it out.

@@ -22,6 +22,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/pool"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
@@ -62,6 +63,10 @@ func (r *Reconciler) observe(ctx context.Context, s *scope) (ours bool, err erro
 	if err != nil {
 		return false, err
 	}
+	limits, err := r.observeLimits(ctx, s, all.Hosts)
+	if err != nil {
+		return false, err
+	}
 	s.pools = slices.DeleteFunc(all.Pools, func(p *survey.Pool) bool { return p.ClusterName != s.cluster.Name })
 	s.hosts = slices.DeleteFunc(all.Hosts, func(host survey.Host) bool {
 		return host.ClusterName() != s.cluster.Name && (host.Pool == nil || host.Pool.ClusterName != s.cluster.Name)
@@ -77,7 +82,7 @@ func (r *Reconciler) observe(ctx context.Context, s *scope) (ours bool, err erro
 		return true, errCacheBehind
 	}
 
-	s.observed = pool.ForPlanner(s.cluster, s.pools, s.hosts, s.now)
+	s.observed = pool.ForPlanner(s.cluster, s.pools, s.hosts, limits, s.now)
 	if err := r.observePowerCluster(ctx, s); err != nil {
 		return true, err
 	}
@@ -85,6 +90,18 @@ func (r *Reconciler) observe(ctx context.Context, s *scope) (ours bool, err erro
 	s.observeLeaving()
 	s.observeReads()
 	return true, nil
+}
+
+func (r *Reconciler) observeLimits(ctx context.Context, s *scope, all []survey.Host) (pool.Limits, error) {
+	limits, err := r.Limits(ctx, r.Client, s.cluster.Namespace, s.now)
+	if limits = limits.Of(s.cluster.Name); len(limits) == 0 {
+		return pool.Limits{}, err
+	}
+	hosts := make([]fleet.Host, len(all))
+	for i := range all {
+		hosts[i] = all[i].Host
+	}
+	return pool.Limits{Set: limits, Left: limits.Room(hosts)}, nil
 }
 
 func (r *Reconciler) observePowerCluster(ctx context.Context, s *scope) (err error) {

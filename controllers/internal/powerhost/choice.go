@@ -47,6 +47,9 @@ func (r *Reconciler) observeChoice(ctx context.Context, v *view) (err error) {
 	if d.Survey, err = survey.Take(ctx, reader, v.host.Namespace); err != nil {
 		return err
 	}
+	if d.Limits, err = r.Limits(ctx, reader, v.host.Namespace, v.now); err != nil {
+		return err
+	}
 	choice, needsCluster := handover.Choose(d)
 	if needsCluster && v.exclusive {
 		if d.Cluster, err = placement.Gather(ctx, v.connection.Uncached); err != nil {

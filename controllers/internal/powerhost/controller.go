@@ -56,9 +56,11 @@ type Reconciler struct {
 	turns       fleet.WakeTurns
 	// turnLocks has the hosts of a cluster decide one by one where no two may count on the same thing: a relay, a vacancy or a substitute.
 	turnLocks, rangeLocks clusterlock.Locks
-	management            kubernetes.Interface
-	lockouts              *power.Lockouts
-	robot                 hetzner.Accounts
+	// roomLocks has those of a namespace wake one by one under a ceiling.
+	roomLocks  clusterlock.Locks
+	management kubernetes.Interface
+	lockouts   *power.Lockouts
+	robot      hetzner.Accounts
 }
 
 // Reconcile observes a host, decides on one step, takes it and reports.
@@ -104,6 +106,12 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		return 0, r.finalizeForgotten(ctx, object)
 	}
 
+	admitted, unlock, err := r.takeRoom(ctx, v, &step)
+	defer unlock()
+	if !admitted {
+		return roomRetry, err
+	}
+
 	err = r.act(ctx, v, &step)
 	switch {
 	case errors.Is(err, errAgain):
@@ -129,7 +137,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 
 func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {
 	next := step.RequeueAt
-	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), r.TeardownDeadline(v.host), v.reportAt} {
+	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), r.TeardownDeadline(v.host), v.reportAt, v.graceEnd, v.recountAt, v.limits.Again()} {
 		if deadline.After(v.now) && deadline.Before(next) {
 			next = deadline
 		}

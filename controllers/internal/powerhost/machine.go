@@ -21,6 +21,9 @@ func (r *Reconciler) writeMachine(ctx context.Context, v *view, step *host.Step)
 	switch step.Machine {
 	case host.LeaveMachine:
 	case host.DeleteMachine:
+		if shed := step.Record.Shed; shed != nil {
+			return r.deleteMachine(ctx, v, v.machine, "PowerLimit "+shed.Limit+" sheds the host")
+		}
 		if v.snapshot.Mode == infrav1.ModeAlwaysOff {
 			return r.deleteMachine(ctx, v, v.machine, "the host's mode is AlwaysOff")
 		}

@@ -16,6 +16,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/host"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
@@ -47,6 +48,11 @@ type view struct {
 	workload   client.Client
 	drain      *node.Drain
 
+	// limits are those that select the host. Of one that is to wake, graceEnd is when their
+	// UPS has had the time to be read, and recountAt when to look at their room again. Both may be zero.
+	limits              limit.Set
+	graceEnd, recountAt time.Time
+
 	overrideEnd time.Time
 	// relays is set for a host that needs a relay, or could be that of another.
 	relays bool
@@ -72,7 +78,7 @@ func (r *Reconciler) observe(ctx context.Context, object *infrav1.PowerHost, t *
 		v.snapshot.Join = &membership.Join{Calls: t.joins.Calls()}
 	}
 	for _, phase := range []func(context.Context, *view) error{
-		r.observeHost, r.observeCluster, r.observeWorkload, r.observeClaim, r.observeMembership, r.observeNode, r.observeDevices,
+		r.observeHost, r.observeLimits, r.observeCluster, r.observeWorkload, r.observeClaim, r.observeMembership, r.observeNode, r.observeDevices,
 		r.observeSurroundings, r.observeCredentials, r.observeSelf, r.observeRelays,
 	} {
 		if err := phase(ctx, v); err != nil {
@@ -131,7 +137,7 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	s.Surroundings.PowerMachine.Paused = powerMachine != nil && annotations.HasPaused(powerMachine)
 	s.Claim = claimState(v.host.Name, claim, v.machine, powerMachine)
 	s.MachineDeleted = ptr.Deref(v.machine.DeletionTimestamp, metav1.Time{}).Time
-	s.Remediated = isRemediated(v.machine)
+	s.Remediated, s.Standalone = isRemediated(v.machine), !claim.Prejoin && metav1.GetControllerOfNoCopy(v.machine) == nil
 	// No manager may have been there to see the outage.
 	s.Recovered = s.Remediated && objects.Deleting(v.machine) && v.node != nil &&
 		slices.ContainsFunc(v.node.Status.Conditions, func(c corev1.NodeCondition) bool {

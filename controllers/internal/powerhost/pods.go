@@ -58,7 +58,7 @@ func (r *Reconciler) observeDrain(ctx context.Context, v *view, machine *cluster
 		return err
 	case why != "":
 		s.Pods = &host.Pods{Blocking: "an essential pod", Hold: host.ForEssentials, Why: why}
-	case !timedOut(machine, v.now):
+	case !v.drainTimedOut(machine):
 		s.Pods, err = v.drain.Describe(ctx, s.DrainStart(), s.DrainOverdue(v.now))
 		return err
 	}
@@ -115,11 +115,15 @@ func excludedByPerson(machine *clusterv1.Machine) bool {
 	return machine != nil && metav1.HasAnnotation(machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation) && !objects.Spared(machine)
 }
 
-// timedOut counts from the Machine's deletion, since Cluster API starts no timeout while a hook is set.
-func timedOut(machine *clusterv1.Machine, now time.Time) bool {
-	if machine == nil || !objects.Deleting(machine) {
+// drainTimedOut counts the Machine's timeout itself, since Cluster API starts none while a hook is set.
+func (v *view) drainTimedOut(machine *clusterv1.Machine) bool {
+	if deadline := v.snapshot.ShedDeadline(); !deadline.IsZero() && !v.now.Before(deadline) {
+		return true
+	}
+	start := v.snapshot.DrainStart()
+	if machine == nil || !objects.Deleting(machine) || start.IsZero() {
 		return false
 	}
 	timeout := time.Duration(ptr.Deref(machine.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second
-	return timeout > 0 && now.Sub(machine.DeletionTimestamp.Time) >= timeout
+	return timeout > 0 && v.now.Sub(start) >= timeout
 }

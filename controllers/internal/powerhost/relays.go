@@ -40,7 +40,7 @@ func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
 
 // mayLeave spares the hosts that serve a Machine the look at all others.
 func (v *view) mayLeave() bool {
-	return v.snapshot.Claim != host.Wanted || v.snapshot.Mode == infrav1.ModeAlwaysOff
+	return v.snapshot.Claim != host.Wanted || v.snapshot.Mode == infrav1.ModeAlwaysOff || v.snapshot.Record.Shed != nil
 }
 
 // stayingRelays returns the labels of other Nodes that are awake and not on

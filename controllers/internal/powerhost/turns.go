@@ -15,7 +15,7 @@ import (
 )
 
 // next decides as if the host could have whatever it shares with others, and
-// takes a maintenance slot or a turn to wake only if that matters.
+// takes a maintenance slot, room under a ceiling or a turn to wake only if that matters.
 func (r *Reconciler) next(ctx context.Context, v *view) (host.Step, error) {
 	snapshot := v.snapshot
 	snapshot.MaintenanceSlot = true
@@ -31,11 +31,15 @@ func (r *Reconciler) next(ctx context.Context, v *view) (host.Step, error) {
 		step = host.Next(snapshot, v.now)
 	}
 
-	if !step.TakesTurn {
-		r.turns.Leave(key)
-		return step, nil
-	}
 	var err error
+	if snapshot.Limits.NoWake, err = r.againstWake(ctx, v, &step); snapshot.Limits.NoWake != "" {
+		snapshot.Limits.Brief = !v.graceEnd.IsZero()
+		step = host.Next(snapshot, v.now)
+	}
+	if !step.TakesTurn || err != nil {
+		r.turns.Leave(key)
+		return step, err
+	}
 	if snapshot.WakeTurn, err = r.takeTurn(ctx, v); err != nil || snapshot.WakeTurn.IsZero() {
 		return step, err
 	}

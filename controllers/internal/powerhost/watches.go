@@ -43,6 +43,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		Watches(&infrav1.PowerMachine{}, via(r.hostsBy(&infrav1.PowerHostRecordList{}, index.RecordsByPowerMachine)), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&clusterv1.MachineDeployment{}, via(r.departingHosts), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&clusterv1.MachineSet{}, via(r.departingHosts), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&infrav1.PowerLimit{}, via(r.hostsOfLimit), builder.WithPredicates(enqueue.IgnoreStatus)).
 		WatchesRawSource(r.Secrets.Source(via(r.hostsBy(&infrav1.PowerHostList{}, index.HostsBySecret)))).
 		Watches(&clusterv1.Cluster{}, via(r.hostsOfCluster), builder.WithPredicates(enqueue.IgnoreStatus)).
 		Watches(&controlplanev1.AdoptedControlPlane{}, enqueue.SameNamespace(r.Client, &infrav1.PowerHostList{}), builder.WithPredicates(enqueue.IgnoreStatus)).
@@ -72,8 +73,12 @@ func (r *Reconciler) hostsBy(list client.ObjectList, field string) handler.MapFu
 
 // hostsOfCluster maps a Cluster to its members, and to every host that it may have joined.
 func (r *Reconciler) hostsOfCluster(ctx context.Context, cluster client.Object) []ctrl.Request {
-	return append(enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(cluster.GetNamespace(), index.HostsByCluster, cluster.GetName())),
-		enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(cluster.GetNamespace(), index.HostsByCluster, ""))...)
+	return r.hostsOfClusterNamed(ctx, cluster.GetNamespace(), cluster.GetName())
+}
+
+func (r *Reconciler) hostsOfClusterNamed(ctx context.Context, namespace, name string) []ctrl.Request {
+	return append(enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(namespace, index.HostsByCluster, name)),
+		enqueue.Requests(ctx, r.Client, &infrav1.PowerHostList{}, index.In(namespace, index.HostsByCluster, ""))...)
 }
 
 // hostsOfNode returns the hosts that a Node may belong to.

@@ -20,6 +20,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/index"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
@@ -106,7 +107,11 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 	}
 
 	now := r.Clock.Now()
-	choice := r.reservations.choose(hosts, need, now)
+	limits, err := r.Limits(ctx, r.Client, powerMachine.Namespace, now)
+	if err != nil {
+		return err
+	}
+	choice := r.reservations.choose(hosts, need, limits.Of(need.ClusterName), now)
 	if len(choice.Hosts) == 0 {
 		s.notReady(infrav1.NoHostAvailableReason, choice.Why)
 		if need.ProviderID != "" {
@@ -114,6 +119,9 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 		}
 		if unusable != nil && choice.NeedsBootstrap {
 			s.notReady(unusable.Reason, unusable.Message)
+		}
+		if choice.Limit != "" {
+			s.notReady(infrav1.PowerLimitedReason, choice.Limit+" The Machine gets a host once that leaves room for one.")
 		}
 		if !choice.Again.IsZero() {
 			s.requeueAfter = choice.Again.Sub(now)
@@ -179,8 +187,8 @@ type reservations struct {
 	versions map[types.UID]string
 }
 
-// choose is fleet.ChooseOne without the reserved hosts. It reserves its choice.
-func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, now time.Time) fleet.Choice {
+// choose is fleet.ChooseOne without the reserved hosts, and within the ceilings. It reserves its choice.
+func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, limits limit.Set, now time.Time) fleet.Choice {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, host := range hosts {
@@ -193,6 +201,10 @@ func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, now time.Time
 		}
 		hosts[i].Record = host.Record.DeepCopy()
 		hosts[i].Record.Spec.Claim = &infrav1.Claim{}
+	}
+	// A Machine that has only lost its claim wakes nothing by taking it back.
+	if room := limits.Room(hosts); need.ProviderID == "" {
+		need.Limit = room.Explain
 	}
 	choice := fleet.ChooseOne(hosts, need, now)
 	if len(choice.Hosts) > 0 {

@@ -74,6 +74,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&infrav1.PowerHost{}, via(waiting), builder.WithPredicates(enqueue.IgnoreStatus, predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }})).
 		Watches(&infrav1.PowerHostRecord{}, r.Debouncer.Debounce(via(waiting))).
 		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(via(waiting)), builder.WithPredicates(enqueue.IgnoreStatus)).
+		// The status of a limit tells of what only time has changed.
+		Watches(&infrav1.PowerLimit{}, via(waiting)).
 		// Any Secret may be the bootstrap data that is awaited, or was refused.
 		WatchesRawSource(r.Secrets.Source(via(waiting))).
 		Watches(&clusterv1.Cluster{}, via(func(ctx context.Context, cluster client.Object) []ctrl.Request {

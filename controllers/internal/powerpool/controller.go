@@ -71,7 +71,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
 	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.Controller).For(&infrav1.PowerPool{})
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
-	for _, kind := range []client.Object{&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}} {
+	for _, kind := range []client.Object{&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &infrav1.PowerLimit{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
 	}
 	for _, kind := range []client.Object{&infrav1.PowerHost{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}} {
@@ -186,10 +186,14 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 		return status, err
 	}
 	now := r.Clock.Now()
+	limits, err := r.Limits(ctx, r.Client, s.pool.Namespace, now)
+	if err != nil {
+		return status, err
+	}
 	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
 		Replicas: s.replicas(), BeforeReset: s.beforeReset, Need: need, Machines: planned, Hosts: hosts,
-		HasBootstrapData: pool.HasBootstrapData(s.target.machine),
+		HasBootstrapData: pool.HasBootstrapData(s.target.machine), Room: limits.Of(need.ClusterName).Room(hosts),
 	}
 	// The planner reports notes that cannot be read.
 	steps, _ := planner.ParseSteps(s.target.GetAnnotations())

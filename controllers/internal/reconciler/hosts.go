@@ -16,9 +16,14 @@ import (
 // Hosts returns the hosts of a namespace with their records. They share memory
 // with the cache, and must be copied before they are changed.
 func (b Base) Hosts(ctx context.Context, namespace string) ([]fleet.Host, error) {
+	return b.ReadHosts(ctx, b.Client, namespace)
+}
+
+// ReadHosts is Hosts from any reader.
+func (b Base) ReadHosts(ctx context.Context, reader client.Reader, namespace string) ([]fleet.Host, error) {
 	hostList, recordList := &infrav1.PowerHostList{}, &infrav1.PowerHostRecordList{}
 	for _, list := range []client.ObjectList{hostList, recordList} {
-		if err := b.Client.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		if err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("listing hosts: %w", err)
 		}
 	}

@@ -31,10 +31,15 @@ type Phases[S any] struct {
 	Delete, Normal func(context.Context, S) (requeueAfter time.Duration, err error)
 }
 
-// Run reconciles the object of a request. A lost race is no error: it is how optimistic locks work.
+// Run reconciles the object of a request.
 func (p Phases[S]) Run(ctx context.Context, b *Base, request ctrl.Request) (ctrl.Result, error) {
+	return b.Run(ctx, request, func() (time.Duration, error) { return p.run(ctx, b, request.NamespacedName) })
+}
+
+// Run runs a reconcile. A lost race is no error: it is how optimistic locks work.
+func (b Base) Run(ctx context.Context, request ctrl.Request, reconcile func() (time.Duration, error)) (ctrl.Result, error) {
 	b.began()
-	requeueAfter, err := p.run(ctx, b, request.NamespacedName)
+	requeueAfter, err := reconcile()
 	if objects.LostRace(err) {
 		LogDecision(ctx, "retry", "a cache was behind", "conflict", err)
 		return ctrl.Result{RequeueAfter: b.conflicts.When(request)}, nil

@@ -20,6 +20,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	powerlimit "github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
@@ -47,6 +48,15 @@ func prepare(ctx context.Context, c client.Client, namespace, name string, limit
 	p := newPlan(s.Hosts[i], limit)
 	if why := p.refusal(time.Now()); why != "" {
 		return plan{}, errors.New(plugin.Line(name + " cannot be tested now. " + why))
+	}
+	limits := &infrav1.PowerLimitList{}
+	if err := c.List(ctx, limits, client.InNamespace(namespace)); err != nil {
+		return plan{}, plugin.Explain(err)
+	}
+	for _, l := range powerlimit.ReadAll(limits.Items, time.Now()).Over(p.found) {
+		if l.Holds {
+			return plan{}, fmt.Errorf("%s cannot be tested now. %s", name, l)
+		}
 	}
 	if p.machine != nil {
 		checks := &clusterv1.MachineHealthCheckList{}

@@ -33,6 +33,7 @@ var (
 		{"pool-hosts", checkPoolsHaveHosts},
 		{"pool-size", checkPoolSizes},
 		{"power-pool", checkPowerPools},
+		{"power-limit", checkPowerLimits},
 		{"machine", checkMachines},
 		{"pending-pods", checkPendingPods},
 		{"pod-sizes", checkPodSizes},

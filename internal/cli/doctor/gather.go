@@ -68,7 +68,7 @@ func (g gatherer) site(ctx context.Context, s *snapshot) {
 	if s.Survey, s.siteErr = survey.Take(ctx, g.client, s.namespace); s.siteErr != nil {
 		return
 	}
-	for _, list := range []client.ObjectList{&clusters, &controlPlanes, &powerClusters, &s.templates, &s.powerPools, &s.powerMachines} {
+	for _, list := range []client.ObjectList{&clusters, &controlPlanes, &powerClusters, &s.templates, &s.powerPools, &s.powerLimits, &s.powerMachines} {
 		if s.siteErr = g.client.List(ctx, list, client.InNamespace(s.namespace)); s.siteErr != nil {
 			return
 		}

@@ -27,7 +27,7 @@ var (
 	}
 	// passingReasons are faults that usually end by themselves, or that someone means.
 	passingReasons = []string{
-		infrav1.WentDarkReason, infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason, infrav1.RateLimitedReason,
+		infrav1.WentDarkReason, infrav1.InUseElsewhereReason, infrav1.NodeNotReadyReason, infrav1.RateLimitedReason, infrav1.PowerLimitedReason,
 		infrav1.ReleasingReason, infrav1.ReleasedReason, clusterv1.InternalErrorReason,
 	}
 )

@@ -41,6 +41,7 @@ type snapshot struct {
 	clusters      []*cluster
 	templates     infrav1.PowerMachineTemplateList
 	powerPools    infrav1.PowerPoolList
+	powerLimits   infrav1.PowerLimitList
 	powerMachines infrav1.PowerMachineList
 	healthChecks  reading[[]clusterv1.MachineHealthCheck]
 	// secrets are those that hosts and their jobs name. One that does not exist is nil.

@@ -46,12 +46,12 @@ lasts until "kubectl powerhost auto", or as long as --for says.`,
 	long: `Drain hosts, put them to sleep and keep them so, by overriding their mode with AlwaysOff.
 
 A host's Machine is deleted, and its pool may wake another host for the
-replacement. To have fewer hosts awake, scale the pool instead. Disruption
-budgets are respected. On a terminal, --all asks first.`,
+replacement. To have fewer hosts awake, use "kubectl powerhost limit".
+Disruption budgets are respected. On a terminal, --all asks first.`,
 	example: `  # Before opening the case
   kubectl powerhost sleep gpu-1 --wait
 
-  # A rack loses power for the night
+  # Move a rack's work elsewhere for the night
   kubectl powerhost sleep -l rack=a --for 10h --wait`,
 	waitHelp: "Wait until each host is asleep, or has failed.",
 }, {

@@ -52,7 +52,7 @@ var (
 		infrav1.DuplicateHostReason, infrav1.ControlPlaneNodeReason, infrav1.ClusterNotFoundReason, infrav1.ReleasingReason, infrav1.ReleasedReason,
 	}
 	staysAwake = []string{
-		infrav1.ManagerRunsHereReason, infrav1.LastRelayReason, infrav1.ShutdownTimedOutReason, infrav1.InUseReason, infrav1.WakeNotArmedReason,
+		infrav1.ManagerRunsHereReason, infrav1.LastRelayReason, infrav1.ShutdownTimedOutReason, infrav1.InUseReason, infrav1.WakeNotArmedReason, infrav1.FrozenReason,
 	}
 	// misconfigured counts only once a request has failed: another method may yet deliver it.
 	misconfigured = []string{
@@ -139,6 +139,8 @@ func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
 		return Verdict{Failed, failure.Reason, failure.Message}
 	case host.Status.State == infrav1.StateWaking && (verdict.Reason == infrav1.WakeTimedOutReason || verdict.Reason == infrav1.KubeletDidNotReturnReason):
 		// A Machine that cannot move waits for its host for ever, and no failure is recorded.
+		verdict.Outcome = Failed
+	case verdict.Reason == infrav1.PowerLimitedReason:
 		verdict.Outcome = Failed
 	case conditions.GetReason(host.PowerHost, infrav1.ClaimableCondition) == infrav1.RestingReason:
 		return Verdict{Waiting, infrav1.RestingReason, conditions.GetMessage(host.PowerHost, infrav1.ClaimableCondition)}

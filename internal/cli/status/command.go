@@ -35,8 +35,8 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 		Short: "Show pools and hosts, the energy saved, and any problem",
 		Long: `Show pools and hosts at a glance: each host's state and for how long, its Machine,
 how long it takes to wake, what it draws and what it has saved. In words
-follow any problems, each pending pod with the host that is coming or the reason
-that none is, why each host is on, and the readings and decisions of the planner.
+follow any problems, each limit, each pending pod with the host that is coming or
+the reason that none is, why each host is on, and what the planner reads and decides.
 
 Power and energy are "measured" by a device or "declared" in spec.watts, and
 "-" if unknown. Without --namespace the command looks for the hosts. A problem
@@ -107,7 +107,7 @@ func run(ctx context.Context, env *plugin.Env, selection plugin.Selection, o opt
 // follow shows each change until ctx ends, which is no failure.
 func follow(ctx context.Context, c client.WithWatch, namespace string, selection plugin.Selection, d display) error {
 	follower := plugin.Follower{Client: c, Namespace: namespace, Gap: 500 * time.Millisecond, Lost: d.lost, Kinds: []client.ObjectList{
-		&infrav1.PowerHostList{}, &infrav1.PowerPoolList{}, &infrav1.PowerMachineList{}, &infrav1.PowerClusterList{},
+		&infrav1.PowerHostList{}, &infrav1.PowerPoolList{}, &infrav1.PowerMachineList{}, &infrav1.PowerClusterList{}, &infrav1.PowerLimitList{},
 		&clusterv1.MachineDeploymentList{}, &clusterv1.MachineSetList{}, &clusterv1.MachineList{},
 	}}
 	var writeErr error
@@ -130,13 +130,14 @@ func read(ctx context.Context, reader client.Reader, namespace string) (fleetVie
 		powerPools    infrav1.PowerPoolList
 		powerMachines infrav1.PowerMachineList
 		powerClusters infrav1.PowerClusterList
+		powerLimits   infrav1.PowerLimitList
 	)
-	for _, list := range []client.ObjectList{&powerPools, &powerMachines, &powerClusters} {
+	for _, list := range []client.ObjectList{&powerPools, &powerMachines, &powerClusters, &powerLimits} {
 		if err := reader.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return fleetView{}, plugin.Explain(err)
 		}
 	}
-	return fleetView{Survey: s, powerPools: powerPools.Items, powerMachines: powerMachines.Items, powerClusters: powerClusters.Items}, nil
+	return fleetView{Survey: s, powerPools: powerPools.Items, powerMachines: powerMachines.Items, powerClusters: powerClusters.Items, powerLimits: powerLimits.Items}, nil
 }
 
 func (l layout) write(out io.Writer, format plugin.Format, r Report) error {

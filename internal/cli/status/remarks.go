@@ -23,6 +23,7 @@ const (
 	machineKind = "Machine"
 	clusterKind = "cluster"
 	podKind     = "pod"
+	limitKind   = "limit"
 )
 
 // Remark is something to be said of a host, a pool or a Machine.
@@ -40,7 +41,7 @@ var plain = []string{infrav1.AsleepReason, infrav1.AwakeReason, infrav1.WakingRe
 
 // passing are the reasons of conditions that are not true, and need nobody.
 var passing = []string{
-	infrav1.ObservingReason, infrav1.WakingReason, infrav1.NothingToMeasureReason, infrav1.ReleasingReason,
+	infrav1.ObservingReason, infrav1.WakingReason, infrav1.NothingToMeasureReason, infrav1.ReleasingReason, infrav1.PowerLimitedReason,
 	infrav1.WaitingForOwnerReason, infrav1.WaitingForClusterReason, infrav1.WaitingForBootstrapDataReason, clusterv1.DeletingReason,
 }
 

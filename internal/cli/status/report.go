@@ -18,11 +18,12 @@ import (
 
 // Report is what status shows, and with -o json or yaml what it prints. What is unknown is absent.
 type Report struct {
-	Time  metav1.Time `json:"time"`
-	Pools []Pool      `json:"pools"`
-	Hosts []Host      `json:"hosts"`
-	Total Total       `json:"total"`
-	Plans []Plan      `json:"plans,omitempty"`
+	Time   metav1.Time `json:"time"`
+	Pools  []Pool      `json:"pools"`
+	Hosts  []Host      `json:"hosts"`
+	Total  Total       `json:"total"`
+	Plans  []Plan      `json:"plans,omitempty"`
+	Limits []Limit     `json:"limits,omitempty"`
 	// Problems need a person. Notes say what is under way, or why nothing is.
 	Problems []Remark `json:"problems"`
 	Notes    []Remark `json:"notes"`
@@ -92,6 +93,7 @@ type fleetView struct {
 	powerPools    []infrav1.PowerPool
 	powerMachines []infrav1.PowerMachine
 	powerClusters []infrav1.PowerCluster
+	powerLimits   []infrav1.PowerLimit
 }
 
 func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
@@ -118,6 +120,7 @@ func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 		}
 	}
 	r.remarkOnMachines(v, selection.All())
+	r.addLimits(v, selection)
 	r.addPlans(v.powerClusters, selection.All())
 	if selection.All() {
 		r.remarkOnStrayPools(v)

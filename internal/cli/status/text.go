@@ -36,7 +36,7 @@ func (l layout) text(r Report) string {
 	} else {
 		blocks = append(blocks, l.wrap("", "No hosts in "+plugin.Where(l.namespace)+". kubectl powerhost adopt prints those of a running cluster."))
 	}
-	blocks = append(blocks, l.section(plugin.Red, "Problems", r.Problems), l.pendingPods(r), l.reasons(r), l.policies(r), l.section(plugin.Bold, "Notes", r.Notes))
+	blocks = append(blocks, l.section(plugin.Red, "Problems", r.Problems), l.limits(r), l.pendingPods(r), l.reasons(r), l.policies(r), l.section(plugin.Bold, "Notes", r.Notes))
 	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n")
 }
 

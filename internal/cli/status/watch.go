@@ -139,6 +139,9 @@ func (l layout) facts(r Report) []fact {
 			facts = append(facts, fact{subject: hostKind + " " + l.name(host.Namespace, host.Name), text: host.describeIntent(r) + host.Why})
 		}
 	}
+	for _, row := range r.Limits {
+		facts = append(facts, fact{limitKind + " " + l.name(row.Namespace, row.Name), row.describe(), "gone"})
+	}
 	for _, plan := range r.Plans {
 		for _, pod := range plan.PendingPods {
 			facts = append(facts, fact{podKind + " " + pod.Pod, "Pending. " + pod.Message, "no longer pending"})

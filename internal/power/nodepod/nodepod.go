@@ -152,7 +152,7 @@ func (m *Method) hostTime(ctx context.Context, runner podrun.Runner) time.Time {
 func (m *Method) order(request power.SleepRequest, issued time.Time) agent.SleepOrder {
 	return agent.SleepOrder{
 		BootID: request.BootID, Attempt: string(uuid.NewUUID()), State: cmp.Or(request.State, infrav1.SleepPowerOff),
-		Issued: issued, Expires: issued.Add(leaseAge + timeout), ArmMAC: m.config.ArmMAC, NeedsCard: request.NeedsCard,
+		Issued: issued, Expires: issued.Add(leaseAge + timeout), ArmMAC: m.config.ArmMAC, NeedsCard: request.NeedsCard, EvenIfInUse: request.EvenIfInUse,
 	}
 }
 

@@ -41,6 +41,9 @@ func (c *connection) prepare(ctx context.Context, request power.SleepRequest, in
 		}
 	}
 
+	if request.EvenIfInUse {
+		return report, nil
+	}
 	// This comes last, so that a lock has the least time to slip in before the command.
 	asked := c.run(ctx, askLogind)
 	veto := hostcmd.InUse(int(asked.status), asked.stdout+"\n"+asked.stderr)

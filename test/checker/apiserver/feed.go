@@ -78,7 +78,7 @@ func (f *Feed) sources() []source {
 	ours, all := client.InNamespace(f.options.Namespace), client.InNamespace(metav1.NamespaceAll)
 	sources := []source{
 		{&infrav1.PowerHostList{}, ours}, {&infrav1.PowerHostRecordList{}, ours}, {&infrav1.PowerMachineList{}, ours}, {&infrav1.PowerClusterList{}, ours},
-		{&controlplanev1.AdoptedControlPlaneList{}, ours},
+		{&infrav1.PowerLimitList{}, ours}, {&controlplanev1.AdoptedControlPlaneList{}, ours},
 		{&clusterv1.MachineList{}, ours}, {&clusterv1.ClusterList{}, ours}, {&clusterv1.MachineDrainRuleList{}, ours},
 		{&corev1.NodeList{}, all}, {&corev1.PodList{}, all}, {&corev1.PersistentVolumeList{}, all},
 		{&corev1.NamespaceList{}, client.MatchingFields{"metadata.name": f.options.Namespace}},

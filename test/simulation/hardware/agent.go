@@ -30,6 +30,7 @@ func (h *Host) runAgent(c *container) {
 	}
 	_, needsCard := flags["--needs-card"]
 	o := order{SleepRequest: power.SleepRequest{BootID: flags["--boot-id"], State: infrav1.SleepState(flags["--state"]), NeedsCard: needsCard}, armMAC: flags["--arm-mac"]}
+	_, o.EvenIfInUse = flags["--even-if-in-use"]
 	var (
 		result agent.Result
 		fault  *power.Fault

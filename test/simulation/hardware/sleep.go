@@ -40,6 +40,7 @@ func (h *Host) objection(o order) *power.Fault {
 		return power.Faultf(infrav1.WrongHostReason, "%s has boot ID %s but the drained Node has %s, so it was not shut down.", h.address, h.bootID, o.BootID)
 	case o.NeedsCard && o.armMAC != "" && o.armMAC != h.cardAddress():
 		return power.Vetof(infrav1.WakeNotArmedReason, "The host has no card with the address %s, but %s of eth0.", o.armMAC, h.cardAddress())
+	case o.EvenIfInUse:
 	case h.faults.Inhibited:
 		return power.Vetof(infrav1.InUseReason, inUse, `"backup" holds an inhibitor lock for "Backup is running"`)
 	case h.faults.LoggedIn:

@@ -134,7 +134,7 @@ spec:
     - alert: PowerHostNotReady
       expr: |
         max by (namespace, host, reason) (
-          powerhost_host_condition{condition="Ready", reason!~"ClusterUnreachable|ClusterNotFound|Released|DrainBlocked"}
+          powerhost_host_condition{condition="Ready", reason!~"ClusterUnreachable|ClusterNotFound|Released|DrainBlocked|PowerLimited"}
         ) == 0
         unless on (namespace, host) (
           powerhost_host_state{state="Asleep"}
@@ -179,11 +179,14 @@ spec:
         description: >-
           Every {{ "{{" }} $labels.operation }} call of the method {{ "{{" }} $labels.method }} has failed. The Events of the hosts give the cause.
 
+    # Under a ceiling, which alone has the condition Met, pools are meant to be short.
     - alert: PowerPoolBelowTarget
       expr: |
         max by (namespace, pool) (powerhost_pool_current_size) < max by (namespace, pool) (powerhost_pool_target_size)
         unless
         max by (namespace, pool) (delta(powerhost_pool_current_size[15m])) > 0
+        unless on (namespace)
+        powerhost_limit_condition{condition="Met"}
       for: 20m
       labels:
         severity: warning
@@ -203,6 +206,28 @@ spec:
         description: >-
           PowerPool {{ "{{" }} $labels.namespace }}/{{ "{{" }} $labels.powerpool }} is not ready: {{ "{{" }} $labels.reason }}. For the cause and the remedy, run
           kubectl --namespace {{ "{{" }} $labels.namespace }} describe powerpool {{ "{{" }} $labels.powerpool }}
+
+    - alert: PowerLimitExceeded
+      expr: max by (namespace, limit) (powerhost_limit_condition{condition="Met"}) == 0
+      for: 5m
+      labels:
+        severity: critical
+      annotations:
+        summary: Hosts have been above a ceiling for five minutes.
+        description: >-
+          PowerLimit {{ "{{" }} $labels.namespace }}/{{ "{{" }} $labels.limit }} is not met. For what is in the way, run
+          kubectl --namespace {{ "{{" }} $labels.namespace }} describe powerlimit {{ "{{" }} $labels.limit }}
+
+    - alert: PowerLimitNotReady
+      expr: max by (namespace, limit, reason) (powerhost_limit_condition{condition="Ready"}) == 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: A PowerLimit has lost its signal, or has a fault.
+        description: >-
+          PowerLimit {{ "{{" }} $labels.namespace }}/{{ "{{" }} $labels.limit }} is not ready: {{ "{{" }} $labels.reason }}. For the cause and the remedy, run
+          kubectl --namespace {{ "{{" }} $labels.namespace }} describe powerlimit {{ "{{" }} $labels.limit }}
 {{- end }}
 {{- if .Values.monitoring.dashboard.enabled }}
 ---

@@ -202,6 +202,7 @@ rules:
   resources:
   - powerclusters
   - powerhosts
+  - powerlimits
   verbs:
   - get
   - list
@@ -212,6 +213,7 @@ rules:
   resources:
   - powerclusters/status
   - powerhosts/status
+  - powerlimits/status
   - powermachines/status
   - powermachinetemplates/status
   - powerpools/status

@@ -1,0 +1,42 @@
+package pool
+
+import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
+)
+
+// followsLimits reports whether the replicas are nobody's own, and so fall to what fits under a ceiling.
+func (p Pool) followsLimits() bool {
+	return p.Spec.Scaling == infrav1.ScalingAutoscaler || (p.Spec.Scaling == infrav1.ScalingPolicy && p.Spec.Action != infrav1.PolicyRecommend)
+}
+
+// fits returns how many Machines can have a host, if a ceiling is what decides that. The Machine of a
+// shed host counts until it is being deleted: with fewer replicas, Cluster API would take any other.
+func (p Pool) fits(c census) (machines int32, binding *limit.Limit) {
+	if len(p.Room) == 0 {
+		return 0, nil
+	}
+	claims, placed := sets.New[string](), sets.New[string]()
+	for _, host := range p.Hosts {
+		if host.Claim() != nil {
+			claims.Insert(host.Claim().MachineName)
+		}
+	}
+	for _, machine := range p.Machines {
+		if !machine.Deleting && (machine.Provisioned || claims.Has(machine.Name)) {
+			placed.Insert(machine.Name)
+			machines++
+		}
+	}
+	var others []fleet.Host
+	for _, host := range c.candidates {
+		if host.Claim() == nil || !placed.Has(host.Claim().MachineName) {
+			others = append(others, host)
+		}
+	}
+	more, binding := p.Room.Fit(others)
+	return machines + more, binding
+}
