@@ -21,16 +21,14 @@ func running(host fleet.Host) bool {
 
 // Shed returns the hosts that must sleep for the ceilings to be met, each with the name of the limit that needs it to.
 func (s Set) Shed(hosts []fleet.Host, now time.Time) map[string]string {
-	var accounts []*account
-	for _, l := range s.Ceilings() {
-		if !annotations.HasPaused(l) {
-			accounts = append(accounts, l.open(hosts, running))
+	var ceilings Room
+	exceeded := map[string]*Limit{}
+	for _, l := range s.Ceilings().where(func(l *Limit) bool { return !annotations.HasPaused(l) }) {
+		a := l.open(hosts, running)
+		if ceilings = append(ceilings, a); a.over() {
+			exceeded[l.Name] = l
 		}
 	}
-	// A host that two limits need goes under the shorter timeout.
-	slices.SortStableFunc(accounts, func(a, b *account) int {
-		return cmp.Compare(cmp.Or(a.Spec.DrainTimeoutSeconds, math.MaxInt32), cmp.Or(b.Spec.DrainTimeoutSeconds, math.MaxInt32))
-	})
 	shed := map[string]string{}
 	var willing []fleet.Host
 	for _, host := range hosts {
@@ -38,38 +36,61 @@ func (s Set) Shed(hosts []fleet.Host, now time.Time) map[string]string {
 		case !running(host), unswitched(host, now) != "":
 		case note == nil || note.Obstacle == "":
 			willing = append(willing, host)
-		case slices.ContainsFunc(accounts, func(a *account) bool { return a.Name == note.Limit && a.over() }):
+		case exceeded[note.Limit] != nil:
 			// Without its note it would be the next to be asked, again and again.
 			shed[host.Name] = note.Limit
 		}
 	}
-	slices.SortFunc(willing, firstToGo)
+	for _, c := range ceilings.choose(willing) {
+		// A new name starts the timeout anew, so a note keeps its own unless another is shorter.
+		if own := exceeded[notedBy(c.host)]; own != nil && own.Selects(c.host) && patience(own) <= patience(c.by) {
+			c.by = own
+		}
+		shed[c.host.Name] = c.by.Name
+	}
+	return shed
+}
 
+type choice struct {
+	host fleet.Host
+	by   *Limit
+}
+
+// choose takes hosts out of the accounts until each is within its ceiling. The most urgent has the first pick.
+func (r Room) choose(hosts []fleet.Host) (chosen []choice) {
 	count := func(host fleet.Host, sign int32) {
-		for _, a := range accounts {
+		for _, a := range r {
 			if a.Selects(host) {
 				a.add(host, sign)
 			}
 		}
 	}
-	var chosen []fleet.Host
-	for _, a := range accounts {
-		for _, host := range willing {
-			if a.over() && shed[host.Name] == "" && a.Selects(host) {
-				shed[host.Name], chosen = a.Name, append(chosen, host)
+	slices.SortStableFunc(r, func(a, b *account) int { return cmp.Compare(patience(a.Limit), patience(b.Limit)) })
+	for _, a := range r {
+		slices.SortFunc(hosts, a.firstToGo)
+		hosts = slices.DeleteFunc(hosts, func(host fleet.Host) bool {
+			goes := a.over() && a.Selects(host)
+			if goes {
+				chosen = append(chosen, choice{host, a.Limit})
 				count(host, -1)
 			}
-		}
+			return goes
+		})
 	}
 	// A small host that went first may fit again once a big one has gone.
-	for _, host := range slices.Backward(chosen) {
-		if host.State() != infrav1.StateStopping && !slices.ContainsFunc(accounts, func(a *account) bool { return a.Selects(host) && a.overWith(host) }) {
-			delete(shed, host.Name)
-			count(host, 1)
+	slices.Reverse(chosen)
+	return slices.DeleteFunc(chosen, func(c choice) bool {
+		stays := c.host.State() != infrav1.StateStopping && !slices.ContainsFunc(r, func(a *account) bool { return a.Selects(c.host) && a.overWith(c.host) })
+		if stays {
+			count(c.host, 1)
 		}
-	}
-	return shed
+		return stays
+	})
 }
+
+func patience(l *Limit) int32 { return cmp.Or(l.Spec.DrainTimeoutSeconds, math.MaxInt32) }
+
+func notedBy(host fleet.Host) string { return ptr.Deref(host.Shed(), infrav1.Shed{}).Limit }
 
 // unswitched says in a sentence why the provider would not put a host to sleep, whatever runs on it.
 func unswitched(host fleet.Host, now time.Time) string {
@@ -91,10 +112,11 @@ func unswitched(host fleet.Host, now time.Time) string {
 }
 
 // firstToGo keeps to the hosts that are on their way already.
-func firstToGo(a, b fleet.Host) int {
+func (l *Limit) firstToGo(a, b fleet.Host) int {
 	rank := func(host fleet.Host) int {
 		return slices.Index([]bool{
-			host.State() == infrav1.StateStopping, host.IsShed(), host.State() == infrav1.StateDraining, !claimed(host) && host.HandOver() == nil, true,
+			host.State() == infrav1.StateStopping, notedBy(host) == l.Name, host.IsShed(), host.State() == infrav1.StateDraining,
+			!claimed(host) && host.HandOver() == nil, true,
 		}, true)
 	}
 	serves := func(host fleet.Host) int {

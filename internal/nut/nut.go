@@ -54,7 +54,7 @@ func Read(ctx context.Context, ups infrav1.UPS, login *power.Login) (onBattery b
 			}
 		}
 	}
-	status, err := s.ask("GET VAR "+quote(ups.Name)+" ups.status", statusLine)
+	status, err := s.ask("GET VAR "+ups.Name+" ups.status", statusLine)
 	if err != nil {
 		return false, err
 	}

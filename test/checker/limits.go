@@ -141,7 +141,7 @@ func (c *Checker) checkSignal(h *Host, a act) {
 
 func (c *Checker) checkWakeUnder(h *Host, deed string, known, now time.Time, counts func(*Host) bool) {
 	for _, l := range c.world.limits {
-		if !l.isCeiling() || !l.selects(h) || !l.held.cover(known, now) || c.doubts(known, now) {
+		if !l.isCeiling() || !l.selects(h) || !l.held.cover(known, now.Add(time.Nanosecond)) || c.doubts(known, now) {
 			continue
 		}
 		c.counts.WakesUnderCeiling++

@@ -25,6 +25,9 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		pool.scale(1)
 		awake, sleeper := pool.awake()[0], pool.asleep()[0]
 		machines := pool.machineNames(s)
+		s.shell().Run(`
+			kubectl powerhost -n "$NAMESPACE" limit --hosts 1
+			kubectl -n "$NAMESPACE" wait powerlimits --all --for=condition=Met`)
 
 		hub := s.rack.StartCluster(rack.ClusterOptions{Name: "hub", Timing: rack.BriskTiming})
 		hub.InstallProviders()
@@ -35,7 +38,7 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		s.switchesNothing(func() {
 			s.step("clusterctl move", func() {
 				s.shell().With("HUB=" + hub.Kubeconfig).Run(`clusterctl move -n "$NAMESPACE" --to-kubeconfig "$HUB"`)
-				s.Expect(s.kubectl("get clusters,machines,powerhosts,powerhostrecords,powerpools --output=name")).To(BeEmpty())
+				s.Expect(s.kubectl("get clusters,machines,powerhosts,powerhostrecords,powerpools,powerlimits --output=name")).To(BeEmpty())
 				s.management = hub
 			})
 			s.step("source Local refuses the wrong cluster", func() {
@@ -57,6 +60,11 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		})
 		s.Expect(pool.machineNames(s)).To(ConsistOf(machines))
 
+		s.step("the limit has moved too", func() {
+			s.shell().Run(`
+				kubectl -n "$NAMESPACE" wait powerlimits --all --for=condition=Met
+				kubectl powerhost -n "$NAMESPACE" limit --end`)
+		})
 		s.step("the sleeping host wakes with its labels", func() { pool.scale(2) })
 		node := s.node(s, sleeper)
 		s.Expect(node.Labels).To(HaveKeyWithValue("example.com/disk", "ssd"))

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,6 +43,10 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 	withWindow := func(start, zone string) string {
 		return powerPool(fmt.Sprintf(`scaling: Autoscaler, schedules: [{start: %q, end: "0 19 * * *", timeZone: %q, replicas: 6}]`, start, zone))
 	}
+	limit := func(spec string) string { return infra + "kind: PowerLimit\nspec: {clusterName: home, " + spec + "}" }
+	when := func(trigger string) string { return limit("maxAwakeHosts: 1, when: {" + trigger + "}") }
+	withUPS := func(address string) string { return when(fmt.Sprintf("ups: {address: %q, name: ups}", address)) }
+	const upsField = "spec.when.ups.address"
 	const cpu = "resource: {name: cpu, downBelowPercent: 30, upAbovePercent: 75}"
 	const macField = "spec.power.wakeOnLAN.macAddress"
 
@@ -108,6 +114,27 @@ func TestBadInputIsRefusedOnApplyWithTheFieldNamed(t *testing.T) {
 		"a schedule by hand":          {strings.Replace(withWindow("0 8 * * *", "UTC"), "Autoscaler", "Manual", 1), "spec.schedules"},
 		"a schedule over the limit":   {strings.Replace(withWindow("0 8 * * *", "UTC"), "scaling:", "maxReplicas: 5, scaling:", 1), "spec.schedules"},
 		"nothing to recommend":        {powerPool("scaling: Autoscaler, action: Recommend"), "spec.action"},
+		"a peak below idle":           {powerHost("address: a, watts: {idle: 100, peak: 90},", wake+","+login), "spec.watts.peak"},
+		"no host awake":               {limit("maxAwakeHosts: 0"), ""},
+		"watts without quotes":        {limit("maxWatts: 600"), ""},
+		"a limit with no effect":      {limit(`when: {until: "2030-01-01T00:00:00Z"}`), "spec: Invalid value: \"object\": has no effect; give maxAwakeHosts"},
+		"a ceiling with a freeze":     {limit("maxWatts: 600, sleep: Forbidden"), "spec.sleep"},
+		"a timeout for a freeze":      {limit("sleep: Forbidden, drainTimeoutSeconds: 5"), "spec.drainTimeoutSeconds"},
+		"negative watts":              {limit(`maxWatts: "-1"`), "spec.maxWatts"},
+		"an end that is no time":      {when("until: tomorrow"), "spec.when.until"},
+		"a limit at hour 25":          {when(`windows: [{start: "0 25 * * *", end: "0 6 * * *"}]`), "spec.when.windows[0].start"},
+		"a limit in no time zone":     {when(`windows: [{start: "0 22 * * *", end: "0 6 * * *", timeZone: Mars}]`), "spec.when.windows[0].timeZone"},
+		"a release without a signal":  {when("releaseAfterSeconds: 60"), "spec.when.releaseAfterSeconds"},
+		"a query without a URL":       {when("prometheus: {address: prom, query: up}"), "spec.when.prometheus.address"},
+		"a UPS by name":               {withUPS("nas"), ""},
+		"a UPS by IPv4 and port":      {withUPS("192.0.2.1:3493"), ""},
+		"a UPS by IPv6":               {withUPS("2001:db8::1"), ""},
+		"a UPS by IPv6 and port":      {withUPS("[2001:db8::1]:3493"), ""},
+		"a UPS as upsc takes it":      {withUPS("ups@nas"), upsField},
+		"a UPS as a URL":              {withUPS("tcp://nas:3493"), upsField},
+		"a UPS at no address":         {withUPS("192.0.2.300:3493"), upsField},
+		"a UPS at no port":            {withUPS("nas:65536"), upsField},
+		"a UPS with a command":        {when(`ups: {address: nas, name: "ups\nFSD ups"}`), "spec.when.ups.name"},
 		"Secret without a ref":        {adopted("{source: Secret}"), "spec.kubeconfigRef"},
 		"Local with a ref":            {adopted("{source: Local, kubeconfigRef: {name: a}}"), "spec.kubeconfigRef"},
 	} {
@@ -129,6 +156,17 @@ func TestEveryExampleIsAdmitted(t *testing.T) {
 	g.Expect(examples, err).NotTo(BeEmpty())
 	for _, example := range examples {
 		g.Expect(theLab.Kubectl(t.Context(), "", "create", "--dry-run=server", "--validate=strict", "--filename="+example)).To(ContainSubstring("powerhost"))
+	}
+}
+
+func TestEveryRecipeForALimitIsAdmitted(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	page, err := os.ReadFile("../../docs/limits.md")
+	recipes := regexp.MustCompile("(?s)```yaml\n(apiVersion.*?)```").FindAllSubmatch(page, -1)
+	g.Expect(recipes, err).NotTo(BeEmpty())
+	for _, recipe := range recipes {
+		g.Expect(theLab.Kubectl(t.Context(), string(recipe[1]), "create", "--dry-run=server", "--validate=strict", "--filename=-")).To(ContainSubstring("powerlimit"))
 	}
 }
 

@@ -50,6 +50,15 @@ func (l *Lab) ReserveAddress(ctx context.Context) (string, error) {
 	return p.address(), err
 }
 
+// ReserveAddress is the method of a Lab, for a test without one. The address is reserved until release is called.
+func ReserveAddress(ctx context.Context) (address string, release func() error, err error) {
+	free, lock, err := lockFreePort(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	return free.address(), lock.Close, nil
+}
+
 func lockFreePort(ctx context.Context) (port, net.Listener, error) {
 	var (
 		config net.ListenConfig
