@@ -54,8 +54,8 @@ type Need struct {
 	Prefer sets.Set[string]
 	// Since is when the Machine began to wait for one.
 	Since time.Time
-	// Limit, if set, says in a sentence which ceiling has no room for a host, or nothing.
-	Limit func(Host) string
+	// Ceiling says in a sentence which has no room for a host, and Freeze which holds over it, or nothing. Both may be nil.
+	Ceiling, Freeze func(Host) string
 
 	// Bootstrap is set if the Machine can join a host.
 	Bootstrap *infrav1.Bootstrap
@@ -72,7 +72,7 @@ type Choice struct {
 	Why string
 	// NeedsBootstrap is set if a host was passed over only for want of bootstrap data.
 	NeedsBootstrap bool
-	// Limit is the sentence of a ceiling for which one was.
+	// Limit is the sentence of a PowerLimit for which one was.
 	Limit string
 	// Again is when an empty choice may change although no host has.
 	Again time.Time
@@ -108,10 +108,8 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 		}
 		reason := cmp.Or(Obstacle(host, need, now), need.cannotJoin(host))
 		choice.NeedsBootstrap = choice.NeedsBootstrap || reason == needsBootstrap
-		if need.Limit != nil && (reason == "" || reason == infrav1.PowerLimitedReason) {
-			if limit := need.Limit(host); limit != "" {
-				reason, choice.Limit = infrav1.PowerLimitedReason, limit
-			}
+		if limit := need.limit(host); limit != "" && (reason == "" || reason == infrav1.PowerLimitedReason) {
+			reason, choice.Limit = infrav1.PowerLimitedReason, limit
 		}
 		if reason == "" {
 			choice.Hosts = append(choice.Hosts, host)
@@ -144,6 +142,17 @@ func eligible(hosts []Host, need Need, now time.Time) Choice {
 		}
 	}
 	return choice
+}
+
+// limit says which PowerLimit keeps the Machine from a host. A join would have to drain a running member first.
+func (n Need) limit(host Host) (sentence string) {
+	if n.Ceiling != nil {
+		sentence = n.Ceiling(host)
+	}
+	if sentence == "" && n.Freeze != nil && host.Membership() != nil && distance(host) == running && n.joins(host) {
+		return n.Freeze(host)
+	}
+	return sentence
 }
 
 // prefers reports whether a host is to be taken before any other.

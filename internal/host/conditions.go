@@ -61,7 +61,7 @@ func activity(f *facts, g goal, o orders) *Verdict {
 	switch {
 	case f.record.Veto != nil:
 		return yes(f.record.Veto.Reason, f.record.Veto.Message)
-	case g == limited:
+	case g == limited, f.Limits.NoWake != "" && f.passed(f.maintenanceTime()):
 		return yes(infrav1.PowerLimitedReason, "The host is not woken. "+f.Limits.NoWake)
 	case f.in(infrav1.StateUnknown):
 		return &observing

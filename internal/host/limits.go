@@ -5,6 +5,7 @@ import (
 	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
 // Limits are what the PowerLimits that hold ask of a host. Each sentence names its limit.
@@ -43,7 +44,7 @@ func (f *facts) mustSleep() bool { return f.Mode == infrav1.ModeAlwaysOff || f.s
 const shedHasEssentials = "It is the last home of a pod without which no host could be woken."
 
 // shedObstacle says why waiting will not get a shed host to sleep, so that another is to go instead.
-func (f *facts) shedObstacle(g goal) string {
+func (f *facts) shedObstacle() string {
 	switch veto := f.record.Veto; {
 	case f.spared() != nil:
 		return f.spared().Message
@@ -53,14 +54,14 @@ func (f *facts) shedObstacle(g goal) string {
 		return veto.Message
 	case f.shutdownOverdue():
 		return "It does not finish its shutdown."
-	case f.in(infrav1.StateAwake) && f.usedElsewhere && !f.hung() && g.aim != beAsleep && f.record.Claim == nil:
+	case f.in(infrav1.StateAwake) && f.usedElsewhere && !f.hung():
 		return "It has power and no kubelet, so someone else may be using it."
 	}
 	return ""
 }
 
 // followShed answers the note with which a ceiling sheds the host, and has its Machine deleted.
-func followShed(f *facts, g goal) move {
+func followShed(f *facts, _ goal) move {
 	end := func(why string) move { return change(why, func(r *record) { r.Shed = nil }) }
 	switch note := f.record.Shed; {
 	case note == nil, f.scope.Kind == Paused:
@@ -68,11 +69,11 @@ func followShed(f *facts, g goal) move {
 		return end("no ceiling sheds it any more")
 	case f.in(infrav1.StateAsleep), f.in(infrav1.StateUnknown):
 		return end("it no longer counts against the ceiling")
-	case note.Obstacle != "" && f.shedObstacle(g) == "":
+	case note.Obstacle != "" && f.shedObstacle() == "":
 		// Another may have gone in its place.
 		return end("it could be shed after all")
-	case note.Obstacle != f.shedObstacle(g):
-		return change("it cannot be shed", func(r *record) { r.Shed.Obstacle = f.shedObstacle(g) })
+	case note.Obstacle != f.shedObstacle():
+		return change("it cannot be shed", func(r *record) { r.Shed.Obstacle = f.shedObstacle() })
 	case !f.shed:
 		// Nothing announces that another relay is awake.
 		return order(orders{retryAt: f.now.Add(slowPoll)})
@@ -88,18 +89,18 @@ func followShed(f *facts, g goal) move {
 
 func (f *facts) shedMachine() orders {
 	look := orders{findPods: f.alive, retryAt: f.now.Add(slowPoll)}
-	if f.dead || (f.Pods != nil && f.record.Shed.Obstacle == "") {
+	if (f.dead || f.Pods != nil) && f.record.Shed.Obstacle == "" {
 		look.machine = DeleteMachine
 	}
 	return look
 }
 
-// ShedDeadline is when a shed host stops waiting for its pods and its users, or zero.
+// ShedDeadline is when a shed host stops waiting for its pods and its users, or zero. Time in which no drain was possible does not count.
 func (s *Snapshot) ShedDeadline() time.Time {
-	if s.Record.Shed == nil || s.Record.Shed.Obstacle != "" || s.Limits.Shed == "" || s.Limits.DrainTimeout == 0 {
+	if s.Record.Shed == nil || s.Record.Shed.Obstacle != "" || s.Limits.Shed == "" || s.Limits.DrainTimeout == 0 || s.WatchedSince.IsZero() {
 		return time.Time{}
 	}
-	return s.Record.Shed.Since.Add(s.Limits.DrainTimeout)
+	return power.Latest(s.Record.Shed.Since.Time, s.WatchedSince).Add(s.Limits.DrainTimeout)
 }
 
 func (f *facts) shedOverdue() bool { return f.shed && f.passed(f.ShedDeadline()) }

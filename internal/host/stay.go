@@ -65,10 +65,12 @@ func (f *facts) followSleep() move {
 	// A host that goes dark during its errand is rebooting.
 	rebooting := f.onErrand() && (f.record.Shutdown == nil || f.record.Stay.Since.IsZero())
 	switch {
+	case f.staying(infrav1.StayMaintenance) && f.Limits.NoWake != "":
+		return change("it leaves its turn for maintenance to a host that may wake", endStay)
 	case rebooting, f.startedByOthers():
 	case f.record.Stay != nil:
 		return change("its stay has ended with its sleep", endStay)
-	case !f.passed(f.maintenanceTime()), !f.member.Member, f.record.Claim != nil, !f.seesCluster, f.backingOff, f.frozen:
+	case !f.passed(f.maintenanceTime()), !f.member.Member, f.record.Claim != nil, !f.seesCluster, f.backingOff, f.frozen, f.Limits.NoWake != "":
 	case f.MaintenanceSlot:
 		return change("it has slept for long", stayFor(infrav1.StayMaintenance))
 	default:

@@ -171,6 +171,14 @@ func (s Set) Freeze(host fleet.Host) *Limit {
 	return s.first(func(l *Limit) bool { return l.Holds && l.IsFreeze() && l.Selects(host) })
 }
 
+// ExplainFreeze is Freeze as a sentence, or nothing.
+func (s Set) ExplainFreeze(host fleet.Host) string {
+	if freeze := s.Freeze(host); freeze != nil {
+		return freeze.String()
+	}
+	return ""
+}
+
 // Shedder returns the ceiling that a host's record names, if that still holds over it, or nil.
 func (s Set) Shedder(host fleet.Host) *Limit {
 	return s.first(func(l *Limit) bool {

@@ -88,6 +88,13 @@ func TestSheddingMeetsEveryCeilingKeepsItsChoiceAndLeavesNoRoomToWakeAShedHost(t
 	}
 }
 
+func TestHostGoesUnderATimeoutOnlyIfThatLimitNeedsIt(t *testing.T) {
+	small, big := awakeHost("small", 100), awakeHost("big", 500)
+	big.Spec.Priority = new(int32(1))
+	limits := setOf(infrav1.PowerLimitSpec{MaxAwakeHosts: new(int32(0))}, infrav1.PowerLimitSpec{MaxWatts: watts(200), DrainTimeoutSeconds: 60})
+	NewWithT(t).Expect(limits.Shed([]fleet.Host{small, big}, noon)).To(Equal(map[string]string{"small": "limit-0", "big": "limit-1"}))
+}
+
 func TestHostCountsAtItsPeakOrItsHighestDrawOrItsIdleWattsAndNeverAtZero(t *testing.T) {
 	g, host := NewWithT(t), awakeHost("a", 400)
 	counted := func() int64 {

@@ -66,7 +66,7 @@ func (r Room) choose(hosts []fleet.Host) (chosen []choice) {
 		}
 	}
 	slices.SortStableFunc(r, func(a, b *account) int { return cmp.Compare(patience(a.Limit), patience(b.Limit)) })
-	for _, a := range r {
+	for i, a := range r {
 		slices.SortFunc(hosts, a.firstToGo)
 		hosts = slices.DeleteFunc(hosts, func(host fleet.Host) bool {
 			goes := a.over() && a.Selects(host)
@@ -76,16 +76,15 @@ func (r Room) choose(hosts []fleet.Host) (chosen []choice) {
 			}
 			return goes
 		})
-	}
-	// A small host that went first may fit again once a big one has gone.
-	slices.Reverse(chosen)
-	return slices.DeleteFunc(chosen, func(c choice) bool {
-		stays := c.host.State() != infrav1.StateStopping && !slices.ContainsFunc(r, func(a *account) bool { return a.Selects(c.host) && a.overWith(c.host) })
-		if stays {
-			count(c.host, 1)
+		// A small host that went first may fit again once a big one has gone. If a later ceiling needs it, it goes at that one's pace.
+		for j, c := range slices.Backward(chosen) {
+			if c.host.State() != infrav1.StateStopping && !slices.ContainsFunc(r[:i+1], func(a *account) bool { return a.Selects(c.host) && a.overWith(c.host) }) {
+				chosen, hosts = slices.Delete(chosen, j, j+1), append(hosts, c.host)
+				count(c.host, 1)
+			}
 		}
-		return stays
-	})
+	}
+	return chosen
 }
 
 func patience(l *Limit) int32 { return cmp.Or(l.Spec.DrainTimeoutSeconds, math.MaxInt32) }

@@ -1,12 +1,31 @@
 package pool
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 )
+
+// Limits are a cluster's, and the room that its ceilings leave.
+type Limits struct {
+	limit.Set
+	Left limit.Room
+}
+
+// LimitsOf takes all limits and hosts of a namespace.
+func LimitsOf(cluster string, all limit.Set, hosts []fleet.Host) Limits {
+	own := all.Of(cluster)
+	return Limits{Set: own, Left: own.Room(hosts)}
+}
+
+// againstPrejoin names a limit under which a host could not wake for its join, or not sleep after it.
+func (l Limits) againstPrejoin(host fleet.Host) string {
+	return cmp.Or(l.Left.Explain(host), l.ExplainFreeze(host))
+}
 
 // followsLimits reports whether the replicas are nobody's own, and so fall to what fits under a ceiling.
 func (p Pool) followsLimits() bool {
@@ -16,7 +35,7 @@ func (p Pool) followsLimits() bool {
 // fits returns how many Machines can have a host, if a ceiling is what decides that. The Machine of a
 // shed host counts until it is being deleted: with fewer replicas, Cluster API would take any other.
 func (p Pool) fits(c census) (machines int32, binding *limit.Limit) {
-	if len(p.Room) == 0 {
+	if len(p.Limits.Left) == 0 {
 		return 0, nil
 	}
 	claims, placed := sets.New[string](), sets.New[string]()
@@ -37,6 +56,6 @@ func (p Pool) fits(c census) (machines int32, binding *limit.Limit) {
 			others = append(others, host)
 		}
 	}
-	more, binding := p.Room.Fit(others)
+	more, binding := p.Limits.Left.Fit(others)
 	return machines + more, binding
 }

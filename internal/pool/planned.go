@@ -59,12 +59,6 @@ func ParseSchedules(spec *infrav1.PowerPoolSpec) (schedule.Set, error) {
 	return schedule.Parse(spec.Schedules, field.NewPath("spec", "schedules"))
 }
 
-// Limits are a cluster's, and the room that its ceilings leave.
-type Limits struct {
-	limit.Set
-	Left limit.Room
-}
-
 // ForPlanner returns a cluster's pools and hosts as the planner sees them. The pools keep their order.
 func ForPlanner(cluster *clusterv1.Cluster, pools []*survey.Pool, hosts []survey.Host, limits Limits, now time.Time) planner.Cluster {
 	var c planner.Cluster
@@ -116,7 +110,7 @@ func plannedPool(cluster *clusterv1.Cluster, s *survey.Pool, limits Limits, now 
 		p.Hold = "No host is put to sleep while a schedule cannot be read."
 	}
 
-	whole := Pool{Spec: infrav1.PowerPoolSpec{TargetRef: s.Ref()}, Need: need, Hosts: s.Hosts, HasBootstrapData: HasBootstrapData(&s.Machine), Room: limits.Left}
+	whole := Pool{Spec: infrav1.PowerPoolSpec{TargetRef: s.Ref()}, Need: need, Hosts: s.Hosts, HasBootstrapData: HasBootstrapData(&s.Machine), Limits: limits}
 	for _, machine := range s.Machines {
 		own := Machine{Name: machine.Name, Deleting: !machine.DeletionTimestamp.IsZero(), Provisioned: machine.Spec.ProviderID != ""}
 		if whole.Machines = append(whole.Machines, own); own.Deleting {
@@ -186,9 +180,7 @@ func members(s *survey.Pool, limits limit.Set, now time.Time) (all []planner.Mem
 			if host.Claim().Stage == infrav1.ClaimProvisioned {
 				member.Stage = planner.Serving
 			}
-			if freeze := limits.Freeze(host); freeze != nil {
-				member.Stays = freeze.String()
-			}
+			member.Stays = cmp.Or(member.Stays, limits.ExplainFreeze(host))
 		case machine.Spec.ProviderID != "":
 			member.Stage = planner.Lost
 		}
@@ -205,7 +197,7 @@ func (p Pool) free(usable []fleet.Host, members []planner.Member, now time.Time)
 		taken.Insert(members[i].Name)
 	}
 	for _, host := range slices.Concat(fleet.Choose(usable, p.Need, now).Hosts, usable) {
-		if !taken.Has(host.Name) && p.Room.Against(host) == nil {
+		if !taken.Has(host.Name) && p.Limits.Left.Against(host) == nil {
 			taken.Insert(host.Name)
 			planned := plannedHost(host, now)
 			planned.Reserved = host.HandedTo(p.Spec.TargetRef)

@@ -13,7 +13,6 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 )
 
 // enrolmentQuiet is how long a new pool waits for more hosts of the same file to arrive.
@@ -49,8 +48,7 @@ type Pool struct {
 	Hosts []fleet.Host
 	// Scheduled is the floor that the planner has found in the schedules.
 	Scheduled int32
-	// Room is what the cluster's ceilings leave.
-	Room limit.Room
+	Limits    Limits
 }
 
 // Plan is what a pool needs now.

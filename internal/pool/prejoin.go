@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -96,7 +97,12 @@ func NextPrejoin(p Pool, plan Plan, prejoin Prejoin, now time.Time) PrejoinStep 
 	}
 
 	slices.SortFunc(waiting, joinOrder)
-	i := slices.IndexFunc(waiting, func(host fleet.Host) bool { return fleet.Obstacle(host, p.Need, now) == "" })
+	i := slices.IndexFunc(waiting, func(host fleet.Host) bool {
+		return fleet.Obstacle(host, p.Need, now) == "" && p.Limits.againstPrejoin(host) == ""
+	})
+	if limit := p.Limits.againstPrejoin(waiting[0]); i < 0 && limit != "" {
+		return PrejoinStep{Message: "Pre-join waits, because " + limit}
+	}
 	if i < 0 {
 		return PrejoinStep{Message: fmt.Sprintf("Pre-join waits for a host that can be claimed. Look at the Claimable condition of %s.", waiting[0].Name)}
 	}
@@ -220,6 +226,8 @@ func (p Pool) followPrejoin(plan Plan, prejoin Prejoin, now time.Time) PrejoinSt
 	// The host's status may show the claim before its record does.
 	case obstacle != "" && obstacle != infrav1.ClaimedReason:
 		return end(PrejoinYield, "it cannot be claimed ("+obstacle+")")
+	case p.Limits.againstPrejoin(host) != "":
+		return end(PrejoinYield, strings.TrimSuffix(p.Limits.againstPrejoin(host), "."))
 	case held != "":
 		return end(PrejoinYield, held)
 	case machine.Outdated:

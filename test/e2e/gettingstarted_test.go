@@ -56,7 +56,8 @@ func TestGettingStartedPageLeadsFromRunningPodsToSavedEnergy(t *testing.T) {
 		metrics := s.scrapeManager(p)
 
 		page.run(page.next("kubectl powerhost doctor"))
-		s.expectHealthy()
+		// --strict allows no warning, and no check that could not be made.
+		s.shell().Run("kubectl powerhost doctor --strict")
 		s.step("adopted again", func() { p.expectNothingToAdopt() })
 		s.Expect(s.containers()).To(Equal(containers), "The adoption must restart and move no pod.")
 		for _, host := range hosts {
@@ -85,7 +86,10 @@ func TestGettingStartedPageLeadsFromRunningPodsToSavedEnergy(t *testing.T) {
 		s.step("adopted again while a host sleeps", func() {
 			s.switchesNothing(func() {
 				p.expectNothingToAdopt()
-				s.expectHealthy()
+				// The application wants a host for each of its two pods, and nothing else is amiss.
+				s.Eventually(s.shell().Try).WithArguments("kubectl powerhost doctor --strict 2>&1 || true").Should(And(
+					ContainSubstring("Host %s could run it, but MachineDeployment %s is scaled by hand.", sleeper.Name, p.name),
+					ContainSubstring("1 check did not pass, and --strict is set: pending-pods")))
 			})
 			p.expectSize(s, 1)
 		})
@@ -129,12 +133,6 @@ func (s *site) expectCardsFoundOverSSH(hosts []*rack.Host) {
 			ContainSubstring("%s, on eth0. Wake-on-LAN is not armed.", host.MAC),
 			ContainSubstring(strings.Fields(host.SSH("cat /etc/ssh/host_key.pub"))[1])))
 	}
-}
-
-// expectHealthy allows no warning, and no check that could not be made.
-func (s *site) expectHealthy() {
-	s.t.Helper()
-	s.shell().Run("kubectl powerhost doctor --strict")
 }
 
 // expectNothingToAdopt applies adopt's output again. A generation counts every change to a spec.

@@ -82,7 +82,7 @@ func TestDoctorFindsAHealthySiteHealthyAndNamesEachPlantedFault(t *testing.T) {
 	// The lab runs Cluster API and the manager outside the cluster.
 	healthy := HaveEach(MatchRegexp(`^Unchecked (cluster-api|manager|manager-network|manager-placement) `))
 	eventually().Should(healthy)
-	s.Expect(s.plugin("doctor")).To(ContainSubstring("26 of 30 checks passed in namespace " + s.name))
+	s.Expect(s.plugin("doctor")).To(ContainSubstring("27 of 31 checks passed in namespace " + s.name))
 
 	// Someone who may read only this namespace is told what that leaves open.
 	s.create(&rbacv1.RoleBinding{

@@ -94,14 +94,14 @@ func (r *Reconciler) observe(ctx context.Context, s *scope) (ours bool, err erro
 
 func (r *Reconciler) observeLimits(ctx context.Context, s *scope, all []survey.Host) (pool.Limits, error) {
 	limits, err := r.Limits(ctx, r.Client, s.cluster.Namespace, s.now)
-	if limits = limits.Of(s.cluster.Name); len(limits) == 0 {
+	if len(limits) == 0 {
 		return pool.Limits{}, err
 	}
 	hosts := make([]fleet.Host, len(all))
 	for i := range all {
 		hosts[i] = all[i].Host
 	}
-	return pool.Limits{Set: limits, Left: limits.Room(hosts)}, nil
+	return pool.LimitsOf(s.cluster.Name, limits, hosts), nil
 }
 
 func (r *Reconciler) observePowerCluster(ctx context.Context, s *scope) (err error) {

@@ -26,9 +26,7 @@ func (r *Reconciler) observeLimits(ctx context.Context, v *view) error {
 	all, err := r.Limits(ctx, v.reader, v.host.Namespace, v.now)
 	own, limits := v.fleetHost(), &v.snapshot.Limits
 	v.limits = all.Over(own)
-	if freeze := v.limits.Freeze(own); freeze != nil {
-		limits.Freeze = freeze.String()
-	}
+	limits.Freeze = v.limits.ExplainFreeze(own)
 	if shedder := v.limits.Shedder(own); shedder != nil {
 		limits.Shed, limits.DrainTimeout = shedder.String(), shedder.Spec.DrainTimeout()
 	}

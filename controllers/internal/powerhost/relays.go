@@ -87,6 +87,10 @@ func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bo
 		if record != nil && !slices.Contains([]infrav1.HostState{infrav1.StateAwake, infrav1.StateDraining}, record.Spec.State) {
 			return false, nil
 		}
+		// Of relays that are shed together, the last by name is spared before it is drained.
+		if (fleet.Host{Record: record}).IsShed() && v.snapshot.Record.Shed != nil && record.Name < v.host.Name {
+			return false, nil
+		}
 	}
 	return true, nil
 }

@@ -34,7 +34,9 @@ func (r *Reconciler) next(ctx context.Context, v *view) (host.Step, error) {
 	var err error
 	if snapshot.Limits.NoWake, err = r.againstWake(ctx, v, &step); snapshot.Limits.NoWake != "" {
 		snapshot.Limits.Brief = !v.graceEnd.IsZero()
-		step = host.Next(snapshot, v.now)
+		if step = host.Next(snapshot, v.now); !inMaintenance(step.Record) {
+			r.maintenance.Free(key)
+		}
 	}
 	if !step.TakesTurn || err != nil {
 		r.turns.Leave(key)

@@ -121,7 +121,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 			s.notReady(unusable.Reason, unusable.Message)
 		}
 		if choice.Limit != "" {
-			s.notReady(infrav1.PowerLimitedReason, choice.Limit+" The Machine gets a host once that leaves room for one.")
+			s.notReady(infrav1.PowerLimitedReason, choice.Limit+" The Machine gets a host once that allows one.")
 		}
 		if !choice.Again.IsZero() {
 			s.requeueAfter = choice.Again.Sub(now)
@@ -204,7 +204,7 @@ func (r *reservations) choose(hosts []fleet.Host, need fleet.Need, limits limit.
 	}
 	// A Machine that has only lost its claim wakes nothing by taking it back.
 	if room := limits.Room(hosts); need.ProviderID == "" {
-		need.Limit = room.Explain
+		need.Ceiling, need.Freeze = room.Explain, limits.ExplainFreeze
 	}
 	choice := fleet.ChooseOne(hosts, need, now)
 	if len(choice.Hosts) > 0 {

@@ -193,7 +193,7 @@ func (r *Reconciler) reconcileTarget(ctx context.Context, s *scope) (status infr
 	observed := pool.Pool{
 		Spec: s.pool.Spec, New: !metav1.HasAnnotation(s.pool.ObjectMeta, infrav1.AdoptedAnnotation),
 		Replicas: s.replicas(), BeforeReset: s.beforeReset, Need: need, Machines: planned, Hosts: hosts,
-		HasBootstrapData: pool.HasBootstrapData(s.target.machine), Room: limits.Of(need.ClusterName).Room(hosts),
+		HasBootstrapData: pool.HasBootstrapData(s.target.machine), Limits: pool.LimitsOf(need.ClusterName, limits, hosts),
 	}
 	// The planner reports notes that cannot be read.
 	steps, _ := planner.ParseSteps(s.target.GetAnnotations())

@@ -116,7 +116,7 @@ Warning    power-pool: PowerPool lab/home-workers
   Remedy   Follow that message. The Events say what led to it.
   Run      kubectl -n lab describe powerpool home-workers
 
-28 of 30 checks passed in namespace lab.
+29 of 31 checks passed in namespace lab.
 Error      credentials
 Warning    power-pool
 `))

@@ -30,7 +30,7 @@ var (
 
 func TestInstallation(t *testing.T) {
 	run(t, []scenario{
-		{"the shipped manifests are healthy", func(*world) {}, nil, "30 of 30 checks passed"},
+		{"the shipped manifests are healthy", func(*world) {}, nil, "31 of 31 checks passed"},
 		{"so they are without DNS pods and an autoscaler", func(w *world) { w.manual(); w.remove(w.dns, w.autoscaler) }, nil, ""},
 		{"and under other names", func(w *world) { w.manager.Name, w.manager.Namespace = "mine", "infra" }, nil, ""},
 		{"nothing is installed", func(w *world) { w.served, w.objects = nil, nil },

@@ -107,3 +107,21 @@ func TestResetWaitsForTheEndOfAFreeze(t *testing.T) {
 		s.Eventually(h.Joined).Should(BeFalse())
 	})
 }
+
+func TestMachineThatWouldRejoinARunningHostWaitsForTheEndOfAFreeze(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		h := s.JoinedHost()
+		pod := h.RunPod("web", nil)
+		freeze := s.freeze()
+		s.Scale(0)
+		s.WaitRunning(0)
+		s.SetBootstrap("q7w2e9.r4t6y8u1i3o5p7a9", "join-otherwise")
+		s.Scale(1)
+		s.Eventually(s.MachineReadiness).Should(ConsistOf(simulation.Says("False/PowerLimited", "PowerLimit release forbids sleep.")))
+		s.Consistently(h.Marks).WithTimeout(time.Hour).WithPolling(10 * time.Second).ShouldNot(ContainElement(BeElementOf("cordon", infrav1.UnclaimedTaint)))
+		s.Expect(s.PodRuns(pod)).To(BeTrue())
+		s.Delete(freeze)
+		s.WaitRunning(1)
+		s.Expect(h.Stats().Joins).To(Equal(2))
+	})
+}

@@ -354,3 +354,71 @@ func TestQuietHoursComeAndGoEachNight(t *testing.T) {
 		s.Expect(h.Node()).To(HaveField("Spec.Taints", Not(ContainElement(HaveField("Effect", corev1.TaintEffectNoSchedule)))))
 	})
 }
+
+func TestLastOfTwoRelaysThatAreShedTogetherKeepsItsPods(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		first, last := s.RunningHost("r1", simulation.Relayed("far")), s.RunningHost("r2", simulation.Relayed("far"))
+		s.RunningHost("c", simulation.Priority(1))
+		s.AddPool(3)
+		s.WaitRunning(3)
+		pod := last.RunPod("web", nil)
+		s.AddLimit("heat", mostHosts(1))
+		s.Eventually(s.Powered).Should(ConsistOf("r2"))
+		s.Expect(s.PodRuns(pod)).To(BeTrue())
+		s.Expect(first.Shutdowns()).To(Equal(1))
+	})
+}
+
+func TestHostWhoseKubeletIsRestartingKeepsItsMachine(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		h := s.ClaimedHost()
+		machine := h.MachineName()
+		h.SetFaults(hardware.Faults{NoKubelet: true})
+		s.Eventually(h.Ready).Should(simulation.Says("False/InUseElsewhere"))
+		s.AddLimit("heat", mostHosts(0))
+		s.Eventually(s.limitSays("heat", infrav1.MetCondition)).Should(simulation.Says("False/Obstructed", "power and no kubelet"))
+		s.Consistently(s.Machines).Should(ConsistOf(And(HaveField("Name", machine), HaveField("DeletionTimestamp", BeNil()))))
+		h.SetFaults(hardware.Faults{})
+		h.WaitAsleep()
+	})
+}
+
+func TestCeilingOnSomeHostsLeavesMaintenanceAndPrejoinsToTheOthers(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		spec := mostHosts(0)
+		spec.HostSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"rack": "a"}}
+		s.AddLimit("feed", spec)
+		after := func(seconds int32) simulation.HostOption {
+			return simulation.Spec(func(spec *infrav1.PowerHostSpec) { spec.Maintenance.AfterSeconds = &seconds })
+		}
+		limited := []*simulation.Host{s.NewHost("a1", after(600)), s.NewHost("a2", after(600)), s.NewHost("a3", simulation.Unjoined)}
+		for _, h := range limited {
+			h.Object.Labels["rack"] = "a"
+			h.Enrol()
+		}
+		member, newcomer := s.SleepingHost("b1", after(1200)), s.SleepingHost("b2", simulation.Unjoined)
+		s.SetBootstrap("token", "join")
+		s.AddPool(0, simulation.WithData)
+		s.addPrejoinPool(infrav1.ScalingManual)
+		s.waitPrejoined(newcomer)
+		s.Eventually(member.Boots).Should(Equal(1))
+		s.Expect(limited).To(HaveEach(HaveField("Boots()", 0)))
+		s.Expect(limited[0].Ready()).To(simulation.Says("True/PowerLimited", "PowerLimit feed"))
+		s.Expect(s.poolReady("pool")).To(simulation.Says("True/Ready", "Pre-join waits, because PowerLimit feed allows 0 hosts."))
+	})
+}
+
+func TestDrainTimeoutDoesNotRunWhileTheClusterIsCutOff(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		h := s.ClaimedHost()
+		h.RunBarePod("job", s.OfJob)
+		s.CutOff()
+		spec := mostHosts(0)
+		spec.DrainTimeoutSeconds = 120
+		s.AddLimit("heat", spec)
+		time.Sleep(10 * time.Minute)
+		s.Reconnect()
+		s.Consistently(h.Shutdowns).WithTimeout(2 * time.Minute).Should(BeZero())
+		h.WaitAsleep()
+	})
+}
