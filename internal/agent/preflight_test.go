@@ -24,6 +24,10 @@ func TestAgentLeavesAHostOnThatIsInUseOrLacksItsCard(t *testing.T) {
 		expectVeto(m.order(state), infrav1.InUseReason, "restic.*Backup")
 	}
 
+	overruling := m.order(infrav1.SleepPowerOff)
+	overruling.EvenIfInUse = true
+	m.Expect(Run(t.Context(), m.host(), overruling.PreflightArgs()[1:], "")).To(BeZero())
+
 	m.programs["/bin/sh"] = Exit{Output: fmt.Sprintf(locks, "delay")}
 	order := m.order(infrav1.SleepPowerOff)
 	order.ArmMAC, order.NeedsCard = net.HardwareAddr{2, 0, 0, 0, 0, 1}, true

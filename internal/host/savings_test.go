@@ -130,6 +130,7 @@ func TestOnlyASettledAndClearlyLowerReadingIsKept(t *testing.T) {
 	g.Expect(read(300, 40*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 200.))
 	g.Expect(read(195, 30*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 200.))
 	g.Expect(read(80.52, 20*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 80.5))
+	g.Expect(host.Record.Draw.Peak.Watts.AsApproximateFloat64()).To(Equal(300.), "the highest is kept beside them")
 
 	host = asleepFor(time.Hour)
 	host.Record.Draw.Asleep = &readings("2")[0]

@@ -88,6 +88,18 @@ func TestConditionsAreOneOnlyWhileTrue(t *testing.T) {
 	f.Expect(f.scrape("powerhost_pool_condition")).To(Equal(series{"Ready/lab/gone/scaler/TargetNotFound": 0}))
 }
 
+func TestLimitReportsOnlyTheCeilingsThatItHas(t *testing.T) {
+	f := newFixture(t)
+	f.addFleet(0)
+	f.add(&infrav1.PowerLimit{ObjectMeta: named("freeze", nil), Status: infrav1.PowerLimitStatus{AwakeHosts: 3}})
+
+	f.Expect(f.scrape("powerhost_limit_condition")).To(Equal(series{"Met/ups/lab/Obstructed": 0}))
+	f.Expect(f.scrape("powerhost_limit_awake_hosts")).To(Equal(series{"ups/lab": 1, "freeze/lab": 3}))
+	f.Expect(f.scrape("powerhost_limit_max_awake_hosts")).To(Equal(series{"ups/lab": 0}))
+	f.Expect(f.scrape("powerhost_limit_watts")).To(Equal(series{"ups/lab": 95}))
+	f.Expect(f.scrape("powerhost_limit_max_watts")).To(Equal(series{"ups/lab": 1500}))
+}
+
 func TestPowerIsMeasuredOrDeclaredOrAbsent(t *testing.T) {
 	declared := infrav1.HostWatts{Idle: watts("95"), Asleep: watts("4.5")}
 	for name, test := range map[string]struct {

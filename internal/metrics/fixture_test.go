@@ -133,6 +133,12 @@ func (f *fixture) scrape(name string) map[string]float64 {
 
 // addFleet adds hosts in pools of 50, half of them asleep, with every metric that a host can have.
 func (f *fixture) addFleet(hosts int) {
+	f.add(&infrav1.PowerLimit{
+		ObjectMeta: named("ups", nil), Spec: infrav1.PowerLimitSpec{MaxAwakeHosts: new(int32(0)), MaxWatts: watts("1.5k")},
+		Status: infrav1.PowerLimitStatus{
+			AwakeHosts: 1, Watts: watts("95"), Conditions: []metav1.Condition{{Type: "Met", Status: metav1.ConditionFalse, Reason: "Obstructed"}},
+		},
+	})
 	for i := range hosts {
 		name, pool := fmt.Sprintf("host-%d", i), fmt.Sprintf("pool-%d", i/50)
 		if i%50 == 0 {

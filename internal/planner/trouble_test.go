@@ -106,7 +106,7 @@ func TestAFloorWithoutTheHostsForItSaysSo(t *testing.T) {
 		for hosts := range int32(3) {
 			w := newWorld(t, infrav1.PowerPoolSpec{Scaling: scaling, Schedules: []infrav1.Schedule{{Start: "0 0 * * *", End: "0 9 * * *", Replicas: 3}}}, int(hosts), hosts)
 			w.step()
-			w.Expect(w.last).To(And(HaveField("Concern", ScaleUpLimited), HaveField("Waits", HaveSuffix(noOtherHost))))
+			w.Expect(w.last).To(And(HaveField("Concern", ScaleUpLimited), HaveField("Waits", HaveSuffix("the pool has no other usable host. Add one, or see the hosts' Claimable conditions."))))
 		}
 	}
 	w := newWorld(t, cpuPolicy(30, 75), 0, 0)

@@ -92,7 +92,7 @@ func TestPlannerSeesTheHostsAndMachinesAsTheyAre(t *testing.T) {
 			if test.edit != nil {
 				test.edit(p)
 			}
-			cluster := ForPlanner(&clusterv1.Cluster{}, []*survey.Pool{p}, nil, noon)
+			cluster := ForPlanner(&clusterv1.Cluster{}, []*survey.Pool{p}, nil, Limits{}, noon)
 			cluster.Placement = onePodEach()
 			plan, _ := planner.Next(cluster, planner.Memory{}, noon)
 			g.Expect(plan.Pools[0].Replicas).To(Equal(test.replicas))

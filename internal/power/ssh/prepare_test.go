@@ -45,6 +45,17 @@ func TestHostVetoesEverySleepStateUntilItsReasonEnds(t *testing.T) {
 	}
 }
 
+func TestOverrulingALoginStillNeedsTheCard(t *testing.T) {
+	g, host, config := runningHost(t, sim.Options{}, sim.Faults{LoggedIn: true, OtherCard: true})
+	config.ArmMAC = host.MAC()
+	method, request := New(config), power.SleepRequest{BootID: host.BootID(), NeedsCard: true, EvenIfInUse: true}
+	g.Expect(method.Sleep(t.Context(), request)).Error().To(beFault(infrav1.WakeNotArmedReason, sim.NewMAC))
+
+	host.SetFaults(sim.Faults{LoggedIn: true})
+	g.Expect(method.Sleep(t.Context(), request)).Error().NotTo(HaveOccurred())
+	g.Eventually(host.Stats).Should(HaveField("Shutdowns", 1))
+}
+
 func TestMaskedTargetIsNotSupported(t *testing.T) {
 	g, _, config := runningHost(t, sim.Options{}, sim.Faults{SleepMasked: true})
 	g.Expect(New(config).Sleep(t.Context(), power.SleepRequest{State: infrav1.SleepSuspend})).Error().To(beFault(infrav1.NotSupportedReason, "masked"))
