@@ -136,7 +136,6 @@ rules:
   resources:
   - powerclusters
   - powerhosts
-  - powerlimits
   verbs:
   - get
   - list
@@ -168,6 +167,17 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - powerlimits
+  - powerpools
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - powermachines
   verbs:
   - create
@@ -182,14 +192,4 @@ rules:
   verbs:
   - get
   - list
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
-  - powerpools
-  verbs:
-  - delete
-  - get
-  - list
-  - patch
   - watch

@@ -28,7 +28,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/nut"
 )
 
-// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerlimits;powerlimits/status,verbs=patch
+// Where OwnerReferencesPermissionEnforcement is on, only who may delete an object may give it an owner.
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerlimits,verbs=patch;delete
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=powerlimits/status,verbs=patch
 
 // Reconciler reconciles PowerLimits. A request has the name of their Cluster, which need not exist.
 type Reconciler struct {

@@ -202,7 +202,6 @@ rules:
   resources:
   - powerclusters
   - powerhosts
-  - powerlimits
   verbs:
   - get
   - list
@@ -234,6 +233,17 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - powerlimits
+  - powerpools
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - powermachines
   verbs:
   - create
@@ -248,16 +258,6 @@ rules:
   verbs:
   - get
   - list
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
-  - powerpools
-  verbs:
-  - delete
-  - get
-  - list
-  - patch
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
