@@ -20,7 +20,7 @@ const hostsNamed = 10
 
 // Report is how the hosts of a limit stand.
 type Report struct {
-	Selected int
+	Selected int32
 	// Awake is the load of those with power.
 	Awake Load
 	// UnknownWatts names in sentences the hosts whose draw is assumed, or is empty.
@@ -34,9 +34,10 @@ func (l *Limit) Report(all []fleet.Host, now time.Time) Report {
 	hosts := l.among(all)
 	slices.SortFunc(hosts, func(a, b fleet.Host) int { return cmp.Compare(a.Name, b.Name) })
 	awake := l.open(hosts, powered)
-	report := Report{Selected: len(hosts), Awake: awake.Load}
+	report := Report{Awake: awake.Load}
 	var unknown []string
 	for _, host := range hosts {
+		report.Selected++
 		if l.Spec.MaxWatts != nil && host.PeakWatts() == nil {
 			unknown = append(unknown, fmt.Sprintf("%s (counted at %d W)", host.Name, awake.draw(host)/1000))
 		}

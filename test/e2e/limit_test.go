@@ -18,10 +18,9 @@ func TestAutoscalerFollowsACeilingAndAFreeze(t *testing.T) {
 		web := s.deploy("web", 3, s.onePerHost())
 		web.awaitOn(hosts)
 		s.startAutoscaler()
-		plugin := func(args string) { s.shell().Run(`kubectl powerhost -n "$NAMESPACE" ` + args) }
 
 		s.step("a ceiling takes the replicas down, and they stay there", func() {
-			plugin("limit --hosts 1")
+			s.plugin("limit --hosts 1")
 			pool.awaitSize(1)
 			s.Consistently(func(g Gomega) { pool.expectSize(g, 1) }, quietPeriod).Should(Succeed())
 		})
@@ -29,19 +28,19 @@ func TestAutoscalerFollowsACeilingAndAFreeze(t *testing.T) {
 		s.Expect(s.kubectl("get configmap/cluster-autoscaler-status --output=jsonpath='{.data.status}'")).NotTo(ContainSubstring("Backoff"))
 
 		s.step("the autoscaler scales up within a minute of its end", func() {
-			plugin("limit --end")
+			s.plugin("limit --end")
 			s.Eventually(pool.wakes, time.Minute).Should(Equal(2))
 		})
 		web.awaitOn(hosts)
 
 		s.step("in a freeze it takes no idle host", func() {
-			plugin("freeze --for 1h")
+			s.plugin("freeze --for 1h")
 			s.home.Workstation.Run(`kubectl wait nodes host-1 host-2 host-3 --for=jsonpath='{.metadata.annotations.cluster-autoscaler\.kubernetes\.io/scale-down-disabled}'=true`)
 			web.scale(0)
 			s.Consistently(func(g Gomega) { pool.expectSize(g, 3) }, 45*time.Second).Should(Succeed())
 		})
 		s.step("and afterwards all", func() {
-			plugin("freeze --end")
+			s.plugin("freeze --end")
 			pool.awaitSize(0)
 		})
 	})

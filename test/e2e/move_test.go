@@ -25,9 +25,8 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		pool.scale(1)
 		awake, sleeper := pool.awake()[0], pool.asleep()[0]
 		machines := pool.machineNames(s)
-		s.shell().Run(`
-			kubectl powerhost -n "$NAMESPACE" limit --hosts 1
-			kubectl -n "$NAMESPACE" wait powerlimits --all --for=condition=Met`)
+		s.plugin("limit --hosts 1")
+		s.kubectl("wait powerlimits --all --for=condition=Met")
 
 		hub := s.rack.StartCluster(rack.ClusterOptions{Name: "hub", Timing: rack.BriskTiming})
 		hub.InstallProviders()

@@ -2,7 +2,6 @@ package powerlimit
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -26,7 +25,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope, l *limit.Limit) error
 		return err
 	}
 	status, found := &object.Status, l.Report(s.hosts, s.now)
-	status.Hosts, status.AwakeHosts, status.Watts = int32(min(found.Selected, math.MaxInt32)), found.Awake.Hosts, nil
+	status.Hosts, status.AwakeHosts, status.Watts = found.Selected, found.Awake.Hosts, nil
 	if l.Spec.MaxWatts != nil {
 		status.Watts = resource.NewQuantity(found.Awake.Milliwatts/1000, resource.DecimalSI)
 	}

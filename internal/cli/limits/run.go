@@ -132,7 +132,7 @@ func (r run) describe(made *limit.Limit, others limit.Set, hosts []fleet.Host) {
 	if made.Spec.When.Until.IsZero() {
 		end = fmt.Sprintf("It holds until: kubectl powerhost %s %s --end", r.verb, made.Name)
 	}
-	fmt.Fprintf(r.Out, "%s It selects %s, with %d awake. %s\n", made, plugin.Count(report.Selected, "host"), report.Awake.Hosts, end)
+	fmt.Fprintf(r.Out, "%s It selects %s, with %d awake. %s\n", made, plugin.Count(int(report.Selected), "host"), report.Awake.Hosts, end)
 	if shed := (limit.Set{made}).Shed(hosts, now); len(shed) > 0 {
 		fmt.Fprintf(r.Out, "To be shed: %s. Follow that with: kubectl powerhost status -w\n", strings.Join(slices.Sorted(maps.Keys(shed)), ", "))
 	}

@@ -77,7 +77,7 @@ func (s *Server) run(program string, args ...string) (stop func()) {
 	self, err := user.Current()
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	running, kill := context.WithCancel(context.WithoutCancel(s.t.Context()))
-	cmd := exec.CommandContext(running, filepath.Join(programs, program), append(args, "-F", "-u", self.Username)...) //nolint:gosec // They are constants.
+	cmd := exec.CommandContext(running, filepath.Join(programs, program), append(args, "-F", "-u", self.Username)...)
 	cmd.Env = []string{"NUT_CONFPATH=" + s.dir, "NUT_STATEPATH=" + s.dir, "NUT_ALTPIDPATH=" + s.dir}
 	exited, err := lab.StartChild(cmd)
 	stop = sync.OnceFunc(func() {
@@ -93,7 +93,7 @@ func (s *Server) run(program string, args ...string) (stop func()) {
 // Set gives the UPS a status such as "OB LB", and returns once the server tells it.
 func (s *Server) Set(status string) {
 	s.t.Helper()
-	said, err := exec.CommandContext(s.t.Context(), "upsrw", "-u", "test", "-p", "test", "-s", "ups.status="+status, Name+"@"+s.Address).CombinedOutput() //nolint:gosec // It is the test's.
+	said, err := exec.CommandContext(s.t.Context(), "upsrw", "-u", "test", "-p", "test", "-s", "ups.status="+status, Name+"@"+s.Address).CombinedOutput()
 	gomega.NewWithT(s.t).Expect(err).NotTo(gomega.HaveOccurred(), "%s", said)
 	s.await(status)
 }
@@ -101,6 +101,6 @@ func (s *Server) Set(status string) {
 func (s *Server) await(status string) {
 	s.t.Helper()
 	gomega.NewWithT(s.t).Eventually(func() ([]byte, error) {
-		return exec.CommandContext(s.t.Context(), "upsc", Name+"@"+s.Address, "ups.status").Output() //nolint:gosec // It is the test's.
+		return exec.CommandContext(s.t.Context(), "upsc", Name+"@"+s.Address, "ups.status").Output()
 	}, patience, 50*time.Millisecond).Should(gomega.BeEquivalentTo(status + "\n"))
 }

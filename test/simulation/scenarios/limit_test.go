@@ -266,8 +266,8 @@ func TestHostsThatCannotGoArePassedOverAndNamed(t *testing.T) {
 	runPoolSite(t, func(s poolSite) {
 		hosts := s.fullPool(3)
 		s.RunningHost("stranger", simulation.InPool("none"))
-		for i, h := range hosts {
-			h.Edit(func(object *infrav1.PowerHost) { object.Spec.Priority = new(int32(i)) })
+		for i := range int32(3) {
+			hosts[i].Edit(func(object *infrav1.PowerHost) { object.Spec.Priority = new(i) })
 		}
 		s.ManagerOptions.BootID = hosts[0].BootID()
 		s.RestartManager()
