@@ -103,7 +103,7 @@ func (c *Checker) checkMembership(h *Host, after *infrav1.PowerHostRecordSpec, n
 	case to != infrav1.JoinSpoiled || from == infrav1.JoinResetting || failedAnew(h.record, after):
 	case h.standing&etcdMember != 0:
 		c.forbid(h, "its etcd member was given up", machineStands|(paused|removed).when(h.standing&hostRemoved == 0), read, now)
-	case h.host != nil && h.resetRequested():
+	case h.host != nil && h.resetRequested(), h.ever(alwaysOff|shed, c.cachedAfter(now), now):
 	case after.Membership.MachineName == claimant(h.record) && !h.record.Membership.Since.Before(&h.record.Claim.Since):
 		c.forbid(h, "its join was given up", machineStands|paused, read, now)
 	}

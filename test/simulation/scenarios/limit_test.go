@@ -422,3 +422,32 @@ func TestDrainTimeoutDoesNotRunWhileTheClusterIsCutOff(t *testing.T) {
 		h.WaitAsleep()
 	})
 }
+
+func TestJoinUnderWayIsUndoneForAHostThatMustSleepAndRunsAgainAfterwards(t *testing.T) {
+	for name, order := range map[string]func(*simulation.Site, *simulation.Host) (end func()){
+		"a ceiling": func(s *simulation.Site, _ *simulation.Host) func() {
+			limit := s.AddLimit("dark", mostHosts(0))
+			return func() { s.Delete(limit) }
+		},
+		"AlwaysOff": func(_ *simulation.Site, h *simulation.Host) func() {
+			h.Edit(func(object *infrav1.PowerHost) { object.Spec.Mode = infrav1.ModeAlwaysOff })
+			return func() { h.Edit(func(object *infrav1.PowerHost) { object.Spec.Mode = infrav1.ModeAuto }) }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulation.Run(t, simulation.Options{}, func(s *simulation.Site) {
+				s.SetBootstrap(secretToken, "join")
+				h := s.SleepingHost("a", simulation.Unjoined)
+				h.SetJoinTime(5 * time.Minute)
+				s.AddPool(1, simulation.WithData)
+				s.Eventually(h.Ready).Should(simulation.Says("True/Joining", "bootstrap data"))
+				end := order(s, h)
+				s.Eventually(s.Powered).WithTimeout(time.Minute).Should(BeEmpty())
+				s.Expect(h.Stats().Resets).To(Equal(1))
+				h.SetJoinTime(time.Second)
+				end()
+				s.WaitRunning(1)
+			})
+		})
+	}
+}
