@@ -60,9 +60,8 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		s.Expect(pool.machineNames(s)).To(ConsistOf(machines))
 
 		s.step("the limit has moved too", func() {
-			s.shell().Run(`
-				kubectl -n "$NAMESPACE" wait powerlimits --all --for=condition=Met
-				kubectl powerhost -n "$NAMESPACE" limit --end`)
+			s.kubectl("wait powerlimits --all --for=condition=Met")
+			s.plugin("limit --end")
 		})
 		s.step("the sleeping host wakes with its labels", func() { pool.scale(2) })
 		node := s.node(s, sleeper)
