@@ -150,7 +150,9 @@ func (c *Checker) checkForgetting(h *Host, after *infrav1.PowerHostRecordSpec, n
 }
 
 func (c *Checker) checkManagerElsewhere(h *Host, deed string, now time.Time) {
-	if h.traits[RunsManager].cover(now.Add(-c.options.Transit), now) {
+	// Only the Node tells a new manager which machine is its own.
+	unknowable := h.node == nil && !h.nodeLost.IsZero() && h.nodeLost.Sub(c.leading.last(now).start) < c.options.Patience
+	if h.traits[RunsManager].cover(now.Add(-c.options.Transit), now) && !unknowable {
 		c.broke(h, DrainsFirst, deed, "the manager ran on it", now)
 	}
 }

@@ -89,8 +89,8 @@ type view struct {
 	sent instants
 	// marks are what people had put on the Node before the last sleep.
 	marks marks
-	// nodeSince is when the present Node was made.
-	nodeSince time.Time
+	// nodeSince is when the present Node was made, and nodeLost when the last one was deleted.
+	nodeSince, nodeLost time.Time
 	// markedAt is when those on the Node last changed.
 	markedAt time.Time
 	// podRange is the one that the Node must come back with, if that is known.
@@ -235,6 +235,8 @@ func (c *Checker) storeNode(object *corev1.Node, ch Change) {
 		h.setTie("a finalizer", after != nil && len(after.Finalizers) > 0, ch.At)
 		if h.node == nil {
 			h.nodeSince = ch.At
+		} else if after == nil {
+			h.nodeLost = ch.At
 		}
 		h.node = after
 		c.review(h, ch.At)

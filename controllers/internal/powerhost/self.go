@@ -44,7 +44,9 @@ func (s Self) Image(ctx context.Context, reader client.Reader) (string, error) {
 func (r *Reconciler) observeSelf(ctx context.Context, v *view) error {
 	inspected := ptr.Deref(v.snapshot.Join, membership.Join{}).Calls.Inspection
 	if r.Self.BootID != "" && (r.Self.BootID == v.snapshot.Node.BootID || r.Self.BootID == inspected.BootID) {
-		v.snapshot.RunsManager = true
+		v.tracker.runsManager = true
+	}
+	if v.snapshot.RunsManager = v.tracker.runsManager; v.snapshot.RunsManager {
 		return nil
 	}
 	if v.node == nil || r.Self.NodeName != v.node.Name {

@@ -41,6 +41,8 @@ type tracker struct {
 	// protectingSince is when the Node was first found marked and deletable. policyRefused is set if the cluster refused to mend that.
 	protectingSince time.Time
 	policyRefused   bool
+	// runsManager is set once the host has shown the manager's boot ID, and outlasts its Node.
+	runsManager bool
 	// openedFor is the last claim for which the Node was written before the record.
 	openedFor  time.Time
 	written    written

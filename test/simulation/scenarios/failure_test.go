@@ -274,6 +274,20 @@ func TestManagerKilledAsItLogsInStillShutsTheHostDown(t *testing.T) {
 	})
 }
 
+func TestManagerBesideAKubeletStillKnowsItsHostWhenTheNodeIsDeleted(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.ClaimedHost()
+		s.ManagerOptions.BootID = h.BootID()
+		s.RestartManager()
+		time.Sleep(5 * time.Minute)
+		s.Delete(h.Node())
+		s.Scale(0)
+		s.WaitRunning(0)
+		s.Eventually(h.Ready).Should(Says("True/ManagerRunsHere"))
+		h.StaysUp()
+	})
+}
+
 func TestManagerNeverPutsItsOwnHostToSleep(t *testing.T) {
 	Run(t, Options{}, func(s *Site) {
 		h := s.ClaimedHost()
