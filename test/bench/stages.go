@@ -35,9 +35,19 @@ func single(ctx context.Context, s settings, r *report) error {
 		if err != nil {
 			return err
 		}
+		before, err := w.requestsSince(ctx, nil)
+		if err != nil {
+			return err
+		}
 		used, err := w.manager.during(ctx, s.profiles, "single", run)
-		each := used.writes / float64(len(ours[wakeOnLAN].up)+len(ours[redfish].up))
+		if err != nil {
+			return err
+		}
+		done := len(ours[wakeOnLAN].up) + len(ours[redfish].up)
+		each := used.writes / float64(done)
 		r.add("API writes for one wake and sleep, Events included", fmt.Sprintf("%.1f", each), "25", each <= 25)
+		asked, err := w.requestsSince(ctx, before)
+		r.note("Requests of all programs for one wake and sleep: %s", asked.per(done))
 		return err
 	})
 	if err != nil {
