@@ -15,12 +15,12 @@ import (
 
 var errDenied = errors.New("permission denied")
 
-// freePort picks a port below the ephemeral range, so that the kernel does not
-// give it to anyone else while the host is off.
+// freePort picks a port below the ephemeral range, so that the kernel does not give it to anyone else
+// while the host is off. It is below the lab's too, where Cluster API's webhook listens on every address.
 func freePort(address string) (int, error) {
 	var err error
 	for range 20 {
-		port := 20000 + int(binary.BigEndian.Uint16(randomBytes(2)))%10000
+		port := 11000 + int(binary.BigEndian.Uint16(randomBytes(2)))%8000
 		var listener net.Listener
 		if listener, err = listenTCP(address, port); err == nil {
 			return port, listener.Close()
