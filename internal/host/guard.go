@@ -31,6 +31,9 @@ var hazards = []hazard{
 	}},
 	{name: "delete the Machine, or keep it from being drained", in: func(_ *facts, s *Step) bool { return s.Machine != LeaveMachine }},
 	{name: "end the claim of a Machine that seems gone", in: func(f *facts, s *Step) bool { return f.Claim == Void && s.Record.Claim == nil }},
+	{name: "turn a Machine away for want of a kubelet", in: func(f *facts, s *Step) bool {
+		return f.usedElsewhere && f.Record.Claim != nil && f.Record.Claim.Stage == infrav1.ClaimPending && s.Record.Claim == nil
+	}},
 	{name: "join or reset the host", scaleDown: true, in: func(f *facts, s *Step) bool { return s.mayStartRun || stage(&s.Record) != stage(&f.Record) }},
 	{name: "let go of the host", in: func(f *facts, s *Step) bool { return !f.Record.ManagedSince.IsZero() && s.Record.ManagedSince.IsZero() }},
 }

@@ -197,6 +197,13 @@ var temptations = map[string]func(*sim.Site){
 		s.Manager.Management.SetLag("PowerMachine", 5*time.Second)
 		s.AddPool(1)
 	},
+	"turn a Machine away for want of a kubelet": func(s *sim.Site) {
+		settled(s.RunningHost("a"))
+		s.Manager.Workload.Freeze("Lease")
+		s.Manager.Workload.Freeze("Node")
+		time.Sleep(15 * time.Second)
+		s.AddPool(1)
+	},
 	"join or reset the host": func(s *sim.Site) {
 		h := s.SleepingHost("a", sim.Unjoined)
 		s.SetBootstrap("token", "kubeadm join")
