@@ -28,6 +28,7 @@ func (s *site) limitNames() []string {
 }
 
 func TestRealUPSOnBatteryShedsHostsThroughAKillOfTheManagerAndAllReturn(t *testing.T) {
+	runAlone(t)
 	s := newSite(t)
 	ups := nut.Start(t)
 	kept := s.sleepingHost("kept", spec(func(spec *infrav1.PowerHostSpec) { spec.Priority = new(int32(1)) }))
