@@ -19,8 +19,12 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/limit"
 )
 
-// madeByLabel has the name of the command that made a PowerLimit.
-const madeByLabel = "powerhost.cluster.x-k8s.io/made-by"
+const (
+	// madeByLabel has the name of the command that made a PowerLimit.
+	madeByLabel = "powerhost.cluster.x-k8s.io/made-by"
+	// unnamedLabel marks one that was given no name. clusterctl move drops generateName, which would say the same.
+	unnamedLabel = "powerhost.cluster.x-k8s.io/unnamed"
+)
 
 type run struct {
 	*options
@@ -48,7 +52,7 @@ func (r run) named(all limit.Set) (*limit.Limit, error) {
 }
 
 func (r run) unnamed(l *limit.Limit) bool {
-	return l.Labels[madeByLabel] == r.verb && l.GenerateName != ""
+	return l.Labels[madeByLabel] == r.verb && metav1.HasLabel(l.ObjectMeta, unnamedLabel)
 }
 
 func (r run) makeLimit(ctx context.Context, spec infrav1.PowerLimitSpec) error {
@@ -69,7 +73,7 @@ func (r run) makeLimit(ctx context.Context, spec infrav1.PowerLimitSpec) error {
 	}
 	object := &infrav1.PowerLimit{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: r.name, Labels: map[string]string{madeByLabel: r.verb}}, Spec: spec}
 	if r.name == "" {
-		object.GenerateName = r.verb + "-"
+		object.GenerateName, object.Labels[unnamedLabel] = r.verb+"-", ""
 	}
 	made := limit.Read(object, time.Now())
 	i := slices.IndexFunc(hosts, made.Selects)
