@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -52,9 +51,11 @@ type scope struct {
 	lost map[string]string
 }
 
-func (s *scope) paused(l *limit.Limit) bool {
-	return annotations.HasPaused(l) || (s.cluster != nil && annotations.IsPaused(s.cluster, s.cluster))
+func (s *scope) clusterPaused() bool {
+	return s.cluster != nil && annotations.IsPaused(s.cluster, s.cluster)
 }
+
+func (s *scope) paused(l *limit.Limit) bool { return annotations.HasPaused(l) || s.clusterPaused() }
 
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
@@ -91,10 +92,12 @@ func clusterOf(_ context.Context, object client.Object) []ctrl.Request {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	return r.Run(ctx, request, func() (time.Duration, error) {
 		s := &scope{key: request.NamespacedName, now: r.Clock.Now(), lost: map[string]string{}}
-		if err := r.reconcile(ctx, s); err != nil || s.limits.Again().IsZero() {
+		err := r.reconcile(ctx, s)
+		again := s.limits.Again()
+		if err != nil || again.IsZero() {
 			return 0, err
 		}
-		return max(s.limits.Again().Sub(r.Clock.Now()), time.Millisecond), nil
+		return max(again.Sub(r.Clock.Now()), time.Millisecond), nil
 	})
 }
 
@@ -131,7 +134,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *scope) error {
 	return err
 }
 
-// update stores the latest readings. The owner reference has clusterctl move carry the limit with its Cluster.
+// update stores the latest readings.
 func (r *Reconciler) update(ctx context.Context, s *scope, l *limit.Limit, object *infrav1.PowerLimit) error {
 	if s.paused(l) {
 		return nil
@@ -145,10 +148,7 @@ func (r *Reconciler) update(ctx context.Context, s *scope, l *limit.Limit, objec
 			delete(object.Annotations, infrav1.SignalsAnnotation)
 		}
 		if s.cluster != nil && !objects.Deleting(s.cluster) {
-			metav1.SetMetaDataLabel(&object.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-			object.OwnerReferences = util.EnsureOwnerRef(object.OwnerReferences, metav1.OwnerReference{
-				APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: s.cluster.Name, UID: s.cluster.UID,
-			})
+			reconciler.BelongTo(&object.ObjectMeta, s.cluster)
 		}
 	})
 }

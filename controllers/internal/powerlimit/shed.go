@@ -18,7 +18,7 @@ import (
 
 // shed writes the notes. A cache only tells that there are any to write, since one that is behind would shed a host too many.
 func (r *Reconciler) shed(ctx context.Context, s *scope) error {
-	if s.cluster == nil || objects.Deleting(s.cluster) || annotations.IsPaused(s.cluster, s.cluster) || len(s.notes(s.limits, s.hosts)) == 0 {
+	if s.cluster == nil || objects.Deleting(s.cluster) || s.clusterPaused() || len(s.notes(s.limits, s.hosts)) == 0 {
 		return nil
 	}
 	limits, err := r.Limits(ctx, r.Uncached, s.key.Namespace, s.now)

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/predicates"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -236,13 +235,9 @@ func (r *Reconciler) admit(ctx context.Context, s *scope) (fleet.Need, error) {
 	case s.cluster == nil || objects.Deleting(s.cluster):
 		return fleet.Need{}, reconciler.Because(infrav1.TargetNotFoundReason, "Cluster %s, which %s belongs to, does not exist or is being deleted.", s.target.clusterName, s.target)
 	}
-	// The owner reference has clusterctl move carry the pool with its Cluster.
 	err := r.Change(ctx, s.pool, func() {
 		controllerutil.AddFinalizer(s.pool, infrav1.Finalizer)
-		metav1.SetMetaDataLabel(&s.pool.ObjectMeta, clusterv1.ClusterNameLabel, s.cluster.Name)
-		s.pool.OwnerReferences = util.EnsureOwnerRef(s.pool.OwnerReferences, metav1.OwnerReference{
-			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: s.cluster.Name, UID: s.cluster.UID,
-		})
+		reconciler.BelongTo(&s.pool.ObjectMeta, s.cluster)
 	})
 	if err != nil {
 		return fleet.Need{}, err

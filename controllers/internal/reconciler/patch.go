@@ -3,7 +3,9 @@ package reconciler
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -42,4 +44,12 @@ func (b Base) AddFinalizer(ctx context.Context, object client.Object) error {
 // RemoveFinalizer takes the provider's finalizer off object.
 func (b Base) RemoveFinalizer(ctx context.Context, object client.Object) error {
 	return client.IgnoreNotFound(b.Change(ctx, object, func() { controllerutil.RemoveFinalizer(object, infrav1.Finalizer) }))
+}
+
+// BelongTo labels an object with its Cluster and makes that an owner, which has clusterctl move carry it along.
+func BelongTo(object *metav1.ObjectMeta, cluster *clusterv1.Cluster) {
+	metav1.SetMetaDataLabel(object, clusterv1.ClusterNameLabel, cluster.Name)
+	object.OwnerReferences = util.EnsureOwnerRef(object.OwnerReferences, metav1.OwnerReference{
+		APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID,
+	})
 }
