@@ -11,6 +11,7 @@ export CGO_ENABLED := 0
 RUN ?=## Run only the tests that match this regular expression.
 TEST_FLAGS ?=## More flags for go test, such as -v.
 TRACES ?=## A folder of CSV files of seconds,demand for make replay. Demand is a share of all hosts, from 0 to 1.
+TRACE ?=## One such file, for the picture of kubectl powerhost estimate.
 BENCH_FLAGS ?=## Flags for make bench, such as -stages=single. -help lists them.
 VULN_DB ?= https://vuln.go.dev## The Go vulnerability database: a URL, or file:// and a folder of OSV files.
 KEEP ?=## Set to 1 to leave the demo running, with a kubeconfig to play with.
@@ -52,8 +53,8 @@ demo: lab bin/demo ## Wake and shut down six simulated hosts under the real Clus
 	@exec bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
 .PHONY: picture
-picture: lab bin/demo ## Take docs/status.svg from kubectl powerhost status in the demo.
-	@exec bin/demo -picture docs/status.svg
+picture: lab bin/demo ## Take docs/status.svg in the demo, and docs/estimate.svg from TRACE.
+	@exec bin/demo -picture docs -trace '$(abspath $(TRACE))'
 
 ##@ Test
 
@@ -81,9 +82,9 @@ test-integration: lab ## Test the built manager against real Kubernetes and Clus
 	$(GO_TEST) -count=1 -timeout 40m -parallel 500 ./test/integration/...
 
 .PHONY: replay
-replay: need-go ## Replay made-up demand, and that of TRACES, through the planner, and print the figures.
+replay: need-go ## Replay made-up demand, and that of TRACES, through kubectl powerhost estimate, and print the figures.
 	@go test -count=1 -v -run TestReplayOfASyntheticWeek ./internal/planner -weeks 5
-	@go test -count=1 -v -timeout 0 -run TestReplay ./test/planning -traces '$(abspath $(TRACES))'
+	@go test -count=1 -v -timeout 0 -run TestReplay ./internal/cli/estimate -traces '$(abspath $(TRACES))'
 
 CHAOS_FLAGS = -seed '$(SEED)' -manager '$(abspath $(MANAGER))'
 

@@ -7,6 +7,7 @@ resources:
 - bases/infrastructure.cluster.x-k8s.io_powerhostrecords.yaml
 - bases/infrastructure.cluster.x-k8s.io_powerhosts.yaml
 - bases/infrastructure.cluster.x-k8s.io_powerlimits.yaml
+- bases/infrastructure.cluster.x-k8s.io_powerhostarchives.yaml
 - bases/infrastructure.cluster.x-k8s.io_powermachines.yaml
 - bases/infrastructure.cluster.x-k8s.io_powermachinetemplates.yaml
 - bases/infrastructure.cluster.x-k8s.io_powerpools.yaml

@@ -14,11 +14,15 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/adopt"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/cycle"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/doctor"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/estimate"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/inventory"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/limits"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/report"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/retire"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/status"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/uninstall"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version"
 )
 
@@ -51,6 +55,7 @@ func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
 	root.SetErr(streams.ErrOut)
 	env.Flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(adopt.NewCommand(env), inventory.NewCommand(env), status.NewCommand(env), cycle.NewCommand(env), doctor.NewCommand(env))
+	root.AddCommand(estimate.NewCommand(env), report.NewCommand(env), retire.NewCommand(env), uninstall.NewCommand(env))
 	root.AddCommand(override.NewCommands(env)...)
 	root.AddCommand(limits.NewCommands(env)...)
 	return root

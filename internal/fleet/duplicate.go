@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"strconv"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -88,4 +89,16 @@ func Precedes(a, b Host) bool {
 		cmp.Compare(a.Namespace, b.Namespace),
 		cmp.Compare(a.Name, b.Name),
 	) < 0
+}
+
+// SameBMC reports whether both methods are there, and lead to one address.
+func SameBMC(byIPMI *infrav1.IPMI, byRedfish *infrav1.Redfish) bool {
+	if byIPMI == nil || byRedfish == nil {
+		return false
+	}
+	a, _ := ipmi.Identity(*byIPMI)
+	b, _, _ := redfish.Identity(*byRedfish)
+	a, _, _ = net.SplitHostPort(a)
+	b, _, _ = net.SplitHostPort(b)
+	return a != "" && a == b
 }

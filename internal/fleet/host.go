@@ -85,6 +85,14 @@ func (h Host) State() infrav1.HostState {
 	return cmp.Or(h.Record.Spec.State, infrav1.StateUnknown)
 }
 
+// LearnedHostKey returns the SSH host key of the last login, or nothing.
+func (h Host) LearnedHostKey() string {
+	if h.Record == nil {
+		return ""
+	}
+	return h.Record.Spec.SSHHostKey
+}
+
 // Timings returns how long the host has taken to wake and to sleep.
 func (h Host) Timings() infrav1.Timings {
 	if h.Record == nil {

@@ -11,7 +11,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// The guess for a host whose watts are unknown. It serves only to compare hosts.
+// The guess for a host whose watts are unknown. It is never counted as a saving.
 const (
 	wattsPerHost = 5
 	wattsPerCore = 3
@@ -35,12 +35,17 @@ func (h Host) IdleWatts() (watts float64, guessed bool) {
 	if len(size) == 0 {
 		return 0, true
 	}
-	watts = wattsPerHost + wattsPerCore*size.Cpu().AsApproximateFloat64() + wattsPerGiB*size.Memory().AsApproximateFloat64()/(1<<30)
+	return GuessWatts(size), true
+}
+
+// GuessWatts returns the idle draw of a host of some size.
+func GuessWatts(size corev1.ResourceList) float64 {
+	watts := wattsPerHost + wattsPerCore*size.Cpu().AsApproximateFloat64() + wattsPerGiB*size.Memory().AsApproximateFloat64()/(1<<30)
 	for _, name := range []corev1.ResourceName{"nvidia.com/gpu", "amd.com/gpu"} {
 		gpus := size[name]
 		watts += wattsPerGPU * gpus.AsApproximateFloat64()
 	}
-	return watts, true
+	return watts
 }
 
 // PeakWatts returns the most that the host draws: as declared, or as measured, or else its idle draw. It is nil if nothing tells.

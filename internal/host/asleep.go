@@ -61,6 +61,9 @@ func (f *facts) mayCutPlug() bool {
 	switch {
 	case !f.Methods.Plug, !f.inCharge, !f.managed(), !f.in(infrav1.StateAsleep):
 		return false
+	case f.record.ForeignDevice != nil:
+		// It called the running host off, so it shows nothing of this one, and may be the plug of another.
+		return false
 	}
 	return !f.maySuspend() && !f.alive && !f.underRepair()
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -97,7 +98,7 @@ func claimable(f *facts, g goal, ready Verdict) *Verdict {
 	case f.Mode == infrav1.ModeUnmanaged:
 		return no(infrav1.UnmanagedReason, "The mode is Unmanaged.")
 	case f.Mode == infrav1.ModeAlwaysOff:
-		return no(infrav1.AlwaysOffReason, "The mode is AlwaysOff.")
+		return cmp.Or(f.retirement(), no(infrav1.AlwaysOffReason, "The mode is AlwaysOff."))
 	case f.shed:
 		return no(infrav1.PowerLimitedReason, "The host is being shed. "+f.Limits.Shed)
 	case f.member.ResetRequested:

@@ -19,6 +19,10 @@ const tiesRetry = 2 * time.Minute
 // whyKeepNode returns why the Node stays even while the host is known to be off, or nil.
 func (f *facts) whyKeepNode() *Verdict {
 	switch ties := f.record.Ties; {
+	case f.Retirement != InService && (ties == nil || ties.Reason == "" || ties.Reason == infrav1.PodNetworkReason):
+		// It will not be back.
+	case f.Retirement != InService:
+		return yes(ties.Reason, ties.Message)
 	case f.SleepState.KeepsSystem(), f.record.Shutdown != nil && f.record.Shutdown.SleepState.KeepsSystem():
 		return yes(infrav1.SleepStateReason, "The Node is kept while the host sleeps, because a kubelet that resumes registers neither it nor its CSI drivers again.")
 	case f.NodePolicy == infrav1.NodePolicyKeep && !f.member.LeftControlPlane:

@@ -115,6 +115,7 @@ const mostRounds = 32
 // Next returns what a host needs now.
 func Next(in Snapshot, now time.Time) Step {
 	step := &Step{}
+	in.followRetirement()
 	note(&step.Record, &in, now)
 	for range mostRounds {
 		f := assess(&in, &step.Record, now)

@@ -22,7 +22,7 @@ func nodeStep(f *facts, g goal) NodeStep {
 	case !f.Node.Exists && f.needsNodeBack():
 		step.Action = RestoreNode
 	case !f.Node.Exists:
-	case f.nodeIsSpent(), f.nodeMayGo() && f.Ties != nil:
+	case f.nodeIsSpent(), f.forcedOut(), f.nodeMayGo() && f.Ties != nil:
 		step.Action = DeleteNode
 	case f.inCharge, handedOver, f.scope.Kind != Active, step.Refill, step.Marks != f.Node.Marks:
 		step.Action = MarkNode
@@ -38,7 +38,7 @@ func (f *facts) ownsNode() bool { return f.member.Node != membership.NodeForeign
 // its Node back too, since what is remembered of it would be lost.
 func (f *facts) needsNodeBack() bool {
 	switch {
-	case !f.managed(), f.record.Node == nil, !f.member.Restorable:
+	case !f.managed(), f.record.Node == nil, !f.member.Restorable, f.retiring():
 		return false
 	case f.machineGoing && f.record.Claim.ProviderID != "" && !f.claimAt(infrav1.ClaimReturning):
 		// Cluster API is about to delete the Node by name.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/ledger"
 )
 
 const (
@@ -83,14 +84,14 @@ func (f *facts) saving() (*resource.Quantity, infrav1.WattsSource) {
 }
 
 // savings settles the savings when a sleep ends or its watts change, and at no other time.
-func (f *facts) savings() infrav1.Savings {
-	savings := f.record.Savings
+func (f *facts) savings() (infrav1.Savings, infrav1.Ledger) {
+	savings, months := f.record.Savings, f.record.Ledger
 	watts, source := f.saving()
 	asleep, counting := f.in(infrav1.StateAsleep) && !f.sleepUnproven(), !savings.Since.IsZero()
 	// Watts that were not known before count for the whole of this sleep.
 	repriced := savings.Watts != nil && (source != savings.Source || !equality.Semantic.DeepEqual(watts, savings.Watts))
 	if counting && (!asleep || repriced) {
-		savings = savings.At(f.now)
+		savings, months = ledger.Settle(savings, months, f.now)
 		for _, total := range []**int64{&savings.MeasuredJoules, &savings.DeclaredJoules} {
 			if ptr.Deref(*total, 0) == 0 {
 				*total = nil
@@ -103,7 +104,10 @@ func (f *facts) savings() infrav1.Savings {
 	} else if !counting {
 		savings.Since = metav1.NewTime(f.record.StateSince.Time).Rfc3339Copy()
 	}
-	return savings
+	if asleep || savings.AsleepSeconds > 0 {
+		months = ledger.Open(months, f.now)
+	}
+	return savings, months
 }
 
 // appendRecent appends an item, and keeps the last few.

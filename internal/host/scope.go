@@ -129,7 +129,7 @@ func noControlPlaneNode(s *Surroundings) *Scope {
 func followCharge(f *facts, g goal) move {
 	shutdown := f.record.Shutdown
 	switch {
-	case f.inCharge && !f.managed() && (g.aim == beAwake || (f.record.Claim != nil && f.Claim != Void)):
+	case f.inCharge && !f.managed() && (g.aim == beAwake || f.Retirement != InService || (f.record.Claim != nil && f.Claim != Void)):
 		return change("it is claimed or woken for the first time", func(r *record) {
 			r.ManagedSince = f.stamp()
 			// Whoever has just asked for the wake knows of their cordon.

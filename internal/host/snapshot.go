@@ -31,6 +31,7 @@ type Snapshot struct {
 	Join *membership.Join
 	// HasResetAnnotation and HasDisownAnnotation are set if the PowerHost has that.
 	HasResetAnnotation, HasDisownAnnotation bool
+	Retirement                              Retirement
 	// WakeRequest is set under the override AlwaysOn, and is another each time that a person sets that.
 	WakeRequest string
 

@@ -89,7 +89,8 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 	s.Conditions = conditions(f, g, o)
 	s.Steady = f.steady(g)
 	s.RequeueAt = f.nextDeadline(o, s.Steady)
-	s.Record.Availability, s.Record.Savings = f.availability(s.Conditions.Ready, s.Conditions.Claimable), f.savings()
+	s.Record.Availability = f.availability(s.Conditions.Ready, s.Conditions.Claimable)
+	s.Record.Savings, s.Record.Ledger = f.savings()
 	if f.outlivedCertificate() {
 		s.Record.CertificateExpiry = metav1.Time{}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/ledger"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/membership"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
@@ -57,6 +58,7 @@ func (f *facts) confirmOff() move {
 	}
 	return move{cause: confirmedOff, slept: took, edit: func(r *record) {
 		r.Cycles, r.Timings.SleepSeconds = r.Cycles.With(f.now), cmp.Or(wholeSeconds(took), r.Timings.SleepSeconds)
+		r.Ledger = ledger.Book(r.Ledger, f.now, infrav1.Saved{Cycles: 1})
 	}}
 }
 

@@ -19,14 +19,14 @@ type matched struct {
 
 // match finds the Nodes' series, and passes over those of other machines.
 func match(vector model.Vector, nodes []corev1.Node) (matched, error) {
-	if len(vector) == 1 && machineOf(vector[0]) == "" {
+	if len(vector) == 1 && machineOf(vector[0].Metric) == "" {
 		return matched{pool: vector[0]}, nil
 	}
 	known := aliases(nodes)
 	found := matched{byNode: map[string]*model.Sample{}}
 	var doubled []string
 	for _, sample := range vector {
-		machine := machineOf(sample)
+		machine := machineOf(sample.Metric)
 		switch names := known[machine]; {
 		case machine == "":
 			return matched{}, faultf("The query gives several series, and not all have the label node, nodename or instance. Keep one of those, or sum the query to one value for the pool.")
@@ -46,10 +46,21 @@ func match(vector model.Vector, nodes []corev1.Node) (matched, error) {
 	return found, nil
 }
 
+// NodeFinder returns what names the one Node that a series is about, or nothing.
+func NodeFinder(nodes []corev1.Node) func(model.Metric) string {
+	known := aliases(nodes)
+	return func(series model.Metric) string {
+		if names := known[machineOf(series)]; len(names) == 1 {
+			return names[0]
+		}
+		return ""
+	}
+}
+
 // machineOf returns the name or address of the machine that a series is about.
 // The first label decides: beside node, instance is only where the exporter runs.
-func machineOf(sample *model.Sample) string {
-	machine := string(cmp.Or(sample.Metric["node"], sample.Metric["nodename"], sample.Metric[model.InstanceLabel]))
+func machineOf(series model.Metric) string {
+	machine := string(cmp.Or(series["node"], series["nodename"], series[model.InstanceLabel]))
 	if host, _, err := net.SplitHostPort(machine); err == nil && host != "" {
 		machine = host
 	}

@@ -52,7 +52,7 @@ func (d *decider) newGauge(index int) gauge {
 	if g.usual = smallest; smallest == 0 {
 		g.usual = 1
 	}
-	g.working = slices.DeleteFunc(d.members(Serving), func(member *Member) bool { return d.Sample.NotReady.Has(member.Node) })
+	g.working = slices.DeleteFunc(slices.Clone(d.members(Serving)), func(member *Member) bool { return d.Sample.NotReady.Has(member.Node) })
 	// A cordoned Node is no room for load, and its idleness would hide that the others are full.
 	cordoned := func(member *Member) bool { return d.Sample.Cordoned.Has(member.Node) }
 	if open := slices.DeleteFunc(slices.Clone(g.working), cordoned); len(open) > 0 {

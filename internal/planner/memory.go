@@ -64,14 +64,18 @@ func (d *decider) rememberMembers() {
 	}
 	m.settled = since(m.settled, d.unsettled() == "", d.now)
 
-	serving, needed, starting := map[string]time.Time{}, map[string]time.Time{}, map[string]time.Time{}
+	n := len(d.members(Serving))
+	serving, needed, starting := make(map[string]time.Time, n), make(map[string]time.Time, n), map[string]time.Time{}
 	for _, member := range d.members(Serving) {
 		if m.serving[member.Node].IsZero() {
 			// What was measured before it came says nothing of the pool as it is.
 			m.above, m.below = nil, time.Time{}
 		}
 		serving[member.Node] = since(m.serving[member.Node], true, d.now)
-		needed[member.Name], starting[member.Name] = since(m.needed[member.Name], true, d.now), m.starting[member.Name]
+		needed[member.Name] = since(m.needed[member.Name], true, d.now)
+		if last, found := m.starting[member.Name]; found {
+			starting[member.Name] = last
+		}
 	}
 	m.serving, m.needed, m.starting = serving, needed, starting
 }

@@ -6,7 +6,10 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
@@ -22,7 +25,7 @@ type outlook struct {
 	// slots are in the order in which they should go, and filled is that in which rooms take pods.
 	slots  []*slot
 	filled []int
-	peaks  []peakKey
+	peaks  []sharedPeak
 	// holds are from when each pool's peaks count.
 	holds map[*decider]time.Time
 	// details counts the messages that have had them, and effort the rooms that a search has looked through.
@@ -34,7 +37,8 @@ type slot struct {
 	candidate
 	index int
 	// member is nil unless it serves.
-	member *Member
+	member     *Member
+	lastNeeded time.Time
 	// needed says why it stays in any case, and obstacle why it could not go even if it could be spared.
 	needed, obstacle string
 	// load is how near it is to an upper threshold.
@@ -43,6 +47,13 @@ type slot struct {
 	shares []share
 	// verdict is why it stays, if it does.
 	verdict verdict
+}
+
+// sharedPeak is a peak, and the rooms that carry it.
+type sharedPeak struct {
+	history
+	resource corev1.ResourceName
+	rooms    []int
 }
 
 type share struct {
@@ -87,11 +98,11 @@ func (t *trial) clone() *trial {
 
 func (p *planner) newOutlook() *outlook {
 	o := &outlook{planner: p, layout: p.Placement.Layout, holds: map[*decider]time.Time{}}
-	byRoom := map[int]*slot{}
-	add := func(d *decider, host Host, member *Member) {
-		if room, found := o.layout.Find(host.Node); found && byRoom[room] == nil {
-			byRoom[room] = &slot{candidate: candidate{host, d, room}, member: member}
-			o.slots = append(o.slots, byRoom[room])
+	byRoom := make([]slot, len(o.layout.Rooms))
+	add := func(d *decider, host *Host, member *Member) {
+		if room, found := o.layout.Find(host.Node); found && byRoom[room].pool == nil {
+			byRoom[room] = slot{candidate: candidate{*host, d, room}, member: member, lastNeeded: d.memory.needed[host.Name]}
+			o.slots = append(o.slots, &byRoom[room])
 		}
 	}
 	for _, d := range p.pools {
@@ -100,13 +111,13 @@ func (p *planner) newOutlook() *outlook {
 		}
 		o.holds[d] = p.now.Add(-d.hold())
 		for _, member := range d.members(Serving) {
-			add(d, member.Host, member)
+			add(d, &member.Host, member)
 		}
 		for _, member := range d.members(Waking) {
-			add(d, member.Host, nil)
+			add(d, &member.Host, nil)
 		}
-		for _, host := range d.Free {
-			add(d, host, nil)
+		for i := range d.Free {
+			add(d, &d.Free[i], nil)
 		}
 	}
 	for _, d := range p.pools {
@@ -120,17 +131,33 @@ func (p *planner) newOutlook() *outlook {
 	stayers := slices.IndexFunc(o.slots, func(s *slot) bool { return !s.stuck() })
 	slices.Reverse(o.filled[max(stayers, 0):])
 
-	o.peaks = slices.SortedFunc(maps.Keys(p.memory.peaks), func(a, b peakKey) int {
+	o.shareOut(byRoom)
+	return o
+}
+
+// shareOut finds what each room offers to each peak.
+func (o *outlook) shareOut(byRoom []slot) {
+	keys := slices.SortedFunc(maps.Keys(o.memory.peaks), func(a, b peakKey) int {
 		return cmp.Or(cmp.Compare(a.resource, b.resource), cmp.Compare(a.demand, b.demand))
 	})
-	for i, key := range o.peaks {
-		for _, node := range p.memory.peaks[key].nodes {
-			if room, found := o.layout.Find(node); found && byRoom[room] != nil {
-				byRoom[room].shares = append(byRoom[room].shares, share{i, float64(o.layout.Rooms[room].Usable().Of(key.resource))})
+	roomsOf := map[string][]int{}
+	for i, key := range keys {
+		rooms, known := roomsOf[key.demand]
+		if !known {
+			for _, node := range o.memory.peaks[key].nodes {
+				if room, found := o.layout.Find(node); found {
+					rooms = append(rooms, room)
+				}
+			}
+			roomsOf[key.demand] = rooms
+		}
+		o.peaks = append(o.peaks, sharedPeak{o.memory.peaks[key].history, key.resource, rooms})
+		for _, room := range rooms {
+			if s := &byRoom[room]; s.pool != nil {
+				s.shares = append(s.shares, share{i, float64(o.layout.Rooms[room].Usable().Of(key.resource))})
 			}
 		}
 	}
-	return o
 }
 
 func (s *slot) stuck() bool { return s.needed != "" || s.obstacle != "" }
@@ -197,11 +224,14 @@ func (o *outlook) firstToGo(a, b *slot) int {
 		return order
 	}
 	if a.pool.plain() && b.pool.plain() {
-		if order := a.pool.memory.needed[a.Name].Compare(b.pool.memory.needed[b.Name]); order != 0 {
+		if order := a.lastNeeded.Compare(b.lastNeeded); order != 0 {
 			return order
 		}
 	}
-	return cmp.Or(cmp.Compare(a.load, b.load), cmp.Compare(len(o.layout.Rooms[a.room].Pods), len(o.layout.Rooms[b.room].Pods)), cmp.Compare(a.Name, b.Name))
+	if order := cmp.Or(cmp.Compare(a.load, b.load), cmp.Compare(len(o.layout.Rooms[a.room].Pods), len(o.layout.Rooms[b.room].Pods))); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Name, b.Name)
 }
 
 // present returns the hosts that serve now, and with them those that are coming, if any are given.
@@ -227,11 +257,12 @@ func (o *outlook) present(coming []Host) *trial {
 			t.sizes[d], t.total = d.out.Replicas, t.total-surplus
 		}
 	}
-	for i, key := range o.peaks {
-		t.offered[i] = float64(usable(o.layout, o.memory.peaks[key].nodes, key.resource, func(room *placement.Room) bool {
-			index, _ := o.layout.Find(room.Name)
-			return t.IsOpen(index)
-		}))
+	for i, peak := range o.peaks {
+		for _, room := range peak.rooms {
+			if t.IsOpen(room) {
+				t.offered[i] += float64(o.layout.Rooms[room].Usable().Of(peak.resource))
+			}
+		}
 	}
 	t.Place(o.layout.Ahead)
 	return t
@@ -302,29 +333,28 @@ func (o *outlook) overPeak(t *trial, s *slot) (lately verdict) {
 		return lately
 	}
 	for _, share := range s.shares {
-		key := o.peaks[share.peak]
-		switch peak, left := o.memory.peaks[key], t.offered[share.peak]-share.amount; {
+		switch peak, left := &o.peaks[share.peak], t.offered[share.peak]-share.amount; {
 		case share.amount == 0:
 		case left < peak.latest():
-			return verdict{o.describeDemand(s, key), byLoad}
+			return verdict{o.describeDemand(s, peak.resource), byLoad}
 		case left < peak.highest(o.holds[s.pool]) && lately.text == "":
-			lately = verdict{"It is kept for a recent peak in the demand for " + string(key.resource) + ".", byPeak}
+			lately = verdict{"It is kept for a recent peak in the demand for " + string(peak.resource) + ".", byPeak}
 		}
 	}
 	return lately
 }
 
-func (o *outlook) describeDemand(s *slot, key peakKey) string {
-	short := "too few of " + string(key.resource)
-	for _, limit := range limits {
-		if limit.resource == key.resource {
-			short = fmt.Sprintf("over %d%% of their %s in use", limit.percent, key.resource)
-		}
-	}
+func (o *outlook) describeDemand(s *slot, resource corev1.ResourceName) string {
+	short := cmp.Or(overLimit[resource], "too few of "+string(resource))
 	if pods := o.layout.Rooms[s.room].Pods; len(pods) > 0 {
-		return fmt.Sprintf("It runs pod %s, and without it the other Nodes would have %s.", pods[0].Name, short)
+		return "It runs pod " + pods[0].Name + ", and without it the other Nodes would have " + short + "."
 	}
-	return fmt.Sprintf("Without it the other Nodes would have %s.", short)
+	return "Without it the other Nodes would have " + short + "."
+}
+
+var overLimit = map[corev1.ResourceName]string{
+	corev1.ResourceCPU:    fmt.Sprintf("over %d%% of their cpu in use", placement.CPULimit),
+	corev1.ResourceMemory: fmt.Sprintf("over %d%% of their memory in use", placement.MemoryLimit),
 }
 
 // overSignals says which of the pool's signals would not let this host go after the others that do.

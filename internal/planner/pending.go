@@ -211,7 +211,21 @@ func (a *admission) explain() {
 			return fits
 		})
 	}
+	a.explainCrowded(c.chosen)
 	a.explainMisfits(c.candidates)
+}
+
+// explainCrowded is for the pods that would fit a host which stays asleep, had other pods not been given its room.
+func (a *admission) explainCrowded(sleeping []*candidate) {
+	empty := a.layout.Packing()
+	a.pods = slices.DeleteFunc(a.pods, func(pod *placement.Pod) bool {
+		i := slices.IndexFunc(sleeping, func(host *candidate) bool { return empty.Fits(pod, host.room, false) })
+		if i >= 0 {
+			outlook, why := sleeping[i].pool.forbids(pod)
+			a.say(pod, outlook, sleeping[i].Name, fmt.Sprintf("Host %s could run it or another pod that waits, but %s", sleeping[i].Name, why))
+		}
+		return i >= 0
+	})
 }
 
 // explainMisfits is for the pods that fit no host. Each cause takes a look at every Node, so only so many get one.

@@ -83,13 +83,19 @@ type planner struct {
 	pools  []*decider
 	// spoken are the hosts that some pool's next Machine is to claim. Pools can overlap.
 	spoken sets.Set[string]
-	intent map[string]infrav1.PlannedHost
-	out    Plan
+	// told are the hosts that have an intent.
+	told sets.Set[string]
+	out  Plan
 }
 
 // Next returns what a cluster needs now, and what to pass as memory next time. It changes neither argument.
 func Next(cluster Cluster, memory Memory, now time.Time) (Plan, Memory) {
-	p := &planner{Cluster: cluster, memory: memory, now: now, spoken: sets.New[string](), intent: map[string]infrav1.PlannedHost{}}
+	p := &planner{Cluster: cluster, memory: memory, now: now, spoken: sets.New[string]()}
+	var members int
+	for i := range cluster.Pools {
+		members += len(cluster.Pools[i].Members)
+	}
+	p.told = make(sets.Set[string], members)
 	for _, pool := range cluster.Pools {
 		p.pools = append(p.pools, p.newDecider(pool)) // pool.go
 	}
@@ -112,17 +118,15 @@ func Next(cluster Cluster, memory Memory, now time.Time) (Plan, Memory) {
 	for _, d := range p.pools {
 		p.out.Pools, p.memory.pools[d.Name] = append(p.out.Pools, d.conclude()), d.memory
 	}
-	for _, host := range p.intent {
-		p.out.Hosts = append(p.out.Hosts, host)
-	}
 	slices.SortFunc(p.out.Hosts, func(a, b infrav1.PlannedHost) int { return cmp.Compare(a.Name, b.Name) })
 	return p.out, p.memory
 }
 
 // intend says what a host is to do, unless that has been said.
 func (p *planner) intend(host string, intent infrav1.HostIntent, message string) {
-	if _, said := p.intent[host]; !said {
-		p.intent[host] = infrav1.PlannedHost{Name: host, Intent: intent, Message: message}
+	if !p.told.Has(host) {
+		p.told.Insert(host)
+		p.out.Hosts = append(p.out.Hosts, infrav1.PlannedHost{Name: host, Intent: intent, Message: message})
 	}
 }
 

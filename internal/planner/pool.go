@@ -17,7 +17,8 @@ import (
 type decider struct {
 	Pool
 	*planner
-	memory poolMemory
+	memory  poolMemory
+	byStage [Lost + 1][]*Member
 	// gauges are empty without load, or without a recent sample.
 	gauges []gauge
 	// stuck counts the Machines that have been leaving for so long that none waits for their place.
@@ -43,7 +44,12 @@ func (p *planner) newDecider(pool Pool) *decider {
 			d.stuck++
 		}
 	}
-	d.held, d.usable = count(d.Members)-count(d.members(Hostless)), count(d.hosts())
+	for i := range d.Members {
+		member := &d.Members[i]
+		d.byStage[member.Stage] = append(d.byStage[member.Stage], member)
+	}
+	d.held = count(d.Members) - count(d.members(Hostless))
+	d.usable = count(d.Free) + d.held - count(d.members(Lost))
 	if !d.planned() {
 		d.out.Steps = Steps{Futile: d.Steps.Futile}
 	}
@@ -149,7 +155,7 @@ func (d *decider) noOtherHost() string {
 
 // hosts returns those that the pool holds or could claim.
 func (d *decider) hosts() []Host {
-	hosts := slices.Clone(d.Free)
+	hosts := append(make([]Host, 0, d.usable), d.Free...)
 	for i := range d.Members {
 		if member := &d.Members[i]; member.Stage == Waking || member.Stage == Serving {
 			hosts = append(hosts, member.Host)
@@ -158,14 +164,8 @@ func (d *decider) hosts() []Host {
 	return hosts
 }
 
-func (d *decider) members(stage Stage) (members []*Member) {
-	for i := range d.Members {
-		if d.Members[i].Stage == stage {
-			members = append(members, &d.Members[i])
-		}
-	}
-	return members
-}
+// members must not be changed.
+func (d *decider) members(stage Stage) []*Member { return slices.Clip(d.byStage[stage]) }
 
 // splitFree returns the hosts that the present replicas are about to claim, and the rest.
 func (d *decider) splitFree() (promised, free []Host) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
@@ -16,14 +18,22 @@ type Wake struct {
 
 // followWakes keeps those that are under way, and puts their hosts first among the free ones.
 func (d *decider) followWakes() {
-	free, stages := map[string]Host{}, map[string]Stage{}
-	for _, host := range d.Free {
-		if free[host.Name] = host; host.Reserved {
-			d.promise(host)
+	woken, free, stages := sets.New[string](), map[string]Host{}, map[string]Stage{}
+	for _, wake := range d.Steps.Wakes {
+		woken.Insert(wake.Host)
+	}
+	for i := range d.Free {
+		if woken.Has(d.Free[i].Name) {
+			free[d.Free[i].Name] = d.Free[i]
+		}
+		if d.Free[i].Reserved {
+			d.promise(d.Free[i])
 		}
 	}
 	for i := range d.Members {
-		stages[d.Members[i].Name] = d.Members[i].Stage
+		if woken.Has(d.Members[i].Name) {
+			stages[d.Members[i].Name] = d.Members[i].Stage
+		}
 	}
 	d.out.Steps.Wakes = nil
 	for _, wake := range d.Steps.Wakes {

@@ -47,8 +47,12 @@ func (c *Checker) assess(h *Host, now time.Time) facts {
 
 func assessSpec(host *infrav1.PowerHost, now time.Time) facts {
 	mode, _, _ := host.Mode(now)
-	spec := &host.Spec
-	return hostRemoved.when(deleting(host)) | paused.when(annotations.HasPaused(host) || metav1.HasAnnotation(host.ObjectMeta, "clusterctl.cluster.x-k8s.io/delete-for-move")) |
+	spec, retire := &host.Spec, host.Annotations[infrav1.RetireAnnotation]
+	if mode == infrav1.ModeAlwaysOff && retire != "" {
+		spec = new(*spec)
+		spec.NodePolicy, spec.SleepState = infrav1.NodePolicyDelete, infrav1.SleepPowerOff
+	}
+	return writtenOff.when(mode == infrav1.ModeAlwaysOff && retire == infrav1.RetireByForce) | hostRemoved.when(deleting(host)) | paused.when(annotations.HasPaused(host) || metav1.HasAnnotation(host.ObjectMeta, "clusterctl.cluster.x-k8s.io/delete-for-move")) |
 		unmanaged.when(mode == infrav1.ModeUnmanaged) | alwaysOn.when(mode == infrav1.ModeAlwaysOn) | alwaysOff.when(mode == infrav1.ModeAlwaysOff) |
 		keepsNode.when(spec.NodePolicy == infrav1.NodePolicyKeep || spec.SleepState.KeepsSystem()) | suspends.when(spec.SleepState == infrav1.SleepSuspend) |
 		mayForce.when(spec.Power.ForceOff == infrav1.ForceOffAfterTimeout) | hasPlug.when(spec.Power.HasPlug())

@@ -60,6 +60,7 @@ const (
 	underCeiling
 	shed
 	shedOverdue
+	writtenOff
 	factCount = iota
 )
 

@@ -40,7 +40,7 @@ func (h *Host) setTie(tie string, there bool, now time.Time) {
 // checkGivingUp judges a change that deletes a Node or frees its pods. A finalizer makes a deletion two changes.
 func (c *Checker) checkGivingUp(h *Host, node *corev1.Node, ch Change) {
 	before, now := h.node, ch.At
-	if before == nil || before.UID != node.UID || deleting(before) || byPerson(node, ch) {
+	if before == nil || before.UID != node.UID || deleting(before) || byPerson(node, ch) || (h.standing&writtenOff != 0 && !h.running.touch(now, now)) {
 		return
 	}
 	deleted := ch.Deleted || deleting(node)

@@ -32,6 +32,7 @@ var errInterrupted = errors.New("interrupted")
 type options struct {
 	keep    bool
 	picture string
+	trace   string
 }
 
 // run plays the demo. It leaves nothing behind, except the logs of a failure.
@@ -134,6 +135,9 @@ func play(ctx context.Context, l *lab.Lab, out io.Writer, o options) error {
 		err = s.scaleByHand(ctx)
 	} else {
 		err = s.pose(ctx, o.picture)
+	}
+	if err == nil && o.trace != "" {
+		err = takeEstimate(ctx, l, out, o.picture, o.trace)
 	}
 	if err != nil {
 		return err

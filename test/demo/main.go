@@ -18,7 +18,8 @@ const exitInterrupted = 130
 func main() {
 	var o options
 	flag.BoolVar(&o.keep, "keep", false, "stay up afterwards, until Ctrl-C")
-	flag.StringVar(&o.picture, "picture", "", "write a picture of kubectl powerhost status to this SVG file")
+	flag.StringVar(&o.picture, "picture", "", "write status.svg, a picture of kubectl powerhost status, to this folder")
+	flag.StringVar(&o.trace, "trace", "", "with -picture, also write estimate.svg, of a replay of this CSV file")
 	flag.Parse()
 
 	// Ctrl-C also ends whatever reads our output, and a write to it must not cut the clean-up short.

@@ -102,7 +102,7 @@ func (s stage) scaleByHand(ctx context.Context) error {
 }
 
 // pose takes the picture once each host has been timed, and while pods keep some awake.
-func (s stage) pose(ctx context.Context, path string) error {
+func (s stage) pose(ctx context.Context, folder string) error {
 	for _, replicas := range []int{hostCount, 2} {
 		fmt.Fprintf(s.out, "\n== A Deployment has %d pods that each fill a host\n", replicas)
 		if err := s.lab.Apply(ctx, fmt.Sprintf(web, replicas)); err != nil {
@@ -112,5 +112,5 @@ func (s stage) pose(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	return takePicture(ctx, s.lab, s.out, path)
+	return takePicture(ctx, s.lab, s.out, folder)
 }

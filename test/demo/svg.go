@@ -22,6 +22,8 @@ var (
 	// piece matches a change of colour, words with single spaces between them, or a space.
 	piece = regexp.MustCompile(`\x1b\[(\d+)m|[^\x1b ]+(?: [^\x1b ]+)*| `)
 
+	bars = map[string]string{"█": "1", "░": "0.5"}
+
 	styles = map[plugin.Colour]string{
 		plugin.Bold:   ` font-weight="bold"`,
 		plugin.Faint:  ` fill="#8b949e"`,
@@ -47,18 +49,23 @@ func renderSVG(text string) string {
 				style = styles[plugin.Colour(colour)]
 				continue
 			}
-			if match[0] != " " {
-				fmt.Fprintf(&body, "<text x=\"%d\" y=\"%d\"%s>%s</text>\n", margin+column*cellWidth, margin+(rows-1)*lineHeight+fontSize, style, html.EscapeString(match[0]))
+			x, y := margin+column*cellWidth, margin+(rows-1)*lineHeight
+			// Fonts leave gaps between blocks, and differ in their width.
+			if opacity, isBar := bars[string([]rune(match[0])[0])]; isBar {
+				fmt.Fprintf(&body, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"%s opacity=\"%s\"/>\n",
+					x, y, utf8.RuneCountInString(match[0])*cellWidth, lineHeight, style, opacity)
+			} else if match[0] != " " {
+				fmt.Fprintf(&body, "<text x=\"%d\" y=\"%d\"%s>%s</text>\n", x, y+fontSize, style, html.EscapeString(match[0]))
 			}
 			column += utf8.RuneCountInString(match[0])
 		}
 		columns = max(columns, column)
 	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img">
-<title>kubectl powerhost status on simulated hosts</title>
+<title>%[5]s</title>
 <rect width="%[1]d" height="%[2]d" rx="8" fill="#0d1117"/>
 <g font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="%[3]d" fill="#e6edf3">
 %[4]s</g>
 </svg>
-`, 2*margin+columns*cellWidth, 2*margin+rows*lineHeight, fontSize, body.String())
+`, 2*margin+columns*cellWidth, 2*margin+rows*lineHeight, fontSize, body.String(), html.EscapeString(piece.FindString(text)))
 }

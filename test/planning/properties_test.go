@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/replay"
 )
 
 var sites = flag.Int("sites", 100, "how many generated sites each property is tried on")
@@ -73,7 +74,7 @@ func TestBoundsHoldWhateverThePodsDo(t *testing.T) {
 				p := &s.Pools[r.IntN(len(s.Pools))]
 				p.Spec.MaxReplicas = new(p.Replicas + r.Int32N(3))
 			}
-			s.Step(stopTime)
+			s.Step(replay.StopTime)
 			var replicas int32
 			for i, p := range s.Pools {
 				replicas += p.Replicas
@@ -84,7 +85,7 @@ func TestBoundsHoldWhateverThePodsDo(t *testing.T) {
 			g.Expect(s.Plan.Pods).To(HaveLen(s.waited), "step %d", step)
 		}
 		for _, h := range s.Hosts {
-			g.Expect(h.cycles.Total).To(BeNumerically("<=", s.Pools[h.Pool].Spec.MaxCyclesPerDay))
+			g.Expect(h.Cycles.Total).To(BeNumerically("<=", s.Pools[h.Pool].Spec.MaxCyclesPerDay))
 		}
 	})
 }
@@ -100,9 +101,9 @@ func TestPlanChangesNeitherArgumentAndIsTheSameEachTime(t *testing.T) {
 				}
 			}
 			s.Step(time.Minute)
-			observed, later := s.Observed(), s.Now.Add(time.Second)
-			first, _ := planner.Next(observed, s.memory, later)
-			second, _ := planner.Next(observed, s.memory, later)
+			observed, later := s.Observed(s), s.Now.Add(time.Second)
+			first, _ := planner.Next(observed, s.Memory, later)
+			second, _ := planner.Next(observed, s.Memory, later)
 			g.Expect(second).To(Equal(first))
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/planner"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/replay"
 )
 
 const gibibyte = 1 << 30
@@ -22,12 +23,13 @@ var models = []struct {
 // Generate returns a site of so many hosts, each of any model with watts up to a fifth off, in up to three
 // pools. Its pods take from 5 to 60% of the hosts, and one in fifty is pinned. With a count, there are so many.
 func Generate(r *rand.Rand, hostCount, podCount int) *Site {
-	var hosts []*Host
+	var hosts []*replay.Host
 	var all placement.Size
 	pools := 1 + r.IntN(3)
 	for i := range hostCount {
 		m := models[r.IntN(len(models))]
-		h := &Host{Name: fmt.Sprintf("host-%04d", i), Pool: i % pools, Size: placement.Size{CPU: 1000 * m.cores, Memory: gibibyte * m.gibibytes}, Watts: m.watts * (0.8 + 0.4*r.Float64())}
+		h := &replay.Host{Name: fmt.Sprintf("host-%04d", i), Pool: i % pools, Watts: m.watts * (0.8 + 0.4*r.Float64())}
+		h.CPU, h.Memory = 1000*m.cores, gibibyte*m.gibibytes
 		hosts, all = append(hosts, h), placement.Size{CPU: all.CPU + h.CPU, Memory: all.Memory + h.Memory}
 	}
 	s := NewSite(hosts)
@@ -60,7 +62,7 @@ func (s *Site) Settle() bool {
 		before, _ := s.Powered()
 		wakes := s.Wakes
 		if s.Now.Sub(changed) < coarse {
-			s.Step(stopTime)
+			s.Step(replay.StopTime)
 		} else {
 			s.Step(coarse)
 		}
@@ -82,7 +84,7 @@ func (s *Site) Best() float64 {
 		best += h.Watts
 	}
 	for set := range 1 << len(s.Hosts) {
-		var hosts []*Host
+		var hosts []*replay.Host
 		var watts float64
 		for i, h := range s.Hosts {
 			if set&(1<<i) != 0 {
@@ -97,7 +99,7 @@ func (s *Site) Best() float64 {
 }
 
 // packs puts each pod where the largest share stays free.
-func packs(pods []Pod, hosts []*Host) bool {
+func packs(pods []Pod, hosts []*replay.Host) bool {
 	free := make([]placement.Size, len(hosts))
 	for i, h := range hosts {
 		free[i] = placement.Size{CPU: h.CPU * placement.CPULimit / 100, Memory: h.Memory * placement.MemoryLimit / 100}
@@ -143,10 +145,10 @@ func TimePlan(hosts, pods int) time.Duration {
 	s := Generate(rand.New(rand.NewPCG(1, 17)), hosts, pods)
 	s.Step(0)
 	s.Now = s.Now.Add(time.Hour)
-	observed := s.Observed()
+	observed := s.Observed(s)
 	cluster, expected := s.Cluster()
 	began := time.Now()
 	observed.Placement = planner.NewPlacement(cluster, expected, nil, s.Now)
-	planner.Next(observed, s.memory, s.Now)
+	planner.Next(observed, s.Memory, s.Now)
 	return time.Since(began)
 }

@@ -220,6 +220,10 @@ const (
 	ClaimedReason = "Claimed"
 	// AlwaysOffReason is a host in mode AlwaysOff.
 	AlwaysOffReason = "AlwaysOff"
+	// RetiredReason is a host that is off for good, and has no Node.
+	RetiredReason = "Retired"
+	// RetirementBlockedReason is a host that is to be retired, and whose Node it is not safe to delete.
+	RetirementBlockedReason = "RetirementBlocked"
 	// CordonedReason is a host whose Node was cordoned by someone else.
 	CordonedReason = "Cordoned"
 	// RestingReason is a host that is passed over for a while after a failure.

@@ -18,6 +18,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&PowerHost{}, &PowerHostList{},
 		&PowerHostRecord{}, &PowerHostRecordList{},
+		&PowerHostArchive{}, &PowerHostArchiveList{},
 		&PowerMachine{}, &PowerMachineList{},
 		&PowerMachineTemplate{}, &PowerMachineTemplateList{},
 		&PowerPool{}, &PowerPoolList{},

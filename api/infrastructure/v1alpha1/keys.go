@@ -13,9 +13,15 @@ const (
 	DisownAnnotation = "powerhost.cluster.x-k8s.io/disown"
 	// ReservedAnnotation has the next Machine wait for a host that is being tested, and not wake another. It goes with the override.
 	ReservedAnnotation = "powerhost.cluster.x-k8s.io/reserved"
+	// RetireAnnotation has the Node of a host in mode AlwaysOff deleted for good. Its value is "true", or RetireByForce. It goes with the override.
+	RetireAnnotation = "powerhost.cluster.x-k8s.io/retire"
+
 	// ResetAnnotation has a host that the provider joined drained and reset, once for each new value.
 	ResetAnnotation = "powerhost.cluster.x-k8s.io/reset"
 )
+
+// RetireByForce has that Node deleted although something hangs on it, or only silence says that its host is off.
+const RetireByForce = "force"
 
 // HostAnnotation names the host that a PowerMachine has chosen. The provider
 // writes it; it is not in status, which clusterctl move does not carry.

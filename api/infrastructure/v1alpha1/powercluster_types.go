@@ -24,6 +24,10 @@ type PowerClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MinAwakeHosts *int32 `json:"minAwakeHosts,omitempty"`
+
+	// price is what kubectl powerhost report values the energy saved at, that of past months too.
+	// +optional
+	Price *Price `json:"price,omitempty"`
 }
 
 // PowerClusterStatus is what was last observed of a PowerCluster.

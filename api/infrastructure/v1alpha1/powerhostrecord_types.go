@@ -123,6 +123,10 @@ type PowerHostRecordSpec struct {
 	// savings is the time that the host has slept, and the energy that this has saved.
 	// +optional
 	Savings Savings `json:"savings,omitempty,omitzero"`
+
+	// ledger splits the savings and the cycles by month.
+	// +optional
+	Ledger Ledger `json:"ledger,omitempty,omitzero"`
 }
 
 // Availability is what the controller of a host tells those of Machines, pools and Clusters.

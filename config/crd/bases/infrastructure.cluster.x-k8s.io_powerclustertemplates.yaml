@@ -109,6 +109,31 @@ spec:
                         format: int32
                         minimum: 0
                         type: integer
+                      price:
+                        description: price is what kubectl powerhost report values
+                          the energy saved at, that of past months too.
+                        properties:
+                          currency:
+                            description: currency is shown after each amount, such
+                              as EUR.
+                            maxLength: 16
+                            type: string
+                          perKilowattHour:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: perKilowattHour is an amount of money, in
+                              quotes, such as "0.30".
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be a price, from 0 to 1G
+                              rule: quantity(string(self)).compareTo(quantity('0'))
+                                >= 0 && quantity(string(self)).compareTo(quantity('1G'))
+                                <= 0
+                        required:
+                        - perKilowattHour
+                        type: object
                       wakesPerMinute:
                         description: |-
                           wakesPerMinute limits inrush current: the cluster's hosts are woken evenly

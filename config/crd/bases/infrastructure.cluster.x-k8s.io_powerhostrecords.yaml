@@ -367,6 +367,49 @@ spec:
                   protected from deletion.
                 format: date-time
                 type: string
+              ledger:
+                description: ledger splits the savings and the cycles by month.
+                properties:
+                  months:
+                    description: months are the last 25 in which anything was saved,
+                      the latest last.
+                    items:
+                      description: MonthSaved is what was saved in one month of UTC.
+                      properties:
+                        asleepSeconds:
+                          description: asleepSeconds is the time that it slept.
+                          format: int64
+                          type: integer
+                        cycles:
+                          description: cycles is how often it was put to sleep.
+                          format: int64
+                          type: integer
+                        declaredJoules:
+                          description: declaredJoules is the energy saved by watts
+                            from spec.watts.
+                          format: int64
+                          type: integer
+                        measuredJoules:
+                          description: measuredJoules is the energy saved by watts
+                            that a device reported.
+                          format: int64
+                          type: integer
+                        month:
+                          description: month is such as 2030-01.
+                          pattern: ^[0-9]{4}-[0-9]{2}$
+                          type: string
+                      required:
+                      - month
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  opened:
+                    description: opened is when the host first had any. It tells this
+                      ledger from that of another host of the same name.
+                    format: date-time
+                    type: string
+                type: object
               managedSince:
                 description: |-
                   managedSince is when the provider first claimed or woke the host. Until

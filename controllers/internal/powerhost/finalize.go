@@ -48,7 +48,7 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, fai
 	}
 
 	if record := v.record.DeepCopy(); record != nil {
-		if err := r.RemoveFinalizer(ctx, record); err != nil {
+		if err := r.releaseRecord(ctx, v.host, record); err != nil {
 			return true, err
 		}
 		if err := r.Client.Delete(ctx, record); client.IgnoreNotFound(err) != nil {
@@ -63,6 +63,13 @@ func (r *Reconciler) finalize(ctx context.Context, v *view, step *host.Step, fai
 func (r *Reconciler) releaseOrphanedRecord(ctx context.Context, key client.ObjectKey) error {
 	record, err := objects.Find[infrav1.PowerHostRecord](ctx, r.Client, key.Namespace, key.Name)
 	if record == nil || !objects.Deleting(record) {
+		return err
+	}
+	return r.releaseRecord(ctx, nil, record)
+}
+
+func (r *Reconciler) releaseRecord(ctx context.Context, object *infrav1.PowerHost, record *infrav1.PowerHostRecord) error {
+	if err := r.archive(ctx, object, record); err != nil {
 		return err
 	}
 	return r.RemoveFinalizer(ctx, record)

@@ -111,7 +111,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 	s.Mode, v.overrideEnd, s.Surroundings.OverrideError = v.host.Mode(v.now)
 	s.NodePolicy, s.Timeouts, s.Maintenance = spec.NodePolicy, spec.Timeouts, spec.Maintenance
 	s.SleepState, s.ForceOff, s.Watts = spec.SleepState, spec.Power.ForceOff, spec.Watts
-	s.Address, s.NodeName, s.WakeRequest = spec.Address, v.host.NodeName(), wakeRequest(v.host)
+	s.Address, s.NodeName, s.WakeRequest, s.Retirement = spec.Address, v.host.NodeName(), wakeRequest(v.host), retirement(v.host)
 	s.HasResetAnnotation, s.HasDisownAnnotation = v.host.Annotations[infrav1.ResetAnnotation] != "", v.host.Annotations[infrav1.DisownAnnotation] != ""
 	return nil
 }

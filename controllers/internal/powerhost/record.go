@@ -46,6 +46,9 @@ func (r *Reconciler) writeRecord(ctx context.Context, v *view, step *host.Step) 
 			return err
 		}
 	case spec.Claim == nil && spec.State != infrav1.StateStopping && (!ending || spec.ManagedSince.IsZero()):
+		if err := r.archive(ctx, v.host, record); err != nil {
+			return err
+		}
 		controllerutil.RemoveFinalizer(record, infrav1.Finalizer)
 	}
 

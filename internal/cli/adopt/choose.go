@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
@@ -30,7 +32,9 @@ const (
 type candidate struct {
 	node    *corev1.Node
 	address netip.Addr
-	// mac is set by an annotation, or else by the inspection, as are hostKey and failure.
+	// row is what the inventory says of it.
+	row infrav1.PowerHost
+	// mac is set by that or an annotation, or else by the inspection, as are hostKey and failure.
 	mac     net.HardwareAddr
 	hostKey string
 	failure string
@@ -39,6 +43,13 @@ type candidate struct {
 	// pool is the value of the host's label, and poolName the name of the objects that select it.
 	pool, poolName string
 }
+
+func (c *candidate) hasBMC() bool {
+	return c.row.Spec.Power.Redfish != nil || c.row.Spec.Power.IPMI != nil
+}
+
+// wakes reports whether it is known how.
+func (c *candidate) wakes() bool { return c.mac != nil || c.hasBMC() }
 
 func (c *candidate) remarkf(format string, args ...any) {
 	c.remarks = append(c.remarks, fmt.Sprintf(format, args...))
@@ -63,7 +74,11 @@ func (p *plan) choose() ([]*candidate, error) {
 			continue
 		}
 		c := &candidate{node: n, address: addressOf(n)}
-		c.readAnnotations()
+		if row := p.rows[n.Name]; row != nil {
+			c.readRow(row)
+		} else {
+			c.readAnnotations()
+		}
 		if why := p.obstacle(c); why != "" {
 			p.leftOut[n.Name] = why
 		} else {
@@ -74,34 +89,33 @@ func (p *plan) choose() ([]*candidate, error) {
 }
 
 func (p *plan) asksFor(n *corev1.Node) bool {
-	return p.selector.Matches(labels.Set(n.Labels)) && (len(p.names) == 0 || slices.Contains(p.names, n.Name))
+	return p.selector.Matches(labels.Set(n.Labels)) && (len(p.names) == 0 || slices.Contains(p.names, n.Name)) && (p.rows == nil || p.rows[n.Name] != nil)
 }
 
 // obstacle says why a Node must not become a host, or nothing.
 func (p *plan) obstacle(c *candidate) string {
 	n := c.node
 	other, isHost := p.elsewhere[n.Name]
-	system := n.Status.NodeInfo.OperatingSystem
 	switch {
-	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}):
-		return "it runs the control plane, which must stay on."
+	case NeverSleeps(n) != "":
+		return NeverSleeps(n)
 	case isHost:
 		return fmt.Sprintf("it is PowerHost %s already.", other)
 	case metav1.HasAnnotation(n.ObjectMeta, clusterv1.MachineAnnotation):
 		return fmt.Sprintf("Cluster API has it already, as Machine %s/%s, and two Machines must not share a Node.",
 			n.Annotations[clusterv1.ClusterNamespaceAnnotation], n.Annotations[clusterv1.MachineAnnotation])
-	case isVirtual(n):
-		return "it is a virtual Node, with no machine to switch."
-	case system != "" && system != string(corev1.Linux):
-		return fmt.Sprintf("it runs %s, and SSH and pods can put only Linux to sleep. Write its PowerHost with a BMC or a job.", system)
+	case !runsLinux(n) && !c.hasBMC():
+		return fmt.Sprintf("it runs %s, and SSH and pods can put only Linux to sleep. Give its BMC in --inventory, or write its PowerHost with a job.", n.Status.NodeInfo.OperatingSystem)
+	case contradicts(&c.row, n) != "":
+		return contradicts(&c.row, n)
 	case !n.DeletionTimestamp.IsZero():
 		return "it is being deleted."
 	// A Machine would give up on it, and it would be put to sleep when it had recovered.
 	case !util.IsNodeReady(n) && (c.mac == nil || !switchedOffByCBA(n)):
 		return "it is not Ready. Start or repair it, and run adopt again."
 	case len(p.storage[n.Name]) > 0 && !p.includeStorage:
-		return fmt.Sprintf("it holds %s, out of reach while it sleeps. To adopt it anyway, pass --include-storage.", some(p.storage[n.Name]))
-	case talos.Runs(n) && p.inspect == inspectSSH && c.mac == nil:
+		return fmt.Sprintf("it holds %s, out of reach while it sleeps. To adopt it anyway, pass --include-storage.", plugin.Some(p.storage[n.Name], 1))
+	case talos.Runs(n) && p.inspect == inspectSSH && !c.wakes():
 		return "it runs Talos, which has no SSH. Adopt it without --inspect ssh."
 	case !c.address.IsValid():
 		return "it reports no IP address. Check its kubelet's --node-ip."
@@ -109,6 +123,21 @@ func (p *plan) obstacle(c *candidate) string {
 		return fmt.Sprintf("another PowerHost in namespace %s has its name. Choose another namespace.", p.namespace)
 	}
 	return ""
+}
+
+// NeverSleeps says why a Node could be no host whatever else is so, or nothing.
+func NeverSleeps(n *corev1.Node) string {
+	switch {
+	case node.RunsControlPlane(&infrav1.RememberedNode{Labels: n.Labels}):
+		return "it runs the control plane, which must stay on."
+	case isVirtual(n):
+		return "it is a virtual Node, with no machine to switch."
+	}
+	return ""
+}
+
+func runsLinux(n *corev1.Node) bool {
+	return cmp.Or(n.Status.NodeInfo.OperatingSystem, string(corev1.Linux)) == string(corev1.Linux)
 }
 
 func isVirtual(n *corev1.Node) bool {
@@ -166,11 +195,4 @@ func (s *site) hostOf(nodeName string) *infrav1.PowerHost {
 		return s.hosts[i].PowerHost
 	}
 	return nil
-}
-
-func some(things []string) string {
-	if len(things) == 1 {
-		return things[0]
-	}
-	return fmt.Sprintf("%s and %d more", things[0], len(things)-1)
 }

@@ -35,6 +35,13 @@ pod finds each network card, unless cluster-bare-autoscaler has left its MAC add
 Control-plane Nodes, Nodes that hold local volumes or Longhorn replicas, and Nodes that could
 not be woken again are left out. The reasons go to standard error, and into a comment.
 
+With --inventory, only the Nodes that the file names are adopted, each with the BMC, rack and watts of
+its row. The columns are those of import, and only the name is needed. A host with a BMC or a MAC address
+is not inspected. A host that exists gets what its row has, but stays in its pool.
+
+With --refresh, the named hosts follow their new card, address, SSH host key or operating system. They
+must be running. Each change goes to standard error.
+
 Only --inspect ssh makes this command log in to the hosts. Never pass it with a key that has a
 forced command, such as poweroff: the inspection would run that, with no drain.`
 
@@ -49,6 +56,12 @@ const example = `  # Every worker, with no SSH
 
   # For git: without the key, and with the command that creates its Secret
   kubectl powerhost adopt --ssh-key ~/.ssh/powerhost --ssh-user ops > power.yaml
+
+  # A rack with BMCs
+  kubectl powerhost adopt --inventory rack-a.csv | kubectl apply -f -
+
+  # After a repair or a new installation
+  kubectl powerhost adopt worker-1 --refresh | kubectl apply -f -
 
   # Some Nodes, a pool for each rack, scaled by cluster-autoscaler
   kubectl powerhost adopt -l tier=batch --pool-by example.com/rack --scaling Autoscaler`
@@ -66,7 +79,11 @@ type options struct {
 	selector                          labels.Selector
 	cluster, poolBy, scaling          string
 	providerNamespace                 string
+	inventory, bmcSecret              string
 	includeStorage, includeUnwakeable bool
+	refresh                           bool
+	// knownHosts is the file of --ssh-known-hosts.
+	knownHosts string
 
 	inspect, agentImage string
 	timeout             time.Duration
@@ -75,9 +92,9 @@ type options struct {
 }
 
 type sshOptions struct {
-	keyFile, user, secret, knownHosts string
-	port                              uint16
-	includeSecret                     bool
+	keyFile, user, secret string
+	port                  uint16
+	includeSecret         bool
 }
 
 // NewCommand returns the command.
@@ -93,6 +110,9 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 	output := plugin.AddOutputFlag(command, plugin.YAML, plugin.JSON)
 	flags := command.Flags()
 	flags.StringVarP(&selector, "selector", "l", "", "Adopt only the Nodes with these labels.")
+	flags.StringVar(&o.inventory, "inventory", "", `A CSV file of the Nodes to adopt, with their BMCs, racks and watts, or "-" for standard input.`)
+	flags.StringVar(&o.bmcSecret, "bmc-secret", "bmc", "The Secret with the login of the inventory's BMCs.")
+	flags.BoolVar(&o.refresh, "refresh", false, "Bring the named hosts up to date with their card, address, host key and operating system.")
 	flags.StringVar(&o.cluster, "cluster", "", `The name of the Cluster. The default is the one that it has already, or "`+defaultCluster+`".`)
 	flags.StringVar(&o.poolBy, "pool-by", "", "Make a pool for each value of this Node label. The default is one for each hardware shape.")
 	flags.StringVar(&o.scaling, "scaling", "", "Who sets the size of new pools: "+strings.Join(scalings, ", ")+". The default is Manual.")
@@ -106,7 +126,7 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 	flags.StringVar(&o.ssh.user, "ssh-user", "root", "The user of --ssh-key: root, or one with sudo.")
 	flags.Uint16Var(&o.ssh.port, "ssh-port", 22, "The port of the hosts' SSH servers.")
 	flags.StringVar(&o.ssh.secret, "ssh-secret", "ssh", "The Secret that holds the login. Without --ssh-key, the login is read from it.")
-	flags.StringVar(&o.ssh.knownHosts, "ssh-known-hosts", "", "The file that --inspect ssh checks host keys against. The default is ~/.ssh/known_hosts.")
+	flags.StringVar(&o.knownHosts, "ssh-known-hosts", "", "The file that --inspect ssh and --refresh check host keys against. The default is ~/.ssh/known_hosts.")
 	flags.BoolVar(&o.ssh.includeSecret, "include-secret", false, "Print the Secret too, with the private key of --ssh-key. Keep such output out of git.")
 	for flag, values := range map[string][]string{"scaling": scalings, "inspect": {inspectSSH, inspectPod}} {
 		cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
@@ -127,7 +147,7 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 	if o.selector, err = labels.Parse(selector); err != nil {
 		return fmt.Errorf("--selector cannot be read: %w", err)
 	}
-	for _, flag := range []string{"ssh-key", "ssh-secret", "cluster", "pool-by", "selector", "provider-namespace"} {
+	for _, flag := range []string{"ssh-key", "ssh-secret", "cluster", "pool-by", "selector", "provider-namespace", "inventory", "bmc-secret"} {
 		// An unset shell variable must not choose other Nodes, or another way to switch them.
 		if flags.Changed(flag) && flags.Lookup(flag).Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", flag)
@@ -140,6 +160,7 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 		{"cluster", validation.IsDNS1123Label},
 		{"provider-namespace", validation.IsDNS1123Label},
 		{"ssh-secret", validation.IsDNS1123Subdomain},
+		{"bmc-secret", validation.IsDNS1123Subdomain},
 		{"pool-by", validation.IsQualifiedName},
 	} {
 		if value := flags.Lookup(check.flag).Value.String(); value != "" && len(check.problems(value)) > 0 {
@@ -171,7 +192,9 @@ func (o *options) complete(flags *pflag.FlagSet, names []string, selector string
 		{"include-secret", "--ssh-key", hasKey},
 		{"ssh-port", "--ssh-key or --ssh-secret", o.ssh != nil},
 		{"inspect", "--ssh-key or --ssh-secret to use SSH", o.ssh != nil || o.inspect == inspectPod},
-		{"ssh-known-hosts", "--inspect ssh", o.inspect == inspectSSH},
+		{"ssh-known-hosts", "--inspect ssh or --refresh", o.inspect == inspectSSH || o.refresh},
+		{"bmc-secret", "--inventory", o.inventory != ""},
+		{"refresh", "the names of hosts", len(names) > 0},
 		{"agent-image", "--inspect pod", o.inspect == inspectPod},
 	} {
 		if flags.Changed(rule.flag) && !rule.met {

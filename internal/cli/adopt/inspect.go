@@ -25,7 +25,7 @@ type inspector interface {
 
 // inspectAll gives each candidate a MAC address or a failure, and looks for new cards in the hosts. It returns only when its pods are deleted.
 func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*candidate) error {
-	unknown := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.mac != nil })
+	unknown := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.wakes() })
 	enrolled := p.enrolledCards()
 	if len(unknown)+len(enrolled) == 0 {
 		return nil
@@ -36,13 +36,13 @@ func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*ca
 		err error
 	)
 	if p.inspect == inspectSSH {
-		by, err = newOverSSH(*p.ssh, p.login.credentials, p.timeout)
+		by, err = newOverSSH(p.options, p.login.credentials)
 		how = "over SSH"
 	} else {
 		by, err = newByPod(env, p.manager, p.options)
 		how = "through pods in namespace " + p.manager.namespace
 	}
-	if err != nil && len(unknown) == 0 {
+	if err != nil && len(unknown) == 0 && !p.refresh {
 		p.notef("The hosts' network cards were not checked: %v", err)
 		return nil
 	} else if err != nil {
@@ -64,7 +64,7 @@ func (p *plan) inspectAll(ctx context.Context, env *plugin.Env, candidates []*ca
 	for _, c := range enrolled {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				c.found, _ = by.findCard(ctx, c.candidate)
+				c.found, c.err = by.findCard(ctx, c.candidate)
 			}
 			return ctx.Err()
 		})

@@ -13,8 +13,9 @@ import (
 type enrolledCard struct {
 	*candidate
 	host *infrav1.PowerHost
-	// found is empty if the inspection failed, which is no news about a host that works.
+	// An err is no news about a host that works.
 	found hostcmd.Card
+	err   error
 }
 
 func (p *plan) enrolledCards() []*enrolledCard {
@@ -34,10 +35,20 @@ func (p *plan) enrolledCards() []*enrolledCard {
 
 func (p *plan) reviewCard(c *enrolledCard) {
 	mac, err := c.host.Spec.Power.WakeOnLAN.MAC()
-	if err != nil || c.found.MAC == "" || c.found.MAC == mac.String() || slices.Contains(c.found.Others, mac.String()) {
-		return
+	switch {
+	case c.err != nil && !p.refresh:
+	case c.err == nil && err == nil && (c.found.MAC == mac.String() || slices.Contains(c.found.Others, mac.String())):
+	case !p.refresh:
+		p.notef("Warning: host %s has a new network card, %s on %s, and the one that is to wake it, %s, is gone or has no link. "+
+			"To follow that: kubectl powerhost adopt %s --refresh | kubectl apply -f -", c.host.Name, c.found.MAC, c.found.Name, mac, c.node.Name)
+	default:
+		if c.judge(c.found, c.err, p.includeUnwakeable); c.failure == "" {
+			c.failure = p.twin(c.candidate, nil)
+		}
+		if c.failure != "" {
+			p.leftOut[c.node.Name] = c.failure
+		} else {
+			p.edit(c.host).Spec.Power.WakeOnLAN.MACAddress = c.mac.String()
+		}
 	}
-	p.notef("Warning: host %s has a new network card, %s on %s, and the one that is to wake it, %s, is gone or has no link. Correct that, and run adopt again: "+
-		`kubectl -n %s patch powerhost %[1]s --type merge -p '{"spec":{"power":{"wakeOnLAN":{"macAddress":"%[2]s"}}}}'`,
-		c.host.Name, c.found.MAC, c.found.Name, mac, p.namespace)
 }

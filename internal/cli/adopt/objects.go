@@ -50,7 +50,7 @@ func (p *plan) documents() []manifest.Document {
 	runsPods := false
 	addHost := func(host *infrav1.PowerHost, remarks []string) {
 		hosts = append(hosts, manifest.Document{Comment: plugin.Line(strings.Join(remarks, " ")), Object: host})
-		power := host.Spec.Power
+		power := p.current(host).Spec.Power
 		runsPods = runsPods || power.NodePod != nil || (power.WakeOnLAN != nil && power.WakeOnLAN.Relay != nil)
 	}
 	for _, host := range p.hosts {
@@ -107,21 +107,28 @@ func (p *plan) hostObject(c *candidate) *infrav1.PowerHost {
 	if len(p.storage[c.node.Name]) > 0 {
 		host.Spec.NodePolicy = infrav1.NodePolicyKeep
 	}
-	power := &host.Spec.Power
-	power.WakeOnLAN = &infrav1.WakeOnLAN{MACAddress: c.mac.String()}
-	if talos.Runs(c.node) {
-		power.Job = talos.Job()
-		return host
+	if c.mac != nil {
+		host.Spec.Power.WakeOnLAN = &infrav1.WakeOnLAN{MACAddress: c.mac.String()}
 	}
-	if p.ssh == nil {
-		power.NodePod = &infrav1.NodePod{}
-		return host
-	}
-	power.SSH = &infrav1.SSH{CredentialsRef: infrav1.SecretReference{Name: p.ssh.secret}, HostKey: c.hostKey}
-	if int(p.ssh.port) != power.SSH.TCPPort() {
-		power.SSH.Port = int32(p.ssh.port)
-	}
+	applyRow(host, &c.row)
+	p.giveSleepMethod(&host.Spec.Power, c)
 	return host
+}
+
+// giveSleepMethod adds one beside a BMC too: only the host itself can tell whether it is in use.
+func (p *plan) giveSleepMethod(power *infrav1.PowerMethods, c *candidate) {
+	switch {
+	case !runsLinux(c.node), talos.Runs(c.node) && talos.CanSleep(*power):
+	case talos.Runs(c.node):
+		power.Job = talos.Job()
+	case p.ssh == nil:
+		power.NodePod = &infrav1.NodePod{}
+	default:
+		power.SSH = &infrav1.SSH{CredentialsRef: infrav1.SecretReference{Name: p.ssh.secret}, HostKey: c.hostKey}
+		if int(p.ssh.port) != power.SSH.TCPPort() {
+			power.SSH.Port = int32(p.ssh.port)
+		}
+	}
 }
 
 // newPool has no replicas, which a sync would restore, and no version, which

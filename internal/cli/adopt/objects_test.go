@@ -44,7 +44,7 @@ func template(g Gomega, name string) []unstructured.Unstructured {
 
 func printed(g Gomega, documents []manifest.Document) []unstructured.Unstructured {
 	var text strings.Builder
-	g.Expect(manifest.Print(&text, plugin.YAML, documents)).To(Succeed())
+	g.Expect(manifest.Print(&text, plugin.YAML, slices.Values(documents))).To(Succeed())
 	return read(g, text.String())
 }
 

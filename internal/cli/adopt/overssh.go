@@ -32,9 +32,9 @@ type overSSH struct {
 	suspect string
 }
 
-func newOverSSH(o sshOptions, credentials ssh.Credentials, timeout time.Duration) (*overSSH, error) {
+func newOverSSH(o options, credentials ssh.Credentials) (*overSSH, error) {
 	known, err := readKnownHosts(o.knownHosts)
-	return &overSSH{options: o, credentials: credentials, known: known, timeout: timeout}, err
+	return &overSSH{options: *o.ssh, credentials: credentials, known: known, timeout: o.timeout}, err
 }
 
 func (s *overSSH) findCard(ctx context.Context, c *candidate) (hostcmd.Card, error) {

@@ -37,7 +37,7 @@ func sshTo(t *testing.T, host *sim.Host, known string) *overSSH {
 	g.Expect(os.WriteFile(file, []byte(known), 0o600)).To(Succeed())
 	credentials, err := ssh.ParseCredentials("ssh", map[string][]byte{"username": []byte("root"), "password": []byte(password)})
 	g.Expect(err).NotTo(HaveOccurred())
-	s, err := newOverSSH(sshOptions{port: uint16(host.SSHPort()), knownHosts: file}, credentials, time.Minute) //nolint:gosec // A port fits.
+	s, err := newOverSSH(options{ssh: &sshOptions{port: uint16(host.SSHPort())}, knownHosts: file, timeout: time.Minute}, credentials) //nolint:gosec // A port fits.
 	g.Expect(err).NotTo(HaveOccurred())
 	return s
 }

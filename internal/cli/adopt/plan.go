@@ -35,7 +35,11 @@ type plan struct {
 	// login is nil without SSH.
 	login *login
 
+	// rows are those of the inventory by their Nodes, or nil.
+	rows  map[string]*infrav1.PowerHost
 	added []*candidate
+	// edited has the hosts that exist as they are to be, by their names.
+	edited map[string]*infrav1.PowerHost
 	// newPools has the value of poolLabel that each selects, by the pool's name.
 	newPools map[string]string
 	// leftOut has the reason for each Node.
@@ -82,6 +86,9 @@ func (p *plan) enrol(candidates []*candidate) {
 
 // twin leaves out both of two new Nodes with one MAC address, since either may be the wrong one.
 func (p *plan) twin(c *candidate, candidates []*candidate) string {
+	if c.mac == nil {
+		return ""
+	}
 	const same = "%s has the same MAC address, %s, so a packet could wake the wrong host. Correct one of them."
 	for _, other := range candidates {
 		if other != c && slices.Equal(other.mac, c.mac) {
@@ -102,6 +109,9 @@ func (p *plan) poolValue(c *candidate) string {
 	n := c.node
 	installed, offered := p.shapesOf(n)
 	own := installed.String()
+	if value := c.row.Labels[poolLabel]; value != "" {
+		return value
+	}
 	if p.poolBy != "" {
 		value, found := n.Labels[p.poolBy]
 		if !found {
@@ -179,12 +189,12 @@ func (p *plan) taken(name, value string) bool {
 func (p *plan) remarkOn(c *candidate) {
 	n := c.node
 	if held := p.storage[n.Name]; len(held) > 0 {
-		c.remarkf("It holds %s, so its Node is kept while it sleeps.", some(held))
+		c.remarkf("It holds %s, so its Node is kept while it sleeps.", plugin.Some(held, 1))
 	}
 	if n.Spec.Unschedulable {
 		c.remarkf("It is cordoned, and is left as it is until you uncordon it.")
 	}
-	if talos.Runs(n) {
+	if talos.Runs(n) && !c.hasBMC() {
 		c.remarkf("It runs Talos, so a job with talosctl shuts it down.")
 	}
 	if n.Labels[cbaManaged] == "true" {
@@ -209,7 +219,7 @@ func (p *plan) review(host survey.Host) {
 		p.notef("Host %s is in no pool. It gets one when it is awake and has the label %q.", host.Name, poolLabel)
 	}
 	if held := p.storage[host.NodeName()]; len(held) > 0 && host.Spec.NodePolicy != infrav1.NodePolicyKeep {
-		p.notef("Warning: host %s has come to hold %s, out of reach while it sleeps. To keep it awake, set its mode to AlwaysOn.", host.Name, some(held))
+		p.notef("Warning: host %s has come to hold %s, out of reach while it sleeps. To keep it awake, set its mode to AlwaysOn.", host.Name, plugin.Some(held, 1))
 	}
 }
 

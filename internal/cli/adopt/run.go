@@ -37,11 +37,20 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 			return err
 		}
 	}
+	if err := p.readInventory(ctx, env, reader); err != nil {
+		return err
+	}
+	if err := p.checkRefresh(); err != nil {
+		return err
+	}
 	candidates, err := p.choose()
 	if err != nil {
 		return err
 	}
 	if err := p.inspectAll(ctx, env, candidates); err != nil {
+		return err
+	}
+	if err := p.editHosts(ctx); err != nil {
 		return err
 	}
 	p.enrol(candidates)
@@ -63,7 +72,10 @@ func run(ctx context.Context, env *plugin.Env, o options, format plugin.Format) 
 	if err := preferLive(ctx, reader, documents, p.notef); err != nil {
 		return err
 	}
-	if err := manifest.Print(env.Out, format, documents); err != nil {
+	if err := p.applyEdits(documents); err != nil {
+		return err
+	}
+	if err := manifest.Print(env.Out, format, slices.Values(documents)); err != nil {
 		return err
 	}
 	say(p.summary())
@@ -109,7 +121,18 @@ func (p *plan) summary() []string {
 	for _, c := range p.added {
 		lines = append(lines, fmt.Sprintf("Host %s, in pool %s: %s", c.node.Name, c.poolName, strings.Join(c.remarks, " ")))
 	}
-	lines = append(lines, fmt.Sprintf("Cluster %s in namespace %s: %s new, %d as before, %d left out.",
-		p.site.cluster, p.namespace, plugin.Count(len(p.added), "host"), len(p.hosts), len(p.leftOut)))
+	changed := 0
+	for _, host := range p.hosts {
+		if changes := describeChanges(host.PowerHost, p.current(host.PowerHost)); len(changes) > 0 {
+			changed, lines = changed+1, append(lines, fmt.Sprintf("Host %s changes: %s.", host.Name, strings.Join(changes, "; ")))
+		} else if p.refresh && slices.Contains(p.names, host.NodeName()) {
+			lines = append(lines, fmt.Sprintf("Host %s is up to date.", host.Name))
+		}
+	}
+	counts := plugin.Count(len(p.added), "host") + " new"
+	if changed > 0 {
+		counts += fmt.Sprintf(", %d changed", changed)
+	}
+	lines = append(lines, fmt.Sprintf("Cluster %s in namespace %s: %s, %d as before, %d left out.", p.site.cluster, p.namespace, counts, len(p.hosts)-changed, len(p.leftOut)))
 	return append(lines, p.notes...)
 }

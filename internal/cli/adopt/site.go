@@ -96,7 +96,7 @@ func readSite(ctx context.Context, reader client.Client, namespace string, o opt
 	if s.drivers, err = readDrivers(ctx, reader); err != nil {
 		return nil, err
 	}
-	s.storage, err = readStorage(ctx, reader, s.nodes)
+	s.storage, err = ReadStorage(ctx, reader, s.nodes)
 	return s, err
 }
 

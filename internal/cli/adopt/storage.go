@@ -17,8 +17,8 @@ import (
 
 var longhornReplicas = schema.GroupVersionKind{Group: "longhorn.io", Version: "v1beta2", Kind: "ReplicaList"}
 
-// readStorage names what each Node holds.
-func readStorage(ctx context.Context, reader client.Reader, nodes []corev1.Node) (map[string][]string, error) {
+// ReadStorage names what each Node holds.
+func ReadStorage(ctx context.Context, reader client.Reader, nodes []corev1.Node) (map[string][]string, error) {
 	volumes := &corev1.PersistentVolumeList{}
 	if err := reader.List(ctx, volumes); err != nil {
 		return nil, fmt.Errorf("looking for local volumes: %w", err)

@@ -16,13 +16,15 @@ import (
 const armTalos = "From Talos 1.12, give the card an EthernetConfig with wakeOnLan: [magic]"
 
 // sleeplessTalos reports whether a stored host runs Talos, and has no method that can shut that down.
-func (s *site) sleeplessTalos(host survey.Host) bool {
-	return talos.Runs(s.nodeNamed(host.NodeName())) && !talos.CanSleep(host.Spec.Power)
+func (p *plan) sleeplessTalos(host survey.Host) bool {
+	return talos.Runs(p.nodeNamed(host.NodeName())) && !talos.CanSleep(p.current(host.PowerHost).Spec.Power)
 }
 
 func (p *plan) needsTalosJob() bool {
-	return slices.ContainsFunc(p.added, func(c *candidate) bool { return talos.Runs(c.node) }) ||
-		slices.ContainsFunc(p.hosts, func(host survey.Host) bool { return talos.UsesJob(host.Spec.Power) || p.sleeplessTalos(host) })
+	return slices.ContainsFunc(p.added, func(c *candidate) bool { return talos.Runs(c.node) && !c.hasBMC() }) ||
+		slices.ContainsFunc(p.hosts, func(host survey.Host) bool {
+			return talos.UsesJob(p.current(host.PowerHost).Spec.Power) || p.sleeplessTalos(host)
+		})
 }
 
 // reviewTalos says what is left to do before Talos hosts can sleep.
@@ -37,8 +39,8 @@ func (p *plan) reviewTalos(ctx context.Context, reader client.Reader) error {
 		case host.Spec.Power.Job != nil:
 			p.notef("Warning: host %s runs Talos, which none of its methods can shut down. %s", host.Name, talos.ExtendJob)
 		default:
-			p.notef("Warning: host %s runs Talos, which none of its methods can shut down. After applying, give it the job, and run adopt again: "+
-				"kubectl -n %s patch powerhost %[1]s --type merge -p '%[3]s'", host.Name, p.namespace, talos.JobPatch)
+			p.notef("Warning: host %s runs Talos, which none of its methods can shut down. To give it the job: "+
+				"kubectl powerhost adopt %s --refresh | kubectl apply -f -", host.Name, host.NodeName())
 		}
 	}
 	err := reader.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: talos.SecretName}, &corev1.Secret{})

@@ -93,7 +93,7 @@ func TestStoredTalosHostThatCannotSleepIsGivenTheWayToTheJob(t *testing.T) {
 	host.Spec.Power.NodePod = &infrav1.NodePod{}
 	p.carryOut(g)
 	g.Expect(p.reviewTalos(t.Context(), answer{})).To(Succeed())
-	g.Expect(p.notes).To(ConsistOf(HaveSuffix("kubectl -n power patch powerhost a --type merge -p '" + talos.JobPatch + "'")))
+	g.Expect(p.notes).To(ConsistOf(HaveSuffix("kubectl powerhost adopt a --refresh | kubectl apply -f -")))
 	g.Expect(printedOfKind(g, p, "PodTemplate")).To(HaveLen(1))
 
 	// Decoding over an object does to these fields what a merge patch does.

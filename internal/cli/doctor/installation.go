@@ -36,7 +36,7 @@ var (
 	// contractKinds are those that Cluster API reads, and finds the version of by a label.
 	contractKinds = append(infrastructure(powerClusterKind, "PowerClusterTemplate", "PowerMachine", templateKind),
 		controlplanev1.GroupVersion.WithKind(controlplanev1.AdoptedControlPlaneKind).GroupKind())
-	providerKinds = append(infrastructure("PowerHost", "PowerHostRecord", "PowerPool", "PowerLimit"), contractKinds...)
+	providerKinds = append(infrastructure("PowerHost", "PowerHostRecord", "PowerHostArchive", "PowerPool", "PowerLimit"), contractKinds...)
 )
 
 func infrastructure(kinds ...string) []schema.GroupKind {

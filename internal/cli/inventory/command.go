@@ -1,9 +1,10 @@
-// Package inventory is kubectl powerhost import.
+// Package inventory is kubectl powerhost import. It also reads the file of adopt --inventory.
 package inventory
 
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,12 +12,19 @@ import (
 
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/manifest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
 // options are what the file does not say.
 type options struct {
 	namespace, cluster, sshSecret, bmcSecret, pool string
+	// foundSSHSecret is for the hosts that need one, if no flag names it.
+	foundSSHSecret string
+	// nodeOf is set for adopt. It returns the Node that a name stands for, or nothing.
+	nodeOf func(name string) string
 }
+
+const memoryLimit = 200 << 20
 
 // NewCommand returns the command.
 func NewCommand(env *plugin.Env) *cobra.Command {
@@ -25,15 +33,18 @@ func NewCommand(env *plugin.Env) *cobra.Command {
 		Use:   "import FILE",
 		Short: "Print PowerHosts for a CSV inventory, or for the Servers of bare-metal-controller",
 		Long: `Print a PowerHost for each host in FILE, or in standard input if FILE is "-". Nothing is applied.
+For hosts that are running, adopt --inventory does the same, and makes their pools too.
 
 FILE is a CSV inventory, or YAML or JSON with the Server objects of bare-metal-controller, of at
 most 16 MiB. An inventory has these columns, in any order:
 
-  name     The name of the host's Node
-  address  The IP address or DNS name of its operating system
-  mac      The MAC address that wakes it
-  bmc      An IPMI address, or a Redfish URL
-  pool     The value of its label "pool"
+  name         The name of the host's Node
+  address      The IP address or DNS name of its operating system
+  mac          The MAC address that wakes it
+  bmc          An IPMI address, or a Redfish URL
+  fingerprint  The SHA-256 of that BMC's certificate, which makes it Redfish
+  pool, rack   The values of these labels
+  watts        What it draws when idle; also "asleep watts" and "peak watts"
 
 Each host needs a name, an address, and a mac or a bmc. Save the sheet with commas, semicolons
 or tabs, as UTF-8 or UTF-16. Passwords in Servers become Secrets.
@@ -84,25 +95,33 @@ func run(ctx context.Context, env *plugin.Env, o options, path string, format pl
 	if err := o.check(); err != nil {
 		return err
 	}
-	source, text, err := read(path, env.In)
+	// Left to itself, the collector lets the heap grow to twice what is in use.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(memoryLimit))
+	source, text, err := sheet.Read(path, env.In)
 	if err != nil {
 		return err
 	}
-	found := parse(text, o)
-	if err := found.err(source); err != nil {
+	refused, needsSSH := "nothing was imported from "+source, false
+	found := parse(text, o, func(i *inventory, e *entry) {
+		i.refuseDuplicates(e)
+		needsSSH = needsSSH || (e.host.Spec.Power.SSH != nil && e.host.Spec.Power.SSH.CredentialsRef.Name == "")
+	})
+	if err := found.Err(refused); err != nil {
 		return err
 	}
-	if err := found.lookUp(ctx, env); err != nil {
+	existing, err := found.lookUp(ctx, env, needsSSH)
+	if err != nil {
 		return plugin.Explain(err)
 	}
-	if err := found.err(source); err != nil {
-		return err
+	if len(existing) > 0 {
+		if err := parse(text, o, refuseReplacing(existing)).Err(refused); err != nil {
+			return err
+		}
 	}
-	documents := found.documents()
-	for _, note := range found.notes {
+	for _, note := range found.Notes {
 		fmt.Fprintln(env.ErrOut, "note:", note)
 	}
-	return manifest.Print(env.Out, format, documents)
+	return manifest.Print(env.Out, format, documents(text, found.options))
 }
 
 func (o options) check() error {
@@ -119,7 +138,7 @@ func (o options) check() error {
 	} {
 		if len(flag.problems) > 0 && (flag.value != "" || flag.name == "bmc-secret") {
 			rule, _, _ := strings.Cut(flag.problems[0], " (e.g.")
-			return fmt.Errorf("--%s %s is not valid: %s", flag.name, quote(flag.value), rule)
+			return fmt.Errorf("--%s %s is not valid: %s", flag.name, sheet.Quote(flag.value), rule)
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
 const password = "hunter2"
@@ -136,7 +137,7 @@ func TestABadFlagIsRefusedByName(t *testing.T) {
 func TestTheLimitIsSixteenMebibytes(t *testing.T) {
 	g := NewWithT(t)
 	hosts := sample(t, "hosts.csv")
-	full := hosts + strings.Repeat(" ", maxBytes-len(hosts))
+	full := hosts + strings.Repeat(" ", sheet.MaxBytes-len(hosts))
 	g.Expect(imported(t, full)).To(Equal(imported(t, hosts)))
 	g.Expect(try(t, full+" ").err).To(MatchError(ContainSubstring("larger than the limit of 16 MiB")))
 }
@@ -170,9 +171,8 @@ func TestAHostThatExistsIsNotStrippedOfWhatKeepsItRunning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			existing := infrav1.PowerHost{Spec: tc.spec}
 			existing.Name, existing.Labels = tc.host, map[string]string{poolLabel: tc.pool}
-			found := parse(sample(t, "hosts.csv"), options{})
-			found.refuseReplacing([]infrav1.PowerHost{existing})
-			NewWithT(t).Expect(found.err("hosts.csv")).To(tc.want)
+			found := parse(sample(t, "hosts.csv"), options{}, refuseReplacing([]infrav1.PowerHost{existing}))
+			NewWithT(t).Expect(found.Err("hosts.csv")).To(tc.want)
 		})
 	}
 }

@@ -1,11 +1,13 @@
 package inventory
 
 import (
+	"hash/maphash"
 	"net"
 	"slices"
 	"strings"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
@@ -16,38 +18,38 @@ func (i *inventory) refuseDuplicates(e *entry) {
 	identities := identitiesOf(e)
 	var reported []string
 	for _, identity := range identities {
-		if owner := i.owners[identity.Twin]; owner != nil && !slices.Contains(reported, identity.What) {
+		if owner := i.owners[maphash.String(i.seed, identity.Twin)]; owner != 0 && !slices.Contains(reported, identity.What) {
 			reported = append(reported, identity.What)
-			i.fault(e.line, "duplicate %s: the host on line %d has the same; correct or remove one", identity.What, owner.line)
+			i.Fault(e.line, "duplicate %s: the host on line %d has the same; correct or remove one", identity.What, owner)
 		}
 	}
 	for _, identity := range identities {
-		if i.owners[identity.Key] == nil {
-			i.owners[identity.Key] = e
+		if key := maphash.String(i.seed, identity.Key); i.owners[key] == 0 {
+			i.owners[key] = int32(e.line) //nolint:gosec // A file has fewer lines.
 		}
 	}
 }
 
 // refuseReplacing reports each host that exists with a setting that keeps it or its Node
 // running, and that applying the output would take away.
-func (i *inventory) refuseReplacing(existing []infrav1.PowerHost) {
+func refuseReplacing(existing []infrav1.PowerHost) func(*inventory, *entry) {
 	byName := make(map[string]*infrav1.PowerHost, len(existing))
 	for n := range existing {
 		byName[existing[n].Name] = &existing[n]
 	}
-	for _, e := range i.entries {
+	return func(i *inventory, e *entry) {
 		host := byName[e.host.Name]
 		if host == nil {
-			continue
+			return
 		}
 		const exists = "the PowerHost %s exists with %s %s, which applying this could remove; leave the host out of the file"
 		switch pool := host.Labels[poolLabel]; {
 		case host.Spec.Mode != "" && host.Spec.Mode != infrav1.ModeAuto:
-			i.fault(e.line, exists, host.Name, "the mode", host.Spec.Mode)
+			i.Fault(e.line, exists, host.Name, "the mode", host.Spec.Mode)
 		case host.Spec.NodePolicy == infrav1.NodePolicyKeep:
-			i.fault(e.line, exists, host.Name, "the nodePolicy", host.Spec.NodePolicy)
+			i.Fault(e.line, exists, host.Name, "the nodePolicy", host.Spec.NodePolicy)
 		case pool != "" && pool != e.host.Labels[poolLabel]:
-			i.fault(e.line, "the PowerHost %s exists in the pool %s, and leaving that could switch it off; give it that pool, or move it first with kubectl label", host.Name, quote(pool))
+			i.Fault(e.line, "the PowerHost %s exists in the pool %s, and leaving that could switch it off; give it that pool, or move it first with kubectl label", host.Name, sheet.Quote(pool))
 		}
 	}
 }
@@ -57,7 +59,7 @@ func identitiesOf(e *entry) []fleet.Identity {
 	var all []fleet.Identity
 	own := func(what, text string) {
 		if text != "" {
-			all = append(all, fleet.Identity{Key: what + "=" + text, Twin: what + "=" + text, What: what + " " + quote(text)})
+			all = append(all, fleet.Identity{Key: what + "=" + text, Twin: what + "=" + text, What: what + " " + sheet.Quote(text)})
 		}
 	}
 	own("name", e.host.Name)

@@ -26,10 +26,8 @@ const (
 )
 
 // lookUp asks the cluster for what is needed and was not given. It touches no kubeconfig if that is nothing.
-func (i *inventory) lookUp(ctx context.Context, env *plugin.Env) error {
-	needsSSH := slices.ContainsFunc(i.entries, func(e *entry) bool {
-		return e.host.Spec.Power.SSH != nil && e.host.Spec.Power.SSH.CredentialsRef.Name == ""
-	})
+// It returns the hosts that it has found there.
+func (i *inventory) lookUp(ctx context.Context, env *plugin.Env, needsSSH bool) ([]infrav1.PowerHost, error) {
 	var missing []string
 	if i.cluster == "" {
 		missing = append(missing, "--cluster NAME")
@@ -39,32 +37,31 @@ func (i *inventory) lookUp(ctx context.Context, env *plugin.Env) error {
 	}
 	if len(missing) == 0 {
 		if i.namespace == "" {
-			i.note("The objects name no namespace. Apply them to that of the Cluster " + i.cluster + ", or pass --namespace.")
+			i.Note("The objects name no namespace. Apply them to that of the Cluster " + i.cluster + ", or pass --namespace.")
 		}
-		return nil
+		return nil, nil
 	}
 	reader, namespace, err := connect(env)
 	if err != nil {
-		return fmt.Errorf("pass %s, or a cluster to look in: %w", strings.Join(missing, " and "), err)
+		return nil, fmt.Errorf("pass %s, or a cluster to look in: %w", strings.Join(missing, " and "), err)
 	}
 	cluster, err := i.findCluster(ctx, reader, namespace)
 	if err != nil {
-		return fmt.Errorf("pass %s: %w", strings.Join(missing, " and "), err)
+		return nil, fmt.Errorf("pass %s: %w", strings.Join(missing, " and "), err)
 	}
 	i.namespace, i.cluster = cluster.Namespace, cluster.Name
-	i.note(fmt.Sprintf("The hosts are members of the Cluster %s in the namespace %s.", i.cluster, i.namespace))
+	i.Note(fmt.Sprintf("The hosts are members of the Cluster %s in the namespace %s.", i.cluster, i.namespace))
 	var hosts infrav1.PowerHostList
 	if err := reader.List(ctx, &hosts, client.InNamespace(i.namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return fmt.Errorf("looking for PowerHosts: %w", err)
+		return nil, fmt.Errorf("looking for PowerHosts: %w", err)
 	}
-	i.refuseReplacing(hosts.Items)
 	if needsSSH {
-		if i.sshSecret, err = findSSHSecret(ctx, reader, hosts.Items, i.namespace, i.cluster); err != nil {
-			return fmt.Errorf("pass --ssh-secret NAME, since a host without a BMC is shut down over SSH: %w", err)
+		if i.foundSSHSecret, err = findSSHSecret(ctx, reader, hosts.Items, i.namespace, i.cluster); err != nil {
+			return nil, fmt.Errorf("pass --ssh-secret NAME, since a host without a BMC is shut down over SSH: %w", err)
 		}
-		i.note(fmt.Sprintf("Hosts without a BMC are logged in to with the Secret %s. Name another with --ssh-secret.", i.sshSecret))
+		i.Note(fmt.Sprintf("Hosts without a BMC are logged in to with the Secret %s. Name another with --ssh-secret.", i.foundSSHSecret))
 	}
-	return nil
+	return hosts.Items, nil
 }
 
 func connect(env *plugin.Env) (reader client.Reader, namespace string, err error) {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
 // maxKeys bounds the decoder's search for repeated keys, which is quadratic.
@@ -38,22 +40,45 @@ type mapping struct {
 }
 
 func (i *inventory) readObjects(text string) {
-	decoder := yaml.NewDecoder(strings.NewReader(withYAMLEscapes(text)))
-	for !i.full() {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	for _, p := range pieces(text) {
+		if !i.readPiece(p) {
 			break
-		} else if err != nil {
-			i.syntaxFault(text, err)
-			break
-		}
-		for _, root := range document.Content {
-			i.readDocument(root)
 		}
 	}
 	i.checkSecretNames()
-	if len(i.entries) == 0 && len(i.faults) == 0 {
-		i.fault(0, "the file holds no Server of %s", strings.Join(serverGroups, " or "))
+	if i.hosts == 0 && !i.Faulty() {
+		i.Fault(0, "the file holds no Server of %s", strings.Join(serverGroups, " or "))
+	}
+}
+
+// readPiece reports whether to read on.
+func (i *inventory) readPiece(p piece) bool {
+	limited := &io.LimitedReader{R: strings.NewReader(withYAMLEscapes(p.text))}
+	for decoder := yaml.NewDecoder(limited); !i.Full(); {
+		var document yaml.Node
+		limited.N = maxDocument + 1
+		switch err := decoder.Decode(&document); {
+		case limited.N == 0:
+			i.Fault(p.above, "a document is too large to read; give a List as kubectl prints it, or put --- between the Servers")
+			return false
+		case errors.Is(err, io.EOF):
+			return true
+		case err != nil:
+			i.syntaxFault(p, err)
+			return false
+		}
+		for _, root := range document.Content {
+			shift(root, p.above)
+			i.readDocument(root)
+		}
+	}
+	return false
+}
+
+func shift(node *yaml.Node, lines int) {
+	node.Line += lines
+	for _, child := range node.Content {
+		shift(child, lines)
 	}
 }
 
@@ -72,11 +97,11 @@ func withYAMLEscapes(text string) string {
 	})
 }
 
-func (i *inventory) syntaxFault(text string, err error) {
+func (i *inventory) syntaxFault(p piece, err error) {
 	// This is the parser's one error that quotes the file: a password that starts with a star.
 	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
-		before, _, _ := strings.Cut(text, "*"+match[1])
-		i.fault(strings.Count(before, "\n")+1, "a value starts with * and names no anchor; put it in quotes")
+		before, _, _ := strings.Cut(p.text, "*"+match[1])
+		i.Fault(p.above+strings.Count(before, "\n")+1, "a value starts with * and names no anchor; put it in quotes")
 		return
 	}
 	// The parser names no line for the first, nor for a character that it cannot read.
@@ -84,10 +109,10 @@ func (i *inventory) syntaxFault(text string, err error) {
 	if match := syntaxError.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
-	} else if at := controlCharacter.FindStringIndex(text); at != nil {
-		line += strings.Count(text[:at[0]], "\n")
+	} else if at := controlCharacter.FindStringIndex(p.text); at != nil {
+		line += strings.Count(p.text[:at[0]], "\n")
 	}
-	i.fault(line, "not valid YAML or JSON, here or just below: %s; check the quotes, and use plain spaces to indent", cause)
+	i.Fault(p.above+line, "not valid YAML or JSON, here or just below: %s; check the quotes, and use plain spaces to indent", cause)
 }
 
 func (i *inventory) readDocument(root *yaml.Node) {
@@ -103,11 +128,11 @@ func (i *inventory) readDocument(root *yaml.Node) {
 		}
 	}
 	if items.Kind != yaml.SequenceNode {
-		i.fault(items.Line, "items is not a list")
+		i.Fault(items.Line, "items is not a list")
 		return
 	}
 	for _, item := range items.Content {
-		if i.full() {
+		if i.Full() {
 			return
 		}
 		i.readObject(i.mapping(item, ""))
@@ -123,15 +148,15 @@ func (i *inventory) readObject(object mapping) {
 	ours := slices.Contains(serverGroups, group)
 	switch {
 	case kind.text == "" || apiVersion.text == "":
-		i.fault(object.line, "the object needs both apiVersion and kind")
+		i.Fault(object.line, "the object needs both apiVersion and kind")
 	case kind.text == "Server" && ours && version == "v1":
 		i.readServer(object)
 	case kind.text == "Server":
-		i.fault(apiVersion.line, "apiVersion %s is not that of bare-metal-controller: %s/v1", quote(apiVersion.text), strings.Join(serverGroups, "/v1 or "))
+		i.Fault(apiVersion.line, "apiVersion %s is not that of bare-metal-controller: %s/v1", sheet.Quote(apiVersion.text), strings.Join(serverGroups, "/v1 or "))
 	case ours || kind.text == "List":
-		i.fault(kind.line, "kind %s cannot be read here; give Servers, or one List of them", quote(kind.text))
+		i.Fault(kind.line, "kind %s cannot be read here; give Servers, or one List of them", sheet.Quote(kind.text))
 	default:
-		i.note(fmt.Sprintf("Objects of kind %s are left out: only Servers are imported.", quote(kind.text)))
+		i.Note(fmt.Sprintf("Objects of kind %s are left out: only Servers are imported.", sheet.Quote(kind.text)))
 	}
 }
 
@@ -143,19 +168,19 @@ func (i *inventory) mapping(node *yaml.Node, path string) mapping {
 	}
 	what := cmp.Or(strings.TrimSuffix(path, "."), "the document")
 	if node.Kind != yaml.MappingNode || len(node.Content) > 2*maxKeys {
-		i.fault(m.line, "%s is not an object of up to %d fields", what, maxKeys)
+		i.Fault(m.line, "%s is not an object of up to %d fields", what, maxKeys)
 		return m
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		if first, seen := lines[pair[0].Value]; seen {
-			i.fault(pair[0].Line, "duplicate field%s in %s: the first is on line %d; remove one, or put --- between objects", m.name(pair[0].Value), what, first)
+			i.Fault(pair[0].Line, "duplicate field%s in %s: the first is on line %d; remove one, or put --- between objects", m.name(pair[0].Value), what, first)
 			return m
 		}
 		lines[pair[0].Value] = pair[0].Line
 	}
 	if node.Decode(&m.fields) != nil {
-		i.fault(m.line, "%s has a key that is not text, or merges what is not an object", what)
+		i.Fault(m.line, "%s has a key that is not text, or merges what is not an object", what)
 		m.fields = nil
 	}
 	return m
@@ -196,7 +221,7 @@ func (i *inventory) child(parent mapping, key string, known ...string) mapping {
 	m := i.mapping(node, parent.path+key+".")
 	for _, field := range slices.Sorted(maps.Keys(m.fields)) {
 		if len(known) > 0 && !slices.Contains(known, field) {
-			i.fault(m.fields[field].Line, "unknown field%s in %s%s, which has only %s", m.name(field), parent.path, key, strings.Join(known, ", "))
+			i.Fault(m.fields[field].Line, "unknown field%s in %s%s, which has only %s", m.name(field), parent.path, key, strings.Join(known, ", "))
 		}
 	}
 	return m
@@ -211,7 +236,7 @@ func (i *inventory) verbatim(m mapping, key string) value {
 	}
 	v.line = m.fields[key].Line
 	if node.Kind != yaml.ScalarNode || (node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str") {
-		i.fault(v.line, "%s is not text; put it in quotes", v.field)
+		i.Fault(v.line, "%s is not text; put it in quotes", v.field)
 		return v
 	}
 	v.text = node.Value
@@ -220,6 +245,6 @@ func (i *inventory) verbatim(m mapping, key string) value {
 
 func (i *inventory) text(m mapping, key string) value {
 	v := i.verbatim(m, key)
-	v.text = trim(v.text)
+	v.text = sheet.Trim(v.text)
 	return v
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
 var (
@@ -44,9 +45,9 @@ func (i *inventory) readServer(object mapping) {
 	method := i.text(spec, "type")
 	switch kind := strings.ToLower(method.text); {
 	case kind == "" && hasWOL && hasIPMI:
-		i.fault(method.line, "spec.type is missing, and spec.control has both wol and ipmi; name one")
+		i.Fault(method.line, "spec.type is missing, and spec.control has both wol and ipmi; name one")
 	case kind == "" && !hasWOL && !hasIPMI:
-		i.fault(method.line, "spec.control has neither wol nor ipmi, so the host could not be woken")
+		i.Fault(method.line, "spec.control has neither wol nor ipmi, so the host could not be woken")
 	case kind == "wol" || (kind == "" && hasWOL):
 		i.readWOL(e, wol)
 		if hasIPMI {
@@ -56,7 +57,7 @@ func (i *inventory) readServer(object mapping) {
 		i.readIPMI(e, bmc)
 		i.addressBesideIPMI(e, wol)
 	default:
-		i.fault(method.line, "spec.type %s is neither wol nor ipmi", quote(method.text))
+		i.Fault(method.line, "spec.type %s is neither wol nor ipmi", sheet.Quote(method.text))
 	}
 	i.add(e, pool)
 }
@@ -66,9 +67,9 @@ func (i *inventory) readLabels(e *entry, labels mapping) (pool value) {
 	for _, key := range slices.Sorted(maps.Keys(labels.fields)) {
 		switch {
 		case len(content.IsLabelKey(key)) > 0:
-			i.fault(labels.fields[key].Line, "metadata.labels has the key %s, which no label can have", quote(key))
+			i.Fault(labels.fields[key].Line, "metadata.labels has the key %s, which no label can have", sheet.Quote(key))
 		case ownerLabel.MatchString(key):
-			i.note("The label " + key + " is left out: it says which tool owns the Server.")
+			i.Note("The label " + key + " is left out: it says which tool owns the Server.")
 		case key != poolLabel:
 			e.host.Labels[key] = i.may(i.text(labels, key), cleanLabel)
 		}
@@ -84,7 +85,7 @@ func (i *inventory) readPowerState(e *entry, state value) {
 	if word := spellings[strings.ToLower(state.text)]; word != "" {
 		i.remark(e, "spec.powerState %q is not carried over: a PowerHost stays as it is until a Machine claims it.", word)
 	} else if state.text != "" {
-		i.fault(state.line, "spec.powerState %s is neither on nor off", quote(state.text))
+		i.Fault(state.line, "spec.powerState %s is neither on nor off", sheet.Quote(state.text))
 	}
 }
 
@@ -134,14 +135,14 @@ func (i *inventory) readLogin(e *entry, user, namespace value) {
 	}
 	agree := func(first *value, next value) {
 		if *first = cmp.Or(*first, next); first.text != next.text {
-			i.fault(next.line, "%s %s differs from %s on line %d, but both hosts would use one Secret; give this one an sshSecretRef of another name",
-				next.field, quote(next.text), quote(first.text), first.line)
+			i.Fault(next.line, "%s %s differs from %s on line %d, but both hosts would use one Secret; give this one an sshSecretRef of another name",
+				next.field, sheet.Quote(next.text), sheet.Quote(first.text), first.line)
 		}
 	}
 	if namespace.text != "" {
 		agree(&known.namespace, namespace)
 		if namespace.text != i.namespace {
-			i.remark(e, "%s must be in the namespace of the PowerHosts. Copy it from %s, unless that is the same.", subject, quote(namespace.text))
+			i.remark(e, "%s must be in the namespace of the PowerHosts. Copy it from %s, unless that is the same.", subject, sheet.Quote(namespace.text))
 		}
 	}
 	if user.text != "" {
@@ -164,13 +165,13 @@ func (i *inventory) readIPMI(e *entry, bmc mapping) {
 	}
 	method.CredentialsRef.Name = e.host.Name + "-ipmi"
 	if len(method.CredentialsRef.Name) > content.DNS1123SubdomainMaxLength {
-		i.fault(e.line, "metadata.name is too long to name a Secret after it; shorten it")
+		i.Fault(e.line, "metadata.name is too long to name a Secret after it; shorten it")
 	}
 	e.secret = &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: method.CredentialsRef.Name},
 		Data:       map[string][]byte{"username": []byte(i.need(username, cleanCredential)), "password": []byte(i.need(password, cleanCredential))},
 	}
-	i.note("The output holds Secrets with BMC passwords. Encrypt them before they go into git.")
+	i.Note("The output holds Secrets with BMC passwords. Encrypt them before they go into git.")
 }
 
 // addressBesideIPMI finds what a Server of type ipmi need not have: the address of its operating system.
@@ -188,9 +189,9 @@ func (i *inventory) addressBesideIPMI(e *entry, wol mapping) {
 
 // checkSecretNames keeps a printed Secret from replacing one that hosts share.
 func (i *inventory) checkSecretNames() {
-	for _, e := range i.entries {
-		if e.secret != nil && (e.secret.Name == i.bmcSecret || e.secret.Name == i.sshSecret || i.logins[e.secret.Name] != nil) {
-			i.fault(e.line, "the password would go into the Secret %s, which is also named as a shared login; give that another name", e.secret.Name)
+	for _, name := range i.secrets {
+		if name.text == i.bmcSecret || name.text == i.sshSecret || i.logins[name.text] != nil {
+			i.Fault(name.line, "the password would go into the Secret %s, which is also named as a shared login; give that another name", name.text)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
 func TestEachRowBecomesAHost(t *testing.T) {
@@ -80,7 +81,7 @@ func TestASheetGivesTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestAColumnThatIsNotReadIsNamed(t *testing.T) {
 	result := imported(t, ",name,address,mac,pol,password\n1,a,192.0.2.1,001122aabb01,gpu,"+password)
-	NewWithT(t).Expect(result.stderr).To(And(ContainSubstring(`"pol" is not read`), ContainSubstring("Column 1 has no title")))
+	NewWithT(t).Expect(result.stderr).To(And(ContainSubstring(`"pol", "password" are not read`), ContainSubstring("Column 1 has no title")))
 	NewWithT(t).Expect(result.stdout).NotTo(ContainSubstring(password))
 }
 
@@ -105,7 +106,7 @@ func TestABadRowIsRefusedWithItsLineAndCause(t *testing.T) {
 		"b\x1b[2J,192.0.2.2,001122aabb02,,":                      `name "b\x1b[2J" cannot`,
 		"b,,001122aabb02,,":                                      "address is missing",
 		"b,192.0.2.010,001122aabb02,,":                           `address "192.0.2.010" is not an IP address`,
-		"b,192.0.2.2/24,001122aabb02,,":                          `address "192.0.2.2/24" is neither`,
+		"b,192.0.2.0/24,001122aabb02,,":                          `address "192.0.2.0/24" is neither`,
 		"b,fe80::2%eth0,001122aabb02,,":                          `address "fe80::2%eth0" is neither`,
 		"b,0.0.0.0,001122aabb02,,":                               `address "0.0.0.0" is not the address of one host`,
 		"b,root:" + password + "@b,001122aabb02,,":               `address "...@b" is neither`,
@@ -191,5 +192,28 @@ func TestAllFaultsAreReportedAtOnce(t *testing.T) {
 		"nothing was imported from standard input:",
 		HavePrefix("line 2: address"), HavePrefix("line 4: a quote"), HavePrefix("line 5: duplicate name"), HavePrefix("line 5: duplicate MAC"),
 	))
-	g.Expect(try(t, "name,address,mac\n"+strings.Repeat("x\n", 2*maxFaults)).err).To(MatchError(HaveSuffix("stopped after 1000 faults")))
+	g.Expect(try(t, "name,address,mac\n"+strings.Repeat("x\n", 2*sheet.MaxFaults)).err).To(MatchError(HaveSuffix("stopped after 1000 faults")))
+}
+
+func TestAnExportOfNetBoxIsRead(t *testing.T) {
+	result := imported(t, "Name,Status,Rack,IP Address,OOB IP\nworker-1,Active,Rack A,192.0.2.11/24,192.0.2.111/24\n")
+	hosts, _ := result.objects(t)
+	g := NewWithT(t)
+	g.Expect(hosts).To(ConsistOf(And(HaveField("Spec.Address", "192.0.2.11"), HaveField("Spec.Power.IPMI.Address", "192.0.2.111"), HaveField("Labels", HaveKey("rack")))))
+	g.Expect(result.stderr).To(ContainSubstring(`"Status" is not read`))
+}
+
+func TestAFingerprintMakesABMCRedfishAndWattsAreReadInEitherNotation(t *testing.T) {
+	g, fingerprint := NewWithT(t), strings.Repeat("AB:", 31)+"AB"
+	hosts, _ := imported(t, "name;address;bmc;fingerprint;rack;watts;asleep watts\na;192.0.2.1;192.0.2.2;"+fingerprint+";r1;95 W;4,5\n").objects(t)
+	g.Expect(hosts).To(HaveLen(1))
+	g.Expect(hosts[0].Spec.Power.Redfish).To(And(HaveField("Address", "https://192.0.2.2"), HaveField("TLS.Fingerprint", Not(BeEmpty()))))
+	g.Expect(hosts[0].Labels).To(HaveKeyWithValue("rack", "r1"))
+	g.Expect([]int64{hosts[0].Spec.Watts.Idle.MilliValue(), hosts[0].Spec.Watts.Asleep.MilliValue()}).To(Equal([]int64{95000, 4500}))
+
+	for cells, cause := range map[string]string{
+		";1.200;": "watts", ";0;": "cannot draw 0 watts", ";4;95": "check the order of the columns", "AB:CD;;": "fingerprint",
+	} {
+		g.Expect(try(t, "name;address;bmc;fingerprint;watts;asleep watts\na;192.0.2.1;192.0.2.2;"+cells).err).To(MatchError(And(ContainSubstring("line 2"), ContainSubstring(cause))), cells)
+	}
 }

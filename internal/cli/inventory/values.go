@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net"
@@ -9,12 +10,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/ipmi"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/redfish"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/web"
 )
 
 // Each clean function returns a value in the one spelling that is printed, and accepts no more
@@ -34,14 +38,14 @@ var (
 func cleanName(text string) (string, error) {
 	name := strings.ToLower(text)
 	if len(content.IsDNS1123Subdomain(name)) > 0 {
-		return "", fmt.Errorf("%s cannot be a Kubernetes name: use at most 253 letters, digits, hyphens and dots, with a letter or digit at each end", quote(text))
+		return "", fmt.Errorf("%s cannot be a Kubernetes name: use at most 253 letters, digits, hyphens and dots, with a letter or digit at each end", sheet.Quote(text))
 	}
 	return name, nil
 }
 
 func cleanLabel(text string) (string, error) {
 	if len(content.IsLabelValue(text)) > 0 {
-		return "", fmt.Errorf("%s cannot be a label's value: use at most 63 letters, digits, hyphens, underscores and dots, with a letter or digit at each end", quote(text))
+		return "", fmt.Errorf("%s cannot be a label's value: use at most 63 letters, digits, hyphens, underscores and dots, with a letter or digit at each end", sheet.Quote(text))
 	}
 	return text, nil
 }
@@ -49,44 +53,53 @@ func cleanLabel(text string) (string, error) {
 func cleanIP(text string) (string, error) {
 	ip, err := netip.ParseAddr(text)
 	if err != nil || ip.Zone() != "" {
-		return "", fmt.Errorf("%s is not an IP address; write it without leading zeros, a port or a prefix length", quote(text))
+		return "", fmt.Errorf("%s is not an IP address; write it without leading zeros, a port or a prefix length", sheet.Quote(text))
 	}
 	return ip.Unmap().String(), nil
 }
 
+// withoutPrefix drops the length that NetBox and its like write after each address, unless that is the network's own.
+func withoutPrefix(text string) string {
+	if prefix, err := netip.ParsePrefix(text); err == nil && (prefix != prefix.Masked() || prefix.Bits() >= prefix.Addr().BitLen()-1) {
+		return prefix.Addr().String()
+	}
+	return text
+}
+
 func cleanAddress(text string) (string, error) {
+	text = withoutPrefix(text)
 	if ip, err := netip.ParseAddr(text); err == nil && ip.Zone() == "" {
 		if ip = ip.Unmap(); ip.IsUnspecified() || ip.IsMulticast() || ip == netip.AddrFrom4([4]byte{255, 255, 255, 255}) {
-			return "", fmt.Errorf("%s is not the address of one host", quote(text))
+			return "", fmt.Errorf("%s is not the address of one host", sheet.Quote(text))
 		}
 		return ip.String(), nil
 	}
 	name := strings.ToLower(text)
 	if number.MatchString(name) {
-		return "", fmt.Errorf("%s is not an IP address; write four numbers up to 255 without leading zeros, in a column formatted as text", quote(text))
+		return "", fmt.Errorf("%s is not an IP address; write four numbers up to 255 without leading zeros, in a column formatted as text", sheet.Quote(text))
 	}
 	if err := refuseImpostor(name); err != nil {
 		return "", err
 	}
 	if len(name) > 253 || !dnsName.MatchString(name) {
-		return "", fmt.Errorf("%s is neither an IP address nor a DNS name; give one, without a port or prefix length", quote(text))
+		return "", fmt.Errorf("%s is neither an IP address nor a DNS name; give that of one host, without a port", sheet.Quote(text))
 	}
 	return name, nil
 }
 
 func refuseImpostor(name string) error {
 	if slices.Contains(placeholders, name) {
-		return fmt.Errorf("%s is a word and no address; give the address, or nothing if there is none", quote(name))
+		return fmt.Errorf("%s is a word and no address; give the address, or nothing if there is none", sheet.Quote(name))
 	}
 	if macDigits(name) != "" {
-		return fmt.Errorf("%s looks like a MAC address; check the order of the columns", quote(name))
+		return fmt.Errorf("%s looks like a MAC address; check the order of the columns", sheet.Quote(name))
 	}
 	return nil
 }
 
 func cleanPort(text string) (string, error) {
 	if _, err := strconv.ParseUint(text, 10, 16); err != nil || (len(text) > 1 && text[0] == '0') {
-		return "", fmt.Errorf("%s is not a port: a number up to 65535, without leading zeros", quote(text))
+		return "", fmt.Errorf("%s is not a port: a number up to 65535, without leading zeros", sheet.Quote(text))
 	}
 	return text, nil
 }
@@ -114,20 +127,20 @@ func macDigits(text string) string {
 
 func cleanMAC(text string) (string, error) {
 	if ip, err := netip.ParseAddr(text); err == nil && ip.Is4() {
-		return "", fmt.Errorf("%s is an IP address; check the order of the columns", quote(text))
+		return "", fmt.Errorf("%s is an IP address; check the order of the columns", sheet.Quote(text))
 	}
 	digits := macDigits(text)
 	// A spreadsheet shows twelve digits as 1.12233E+11, and a second save makes 112233000000 of that.
 	rounded := digits == text && text[0] != '0' && strings.HasSuffix(text, "00000")
 	if (digits == "" || rounded) && number.MatchString(text) {
-		return "", fmt.Errorf("%s is a number, so a spreadsheet may have dropped or rounded digits; format the column as text, and enter it again like 00:11:22:aa:bb:cc", quote(text))
+		return "", fmt.Errorf("%s is a number, so a spreadsheet may have dropped or rounded digits; format the column as text, and enter it again like 00:11:22:aa:bb:cc", sheet.Quote(text))
 	}
 	mac, err := (&infrav1.WakeOnLAN{MACAddress: digits}).MAC()
 	if err != nil {
-		return "", fmt.Errorf("%s is not one MAC address of six bytes, such as 00:11:22:aa:bb:cc", quote(text))
+		return "", fmt.Errorf("%s is not one MAC address of six bytes, such as 00:11:22:aa:bb:cc", sheet.Quote(text))
 	}
 	if slices.Equal(mac, make(net.HardwareAddr, 6)) || strings.EqualFold(digits, "ffffffffffff") {
-		return "", fmt.Errorf("%s is not the MAC address of a card", quote(text))
+		return "", fmt.Errorf("%s is not the MAC address of a card", sheet.Quote(text))
 	}
 	return mac.String(), nil
 }
@@ -139,7 +152,7 @@ func isRedfish(bmc string) bool {
 }
 
 func cleanBMC(text string) (string, error) {
-	if isRedfish(text) {
+	if text = withoutPrefix(text); isRedfish(text) {
 		_, _, err := redfish.Identity(infrav1.Redfish{Address: text})
 		return text, bmcFault(text, err)
 	}
@@ -180,4 +193,33 @@ func cleanCredential(text string) (string, error) {
 		return "", errors.New("is not one line of UTF-8 text; correct it, and save the file as UTF-8")
 	}
 	return text, nil
+}
+
+func cleanFingerprint(text string) (string, error) {
+	sum := web.ParseFingerprint(text)
+	if sum == nil {
+		return "", fmt.Errorf("%s is not a SHA-256: 64 hexadecimal digits, with or without colons", sheet.Quote(text))
+	}
+	return hex.EncodeToString(sum), nil
+}
+
+// cleanRack joins the words of a name such as "Row 1 / A" by hyphens.
+func cleanRack(text string) (string, error) {
+	return cleanLabel(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("/:#(),", r) }), "-"))
+}
+
+func cleanWatts(text string) (string, error) {
+	var readings []float64
+	for _, notation := range sheet.Notations {
+		if watts, ok := notation.Read(strings.TrimSpace(strings.TrimRight(text, "Ww"))); ok && !slices.Contains(readings, watts) {
+			readings = append(readings, watts)
+		}
+	}
+	switch {
+	case len(readings) > 1:
+		return "", fmt.Errorf("%s could be %v or %v; write it without a separator of thousands, and with two decimals at most", sheet.Quote(text), readings[0], readings[1])
+	case len(readings) == 0, readings[0] < 0, readings[0] > 1e6:
+		return "", fmt.Errorf("%s is not a number of watts, such as 95 or 7.5", sheet.Quote(text))
+	}
+	return strconv.FormatFloat(readings[0], 'f', -1, 64), nil
 }

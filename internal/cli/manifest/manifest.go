@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	goruntime "runtime"
 	"slices"
 	"strings"
@@ -29,35 +31,49 @@ type Document struct {
 	Object  client.Object
 }
 
-// Print writes YAML documents, or one JSON List. It writes all or nothing.
-func Print(out io.Writer, format plugin.Format, documents []Document) error {
+// batch is how many documents are encoded at once. An import may have a million, and encoding takes most of its time.
+const batch = 256
+
+// Print writes YAML documents, or one JSON List.
+func Print(out io.Writer, format plugin.Format, documents iter.Seq[Document]) error {
+	encode, before, between, after := Document.yaml, "", "---\n", ""
 	if format != plugin.YAML {
-		return printList(out, format, documents)
+		encode, before, between, after = Document.json, "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n", ",\n", "\n    ],\n    \"kind\": \"List\"\n}\n"
 	}
-	// An import may have hundreds of thousands, and encoding takes most of its time.
-	texts, errs := make([][]byte, len(documents)), make([]error, len(documents))
-	workqueue.ParallelizeUntil(context.Background(), goruntime.GOMAXPROCS(0), len(documents), func(i int) {
-		texts[i], errs[i] = documents[i].yaml()
-	})
-	if err := cmp.Or(errs...); err != nil {
+	var pending []Document
+	flush := func() error {
+		texts, errs := make([][]byte, len(pending)), make([]error, len(pending))
+		workqueue.ParallelizeUntil(context.Background(), goruntime.GOMAXPROCS(0), len(pending), func(i int) { texts[i], errs[i] = encode(pending[i]) })
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
+		_, err := out.Write(append([]byte(before), bytes.Join(texts, []byte(between))...))
+		pending, before = pending[:0], between
 		return err
 	}
-	_, err := out.Write(bytes.Join(texts, []byte("---\n")))
+	for document := range documents {
+		if len(pending) == batch {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		pending = append(pending, document)
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, after)
 	return err
 }
 
-func printList(out io.Writer, format plugin.Format, documents []Document) error {
-	list := &unstructured.UnstructuredList{}
-	list.SetAPIVersion("v1")
-	list.SetKind("List")
-	for _, document := range documents {
-		object, err := declared(document.Object)
-		if err != nil {
-			return err
-		}
-		list.Items = append(list.Items, *object)
+func (d Document) json() ([]byte, error) {
+	object, err := declared(d.Object)
+	if err != nil {
+		return nil, err
 	}
-	return plugin.Encode(out, format, list)
+	const indent = "        "
+	text, err := json.MarshalIndent(object.Object, indent, "    ")
+	return append([]byte(indent), text...), err
 }
 
 func (d Document) yaml() ([]byte, error) {

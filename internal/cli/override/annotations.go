@@ -9,16 +9,18 @@ import (
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/annotate"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
 
 // Override is a host's annotations, as they are written. The zero value is none.
-type Override struct{ Mode, Until, WakeRequest, Reserved string }
+type Override struct{ Mode, Until, WakeRequest, Reserved, Retire string }
 
 // Of returns the override that a host has, whether or not it can be read or has run out.
 func Of(host *infrav1.PowerHost) Override {
 	a := host.Annotations
 	return Override{
 		Mode: a[infrav1.OverrideAnnotation], Until: a[infrav1.OverrideUntilAnnotation], WakeRequest: a[infrav1.WakeRequestAnnotation], Reserved: a[infrav1.ReservedAnnotation],
+		Retire: a[infrav1.RetireAnnotation],
 	}
 }
 
@@ -48,8 +50,8 @@ func (o Override) Write(ctx context.Context, c client.Writer, host *infrav1.Powe
 	// A test that was killed may have left DisownAnnotation, which would act on the next hold.
 	return annotate.Changes{
 		infrav1.OverrideAnnotation: orNull(o.Mode), infrav1.OverrideUntilAnnotation: orNull(o.Until), infrav1.WakeRequestAnnotation: orNull(o.WakeRequest),
-		infrav1.ReservedAnnotation: orNull(o.Reserved), infrav1.DisownAnnotation: nil,
-	}.Write(ctx, c, host, resourceVersion, append(options, fieldOwner)...)
+		infrav1.ReservedAnnotation: orNull(o.Reserved), infrav1.RetireAnnotation: orNull(o.Retire), infrav1.DisownAnnotation: nil,
+	}.Write(ctx, c, host, resourceVersion, append(options, plugin.FieldOwner)...)
 }
 
 // SetDisown sets or removes the annotation that has the provider forget that it has ever switched a host.
@@ -58,11 +60,8 @@ func SetDisown(ctx context.Context, c client.Writer, host *infrav1.PowerHost, di
 	if disown {
 		value = new("true")
 	}
-	return annotate.Changes{infrav1.DisownAnnotation: value}.Write(ctx, c, host, "", fieldOwner)
+	return annotate.Changes{infrav1.DisownAnnotation: value}.Write(ctx, c, host, "", plugin.FieldOwner)
 }
-
-// fieldOwner must not start with "kubectl": Flux removes what such a manager has written.
-const fieldOwner = client.FieldOwner("powerhost-plugin")
 
 func orNull(value string) *string {
 	if value == "" {

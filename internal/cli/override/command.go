@@ -11,8 +11,8 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
 
-// defaultTimeout is above the default wakeSeconds, so that a host that does not wake has said why.
-const defaultTimeout = 15 * time.Minute
+// DefaultTimeout is above the default wakeSeconds, so that a host that does not wake has said why.
+const DefaultTimeout = 15 * time.Minute
 
 // verb is one of the commands.
 type verb struct {
@@ -122,7 +122,7 @@ func (v verb) command(env *plugin.Env) *cobra.Command {
 	flags.BoolVar(&o.all, "all", false, "Every host of the namespace.")
 	flags.DurationVar(&o.span, "for", 0, "How long the mode lasts, such as 30m or 2h. Without it there is no end.")
 	flags.BoolVar(&o.wait, "wait", false, v.waitHelp)
-	flags.DurationVar(&o.timeout, "timeout", defaultTimeout, "How long --wait waits.")
+	flags.DurationVar(&o.timeout, "timeout", DefaultTimeout, "How long --wait waits.")
 	if v.mode == infrav1.ModeAlwaysOff {
 		flags.BoolVarP(&o.yes, "yes", "y", false, "Do not ask before --all.")
 	}

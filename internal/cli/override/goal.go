@@ -79,6 +79,8 @@ type Goal struct {
 	Mode infrav1.HostMode
 	// State is Awake or Asleep, or empty if it is enough that the provider has seen the mode.
 	State infrav1.HostState
+	// anyway is for a wake that need only bring power, and whose ceilings have just been ended.
+	anyway bool
 	// oldFailure tells a failure from before the change, without comparing clocks.
 	oldFailure metav1.MicroTime
 }
@@ -119,7 +121,7 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 	there := current && host.Status.State == g.State && verdict.Reason != infrav1.ClusterUnreachableReason
 	switch obstacle, found := Obstacle(host.PowerHost); {
 	case g.State == "",
-		there && g.State == infrav1.StateAwake && fit(host.PowerHost),
+		there && g.State == infrav1.StateAwake && (g.anyway || fit(host.PowerHost)),
 		there && g.State == infrav1.StateAsleep && host.Claim() == nil:
 		verdict.Outcome = Reached
 	case found:
@@ -140,7 +142,7 @@ func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
 	case host.Status.State == infrav1.StateWaking && (verdict.Reason == infrav1.WakeTimedOutReason || verdict.Reason == infrav1.KubeletDidNotReturnReason):
 		// A Machine that cannot move waits for its host for ever, and no failure is recorded.
 		verdict.Outcome = Failed
-	case verdict.Reason == infrav1.PowerLimitedReason:
+	case verdict.Reason == infrav1.PowerLimitedReason && !g.anyway:
 		verdict.Outcome = Failed
 	case conditions.GetReason(host.PowerHost, infrav1.ClaimableCondition) == infrav1.RestingReason:
 		return Verdict{Waiting, infrav1.RestingReason, conditions.GetMessage(host.PowerHost, infrav1.ClaimableCondition)}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
@@ -60,18 +61,7 @@ func (v verb) run(ctx context.Context, env *plugin.Env, selection plugin.Selecti
 	if v.mode == infrav1.ModeAuto && o.span == 0 {
 		override = Override{}
 	}
-	results := make([]*Result, len(hosts))
-	for i, host := range hosts {
-		result := &Result{Namespace: namespace, Name: host.Name, State: host.Status.State}
-		if err := override.Write(ctx, c, host.PowerHost, ""); err != nil {
-			result.Error = "The override could not be written: " + plugin.Explain(err).Error()
-		} else {
-			result.Until = override.Until
-		}
-		result.Mode, _, _ = host.Mode(time.Now())
-		result.goal = NewGoal(host, result.Mode, v.state)
-		results[i] = result
-	}
+	results := override.give(ctx, c, hosts, v.state)
 	if o.wait {
 		await(ctx, c, namespace, results, o.timeout, plugin.NewProgress(env.ErrOut))
 	}
@@ -84,6 +74,33 @@ func (v verb) run(ctx context.Context, env *plugin.Env, selection plugin.Selecti
 			fmt.Fprintln(env.Out, result.describe(override, o.wait))
 		}
 	}
+	return failures(results)
+}
+
+// give writes the override to each host, with the goal of a state.
+func (o Override) give(ctx context.Context, c client.Writer, hosts []fleet.Host, state infrav1.HostState) []*Result {
+	results := make([]*Result, len(hosts))
+	for i, host := range hosts {
+		result := &Result{Namespace: host.Namespace, Name: host.Name, State: host.Status.State}
+		if err := o.Write(ctx, c, host.PowerHost, ""); err != nil {
+			result.Error = "The override could not be written: " + plugin.Explain(err).Error()
+		} else {
+			result.Until = o.Until
+		}
+		result.Mode, _, _ = host.Mode(time.Now())
+		result.goal = NewGoal(host, result.Mode, state)
+		results[i] = result
+	}
+	return results
+}
+
+// Wake keeps the hosts of one namespace awake from now on, and waits until they are.
+func Wake(ctx context.Context, c client.WithWatch, hosts []fleet.Host, timeout time.Duration, progress *plugin.Progress) error {
+	results := New(infrav1.ModeAlwaysOn, time.Now(), 0).give(ctx, c, hosts, infrav1.StateAwake)
+	for _, result := range results {
+		result.goal.anyway = true
+	}
+	await(ctx, c, hosts[0].Namespace, results, timeout, progress)
 	return failures(results)
 }
 

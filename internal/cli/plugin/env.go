@@ -21,6 +21,9 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/version"
 )
 
+// FieldOwner must not start with "kubectl": Flux removes what such a manager has written.
+const FieldOwner = client.FieldOwner("powerhost-plugin")
+
 // Scheme knows the kinds of Kubernetes, Cluster API and this provider.
 var Scheme = runtime.NewScheme()
 

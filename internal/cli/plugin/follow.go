@@ -1,13 +1,16 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
 const (
@@ -26,8 +29,8 @@ type Follower struct {
 	// Namespace is "" for all.
 	Namespace string
 	Kinds     []client.ObjectList
-	// Gap is the least time between two looks.
-	Gap time.Duration
+	// Gap is the least time between two looks, and Every the most, if that is not the default.
+	Gap, Every time.Duration
 	// Lost is told of each look that fails.
 	Lost func(error)
 }
@@ -45,7 +48,7 @@ func (f Follower) Until(ctx context.Context, look func(context.Context) (done bo
 		limited, cancel := context.WithTimeout(ctx, lookLimit)
 		done, err := look(limited)
 		cancel()
-		patience := lookEvery
+		patience := cmp.Or(f.Every, lookEvery)
 		switch {
 		case err == nil && done:
 			return nil
@@ -127,3 +130,35 @@ func (p *Progress) SayIfItLasts(subject, text string) {
 
 // Lost says that the cluster could not be read.
 func (p *Progress) Lost(err error) { p.Say("cannot read the cluster, and will try again", err.Error()) }
+
+// Remove deletes objects, each only if it is still the one that was read, and waits until they are gone.
+func Remove(ctx context.Context, c client.WithWatch, progress *Progress, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); client.IgnoreNotFound(err) != nil {
+			return Explain(fmt.Errorf("deleting %s: %w", Name(object), err))
+		}
+	}
+	follower := Follower{Client: c, Every: time.Second, Lost: progress.Lost}
+	err := follower.Until(ctx, func(ctx context.Context) (bool, error) {
+		for ; len(objects) > 0; objects = objects[1:] {
+			left, _ := objects[0].DeepCopyObject().(client.Object)
+			if err := c.Get(ctx, client.ObjectKeyFromObject(left), left); client.IgnoreNotFound(err) != nil {
+				return false, err
+			} else if err == nil && left.GetUID() == objects[0].GetUID() {
+				progress.SayIfItLasts(Name(left), "Waiting for it to go. If this lasts, look at its conditions, and run kubectl powerhost doctor.")
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for %s to go: %w", Name(objects[0]), err)
+	}
+	return nil
+}
+
+// Name writes an object's kind and name.
+func Name(object client.Object) string {
+	kind, _ := apiutil.GVKForObject(object, Scheme)
+	return kind.Kind + " " + strings.TrimPrefix(object.GetNamespace()+"/"+object.GetName(), "/")
+}

@@ -18,6 +18,7 @@ type Format string
 const (
 	Text Format = "text"
 	Wide Format = "wide"
+	CSV  Format = "csv"
 	JSON Format = "json"
 	YAML Format = "yaml"
 )

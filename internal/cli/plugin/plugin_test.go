@@ -70,7 +70,7 @@ func TestHostsAreFoundOnlyWhereNothingIsGuessed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			found, err := findHosts(t.Context(), test.cluster, test.own)
+			found, err := findHosts(t.Context(), test.cluster, test.own, []client.ObjectList{&infrav1.PowerHostList{}})
 			if test.ask == "" {
 				g.Expect(found, err).To(Equal(test.want))
 			} else {

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -65,8 +63,7 @@ func run(ctx context.Context, env *plugin.Env, selection plugin.Selection, o opt
 	if err != nil {
 		return err
 	}
-	l := layout{palette: plugin.PaletteFor(env.Out), wide: o.output.Format == plugin.Wide}
-	l.width, _ = terminalSize(env.Out)
+	l := layout{Page: plugin.PageFor(env.Out), wide: o.output.Format == plugin.Wide}
 	if !o.everywhere {
 		l.namespace, err = env.HostNamespace(ctx, c)
 		if elsewhere, found := errors.AsType[*plugin.ElsewhereError](err); found {
@@ -96,7 +93,7 @@ func run(ctx context.Context, env *plugin.Env, selection plugin.Selection, o opt
 
 	var d display = &log{out: env.Out, errOut: env.ErrOut, format: o.output.Format, layout: l}
 	if !o.output.Format.Structured() && plugin.Redraws(env.Out) {
-		d = &screen{out: env.Out, layout: l, size: func() (int, int) { return terminalSize(env.Out) }}
+		d = &screen{out: env.Out, layout: l, size: func() (int, int) { return plugin.TerminalSize(env.Out) }}
 	}
 	if err := d.show(report); err != nil {
 		return err
@@ -131,13 +128,16 @@ func read(ctx context.Context, reader client.Reader, namespace string) (fleetVie
 		powerMachines infrav1.PowerMachineList
 		powerClusters infrav1.PowerClusterList
 		powerLimits   infrav1.PowerLimitList
+		archives      infrav1.PowerHostArchiveList
 	)
-	for _, list := range []client.ObjectList{&powerPools, &powerMachines, &powerClusters, &powerLimits} {
+	for _, list := range []client.ObjectList{&powerPools, &powerMachines, &powerClusters, &powerLimits, &archives} {
 		if err := reader.List(ctx, list, client.InNamespace(namespace)); err != nil {
 			return fleetView{}, plugin.Explain(err)
 		}
 	}
-	return fleetView{Survey: s, powerPools: powerPools.Items, powerMachines: powerMachines.Items, powerClusters: powerClusters.Items, powerLimits: powerLimits.Items}, nil
+	return fleetView{
+		Survey: s, powerPools: powerPools.Items, powerMachines: powerMachines.Items, powerClusters: powerClusters.Items, powerLimits: powerLimits.Items, archives: archives.Items,
+	}, nil
 }
 
 func (l layout) write(out io.Writer, format plugin.Format, r Report) error {
@@ -146,12 +146,4 @@ func (l layout) write(out io.Writer, format plugin.Format, r Report) error {
 	}
 	_, err := io.WriteString(out, l.text(r))
 	return err
-}
-
-// terminalSize returns zeros for what is no terminal.
-func terminalSize(out io.Writer) (width, height int) {
-	if file, ok := out.(*os.File); ok {
-		width, height, _ = term.GetSize(int(file.Fd()))
-	}
-	return max(width, 0), max(height, 0)
 }

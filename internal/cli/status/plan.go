@@ -90,7 +90,7 @@ func (l layout) pendingPods(r Report) string {
 			}
 		}
 		if left := int(plan.PendingPodCount) - len(plan.PendingPods); left > 0 {
-			more += l.wrap("  ", fmt.Sprintf("And %d more in cluster %s.", left, l.name(plan.Namespace, plan.Name)))
+			more += l.Wrap("  ", fmt.Sprintf("And %d more in cluster %s.", left, l.name(plan.Namespace, plan.Name)))
 		}
 	}
 	return l.section(colour, "Pending pods", remarks) + more
@@ -107,7 +107,7 @@ func (l layout) reasons(r Report) string {
 	text := l.section(plugin.Bold, "Why hosts are on", remarks)
 	for _, plan := range r.Plans {
 		if watts := plan.IdleWatts; watts != nil && !watts.Now.Equal(watts.Planned) {
-			text += l.wrap("  ", fmt.Sprintf("With these changes the Policy pools of cluster %s would idle at %d W, and not at %d W as now.", l.name(plan.Namespace, plan.Name), watts.Planned.Value(), watts.Now.Value()))
+			text += l.Wrap("  ", fmt.Sprintf("With these changes the Policy pools of cluster %s would idle at %d W, and not at %d W as now.", l.name(plan.Namespace, plan.Name), watts.Planned.Value(), watts.Now.Value()))
 		}
 	}
 	return text

@@ -13,6 +13,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/ledger"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
@@ -94,6 +95,7 @@ type fleetView struct {
 	powerMachines []infrav1.PowerMachine
 	powerClusters []infrav1.PowerCluster
 	powerLimits   []infrav1.PowerLimit
+	archives      []infrav1.PowerHostArchive
 }
 
 func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
@@ -119,6 +121,7 @@ func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 			r.remarkOnPool(pool)
 		}
 	}
+	r.addDeleted(ledger.Accounts(v.Hosts, v.archives, now), selection.All())
 	r.remarkOnMachines(v, selection.All())
 	r.addLimits(v, selection)
 	r.addPlans(v.powerClusters, selection.All())
@@ -126,6 +129,26 @@ func newReport(v fleetView, selection plugin.Selection, now time.Time) Report {
 		r.remarkOnStrayPools(v)
 	}
 	return r
+}
+
+// addDeleted keeps what deleted hosts have saved in the totals.
+func (r *Report) addDeleted(accounts []ledger.Account, toTotal bool) {
+	for i := range accounts {
+		account := &accounts[i]
+		if !account.Deleted || account.Total.MeasuredJoules+account.Total.DeclaredJoules == 0 {
+			continue
+		}
+		add := func(t *Total) {
+			t.Saved = t.Saved.plus(saved(infrav1.Savings{MeasuredJoules: &account.Total.MeasuredJoules, DeclaredJoules: &account.Total.DeclaredJoules}))
+			t.Saved.Hosts--
+		}
+		if toTotal {
+			add(&r.Total)
+		}
+		if i := slices.IndexFunc(r.Pools, func(p Pool) bool { return p.Namespace == account.Namespace && p.Name == account.Pool }); i >= 0 {
+			add(&r.Pools[i].Total)
+		}
+	}
 }
 
 func newHost(host fleet.Host, now time.Time) Host {

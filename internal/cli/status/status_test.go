@@ -15,6 +15,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/ledger"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
@@ -84,7 +85,7 @@ func TestUnknownEnergyIsAbsentAndNeverZero(t *testing.T) {
 
 func TestColourChangesNoColumn(t *testing.T) {
 	g, coloured := NewWithT(t), plainly
-	coloured.palette.Enabled = true
+	coloured.Palette.Enabled = true
 	text := coloured.text(report(site()))
 	g.Expect(text).To(ContainSubstring("\x1b[32mAwake"))
 	g.Expect(regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(text, "")).To(Equal(plainly.text(report(site()))))
@@ -177,4 +178,19 @@ func TestScreenFitsItsTerminalAndSaysWhenItIsStale(t *testing.T) {
 	g.Expect(strings.Count(out.String(), "\n")).To(Equal(7))
 	s.lost(io.EOF)
 	g.Expect(out.String()).To(ContainSubstring("As of 12:00:00. Trying again after: EOF"))
+}
+
+func TestNoTotalFallsWhenAHostIsDeleted(t *testing.T) {
+	g, v := NewWithT(t), site()
+	before := report(v)
+	g.Expect(before.Total.Saved.Value).To(BeNumerically(">", 0))
+	for i := range v.Hosts {
+		host := &v.Hosts[i]
+		host.Record = &infrav1.PowerHostRecord{Spec: infrav1.PowerHostRecordSpec{Savings: host.Status.Savings}}
+		v.archives = append(v.archives, *ledger.Archive(*host, noon))
+	}
+	g.Expect(report(v).Total.Saved).To(Equal(before.Total.Saved), "while they are being deleted")
+	v.Hosts, v.Pools[0].Hosts = nil, nil
+	after := report(v)
+	g.Expect([]float64{after.Total.Saved.Value, after.Pools[0].Total.Saved.Value}).To(HaveEach(BeNumerically("~", before.Total.Saved.Value, 1e-6)))
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mitchellh/go-wordwrap"
-
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
@@ -18,80 +16,78 @@ const namesShown = 8
 
 // layout is how a report is written for people.
 type layout struct {
-	palette plugin.Palette
-	wide    bool
+	plugin.Page
+	wide bool
 	// namespace is "" for all.
 	namespace string
-	// width is where sentences are wrapped, or 0.
-	width int
 }
 
 func (l layout) text(r Report) string {
 	var blocks []string
 	if len(r.Pools) > 0 {
-		blocks = append(blocks, table(l.palette, l.poolColumns(), r.Pools))
+		blocks = append(blocks, plugin.Table(l.Palette, l.poolColumns(), r.Pools))
 	}
 	if len(r.Hosts) > 0 {
-		blocks = append(blocks, table(l.palette, l.hostColumns(r), r.Hosts), l.wrap("", summary(r.Total)))
+		blocks = append(blocks, plugin.Table(l.Palette, l.hostColumns(r), r.Hosts), l.Wrap("", summary(r.Total)))
 	} else {
-		blocks = append(blocks, l.wrap("", "No hosts in "+plugin.Where(l.namespace)+". kubectl powerhost adopt prints those of a running cluster."))
+		blocks = append(blocks, l.Wrap("", "No hosts in "+plugin.Where(l.namespace)+". kubectl powerhost adopt prints those of a running cluster."))
 	}
 	blocks = append(blocks, l.section(plugin.Red, "Problems", r.Problems), l.limits(r), l.pendingPods(r), l.reasons(r), l.policies(r), l.section(plugin.Bold, "Notes", r.Notes))
-	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n")
+	return plugin.Blocks(blocks...)
 }
 
-func (l layout) poolColumns() []column[Pool] {
-	return []column[Pool]{
-		{heading: "NAMESPACE", hidden: l.namespace != "", text: func(p Pool) string { return p.Namespace }},
-		{heading: "POOL", text: func(p Pool) string { return p.Name }},
-		{heading: "SCALING", text: func(p Pool) string { return string(p.Scaling) }},
-		{heading: "MACHINES", text: func(p Pool) string { return fmt.Sprintf("%d/%d", p.Running, p.Replicas) }, colour: func(p Pool) plugin.Colour {
+func (l layout) poolColumns() []plugin.Column[Pool] {
+	return []plugin.Column[Pool]{
+		{Heading: "NAMESPACE", Hidden: l.namespace != "", Text: func(p Pool) string { return p.Namespace }},
+		{Heading: "POOL", Text: func(p Pool) string { return p.Name }},
+		{Heading: "SCALING", Text: func(p Pool) string { return string(p.Scaling) }},
+		{Heading: "MACHINES", Text: func(p Pool) string { return fmt.Sprintf("%d/%d", p.Running, p.Replicas) }, Colour: func(p Pool) plugin.Colour {
 			if p.Running != int(p.Replicas) {
 				return plugin.Yellow
 			}
 			return plugin.Plain
 		}},
-		{heading: "HOSTS", text: func(p Pool) string { return strconv.Itoa(p.Hosts) }},
-		{heading: "AWAKE", text: func(p Pool) string { return strconv.Itoa(p.Awake) }},
-		{heading: "ASLEEP", text: func(p Pool) string { return strconv.Itoa(p.Asleep) }},
-		{heading: "POWER", text: func(p Pool) string { return p.Watts.describe(watts, p.Hosts) }},
-		{heading: "SAVED", text: func(p Pool) string { return p.Saved.describe(wattHours, p.Hosts) }},
-		{heading: "MIN", hidden: !l.wide, text: func(p Pool) string { return number(p.MinReplicas) }},
-		{heading: "MAX", hidden: !l.wide, text: func(p Pool) string { return number(p.MaxReplicas) }},
-		{heading: "CLUSTER", hidden: !l.wide, text: func(p Pool) string { return p.Cluster }},
+		{Heading: "HOSTS", Text: func(p Pool) string { return strconv.Itoa(p.Hosts) }},
+		{Heading: "AWAKE", Text: func(p Pool) string { return strconv.Itoa(p.Awake) }},
+		{Heading: "ASLEEP", Text: func(p Pool) string { return strconv.Itoa(p.Asleep) }},
+		{Heading: "POWER", Text: func(p Pool) string { return p.Watts.describe(watts, p.Hosts) }},
+		{Heading: "SAVED", Text: func(p Pool) string { return p.Saved.describe(wattHours, p.Hosts) }},
+		{Heading: "MIN", Hidden: !l.wide, Text: func(p Pool) string { return number(p.MinReplicas) }},
+		{Heading: "MAX", Hidden: !l.wide, Text: func(p Pool) string { return number(p.MaxReplicas) }},
+		{Heading: "CLUSTER", Hidden: !l.wide, Text: func(p Pool) string { return p.Cluster }},
 	}
 }
 
-func (l layout) hostColumns(r Report) []column[Host] {
+func (l layout) hostColumns(r Report) []plugin.Column[Host] {
 	allAuto := !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Overridden || h.Mode != infrav1.ModeAuto })
-	return []column[Host]{
-		{heading: "NAMESPACE", hidden: l.namespace != "", text: func(h Host) string { return h.Namespace }},
-		{heading: "HOST", text: func(h Host) string { return h.Name }, colour: func(h Host) plugin.Colour {
+	return []plugin.Column[Host]{
+		{Heading: "NAMESPACE", Hidden: l.namespace != "", Text: func(h Host) string { return h.Namespace }},
+		{Heading: "HOST", Text: func(h Host) string { return h.Name }, Colour: func(h Host) plugin.Colour {
 			if slices.ContainsFunc(r.Problems, func(p Remark) bool { return p.Kind == hostKind && p.Namespace == h.Namespace && p.Name == h.Name }) {
 				return plugin.Red
 			}
 			return plugin.Plain
 		}},
-		{heading: "POOL", text: func(h Host) string { return h.Pool }},
-		{heading: "STATE", text: func(h Host) string { return string(h.State) }, colour: stateColour},
-		{heading: "FOR", text: func(h Host) string {
+		{Heading: "POOL", Text: func(h Host) string { return h.Pool }},
+		{Heading: "STATE", Text: func(h Host) string { return string(h.State) }, Colour: stateColour},
+		{Heading: "FOR", Text: func(h Host) string {
 			if h.Since.IsZero() {
 				return ""
 			}
 			return plugin.Span(r.Time.Sub(h.Since.Time))
 		}},
-		{heading: "MACHINE", text: func(h Host) string { return h.Machine }},
-		{heading: "WAKE", text: func(h Host) string { return seconds(h.WakeSeconds) }},
-		{heading: "POWER", text: func(h Host) string { return h.Watts.describe(watts) }},
-		{heading: "SAVED", text: func(h Host) string { return h.Saved.describe(wattHours) }},
-		{heading: "MODE", hidden: allAuto && !l.wide, text: func(h Host) string { return h.describeMode(r.Time.Time) }},
-		{heading: "SHUTDOWN", hidden: !l.wide, text: func(h Host) string { return seconds(int64(h.SleepSeconds)) }},
-		{heading: "SLEPT", hidden: !l.wide, text: func(h Host) string { return seconds(h.AsleepSeconds) }},
-		{heading: "WAKES-BY", hidden: !l.wide, text: func(h Host) string { return string(h.WakeMethod) }},
-		{heading: "SLEEPS-BY", hidden: !l.wide, text: func(h Host) string { return string(h.SleepMethod) }},
-		{heading: "ADDRESS", hidden: !l.wide, text: func(h Host) string { return h.Address }},
-		{heading: "KUBELET", hidden: !l.wide, text: func(h Host) string { return h.Kubelet }},
-		{heading: "CLUSTER", hidden: !l.wide, text: func(h Host) string { return h.Cluster }},
+		{Heading: "MACHINE", Text: func(h Host) string { return h.Machine }},
+		{Heading: "WAKE", Text: func(h Host) string { return seconds(h.WakeSeconds) }},
+		{Heading: "POWER", Text: func(h Host) string { return h.Watts.describe(watts) }},
+		{Heading: "SAVED", Text: func(h Host) string { return h.Saved.describe(wattHours) }},
+		{Heading: "MODE", Hidden: allAuto && !l.wide, Text: func(h Host) string { return h.describeMode(r.Time.Time) }},
+		{Heading: "SHUTDOWN", Hidden: !l.wide, Text: func(h Host) string { return seconds(int64(h.SleepSeconds)) }},
+		{Heading: "SLEPT", Hidden: !l.wide, Text: func(h Host) string { return seconds(h.AsleepSeconds) }},
+		{Heading: "WAKES-BY", Hidden: !l.wide, Text: func(h Host) string { return string(h.WakeMethod) }},
+		{Heading: "SLEEPS-BY", Hidden: !l.wide, Text: func(h Host) string { return string(h.SleepMethod) }},
+		{Heading: "ADDRESS", Hidden: !l.wide, Text: func(h Host) string { return h.Address }},
+		{Heading: "KUBELET", Hidden: !l.wide, Text: func(h Host) string { return h.Kubelet }},
+		{Heading: "CLUSTER", Hidden: !l.wide, Text: func(h Host) string { return h.Cluster }},
 	}
 }
 
@@ -148,17 +144,17 @@ func (l layout) section(colour plugin.Colour, title string, remarks []Remark) st
 		}
 		names[shared] = append(names[shared], name)
 	}
-	text := l.palette.Paint(colour, title) + "\n"
+	text := l.Paint(colour, title) + "\n"
 	for _, shared := range order {
 		all := names[shared]
-		about := strings.Join(all, ", ")
-		if len(all) > namesShown && !l.wide {
-			about = fmt.Sprintf("%s and %d more", strings.Join(all[:namesShown], ", "), len(all)-namesShown)
+		about := plugin.Some(all, namesShown)
+		if l.wide {
+			about = strings.Join(all, ", ")
 		}
 		if shared.Kind != hostKind && shared.Kind != podKind {
 			about = shared.Kind + " " + about
 		}
-		text += l.wrap("  ", about+": "+shared.Message)
+		text += l.Wrap("  ", about+": "+shared.Message)
 	}
 	return text
 }
@@ -169,19 +165,19 @@ func (l layout) policies(r Report) string {
 		if pool.Policy == nil {
 			continue
 		}
-		text += l.wrap("  ", "pool "+l.name(pool.Namespace, pool.Name)+": "+pool.describePolicy())
+		text += l.Wrap("  ", "pool "+l.name(pool.Namespace, pool.Name)+": "+pool.describePolicy())
 		age := ""
 		if !pool.Policy.ReadTime.IsZero() {
 			age = fmt.Sprintf(" (%s ago)", plugin.Span(r.Time.Sub(pool.Policy.ReadTime.Time)))
 		}
 		for _, reading := range pool.Policy.Readings {
-			text += l.wrap("    ", "- "+reading.Message+age)
+			text += l.Wrap("    ", "- "+reading.Message+age)
 		}
 	}
 	if text == "" {
 		return ""
 	}
-	return l.palette.Paint(plugin.Bold, "Policy") + "\n" + text
+	return l.Paint(plugin.Bold, "Policy") + "\n" + text
 }
 
 func (p Pool) describePolicy() string {
@@ -197,15 +193,6 @@ func (l layout) name(namespace, name string) string {
 		return namespace + "/" + name
 	}
 	return name
-}
-
-// wrap writes a sentence safely, with its further lines set in.
-func (l layout) wrap(indent, sentence string) string {
-	sentence = plugin.Line(sentence)
-	if room := l.width - len(indent) - 2; room > 0 {
-		sentence = strings.ReplaceAll(wordwrap.WrapString(sentence, uint(room)), "\n", "\n  "+indent)
-	}
-	return indent + sentence + "\n"
 }
 
 func seconds(n int64) string {

@@ -28,11 +28,11 @@ type screen struct {
 
 func (s *screen) show(r Report) error {
 	s.last = r
-	return s.draw(s.layout.palette.Paint(plugin.Faint, r.Time.Format(time.TimeOnly)+"  Ctrl-C ends this."))
+	return s.draw(s.layout.Palette.Paint(plugin.Faint, r.Time.Format(time.TimeOnly)+"  Ctrl-C ends this."))
 }
 
 func (s *screen) lost(err error) {
-	_ = s.draw(s.layout.palette.Paint(plugin.Red, fmt.Sprintf("As of %s. Trying again after: %s", s.last.Time.Format(time.TimeOnly), plugin.Line(err.Error()))))
+	_ = s.draw(s.layout.Palette.Paint(plugin.Red, fmt.Sprintf("As of %s. Trying again after: %s", s.last.Time.Format(time.TimeOnly), plugin.Line(err.Error()))))
 }
 
 func (s *screen) draw(heading string) error {
@@ -42,7 +42,7 @@ func (s *screen) draw(heading string) error {
 		wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 	)
 	var height int
-	s.layout.width, height = s.size()
+	s.layout.Width, height = s.size()
 	lines := slices.Collect(strings.Lines(heading + "\n\n" + s.layout.text(s.last)))
 	if room := height - 2; room > 0 && len(lines) > room+1 {
 		lines = append(lines[:room], fmt.Sprintf("... and %d more lines, with %s. Name hosts, or use --selector.\n",

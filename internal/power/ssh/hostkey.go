@@ -2,6 +2,9 @@ package ssh
 
 import (
 	"bytes"
+	"context"
+	"io"
+	"net"
 	"slices"
 	"strings"
 
@@ -93,4 +96,33 @@ func (k knownKeys) verify(target string, offered ssh.PublicKey) error {
 
 func keyText(key ssh.PublicKey) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+}
+
+// HostKey returns the key that the host shows, and whether it is one of those that are known. It sends no credentials.
+func (m *Method) HostKey(ctx context.Context) (key ssh.PublicKey, known bool, err error) {
+	keys, err := parseKnownKeys(m.config)
+	if err != nil {
+		return nil, false, err
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", m.config.target())
+	if err != nil {
+		return nil, false, m.config.unreachable(err)
+	}
+	c := &connection{config: m.config, socket: socket}
+	c.bind(ctx)
+	defer c.close()
+	shown := make(chan ssh.PublicKey, 1)
+	_, _, _, err = ssh.NewClientConn(socket, m.config.target(), &ssh.ClientConfig{ //nolint:dogsled // It never succeeds.
+		HostKeyAlgorithms: keys.algorithms(),
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			shown <- key
+			return io.EOF
+		},
+	})
+	select {
+	case key := <-shown:
+		return key, keys.verify("", key) == nil, nil
+	default:
+		return nil, false, m.config.explainHandshake(ctx, err, login{})
+	}
 }

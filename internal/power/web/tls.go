@@ -37,7 +37,7 @@ func tlsConfig(settings infrav1.TLS, field string) (*tls.Config, error) {
 			return nil, power.Faultf(infrav1.MethodInvalidReason, "%s.tls.caBundle holds no certificate. Give PEM text, or that text in base64.", field)
 		}
 	case hasPin:
-		pin := parseFingerprint(settings.Fingerprint)
+		pin := ParseFingerprint(settings.Fingerprint)
 		if pin == nil {
 			return nil, power.Faultf(infrav1.MethodInvalidReason, "%s.tls.fingerprint is not a SHA-256 fingerprint. Give 64 hexadecimal digits, with or without colons.", field)
 		}
@@ -84,8 +84,8 @@ func parseBundle(text string) *x509.CertPool {
 	return pool
 }
 
-// parseFingerprint returns nil if the text is not a fingerprint.
-func parseFingerprint(text string) []byte {
+// ParseFingerprint returns nil if the text is not a fingerprint.
+func ParseFingerprint(text string) []byte {
 	match := fingerprintPattern.FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return nil

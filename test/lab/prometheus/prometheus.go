@@ -39,6 +39,8 @@ type Options struct {
 	Scrape []ScrapeConfig
 	// RuleFiles are absolute paths.
 	RuleFiles []string
+	// History is what it has stored already, in the OpenMetrics format.
+	History string
 }
 
 // Server is a running Prometheus. Its methods may be called concurrently.
@@ -80,6 +82,14 @@ func Start(t testing.TB, options Options) *Server {
 	log, err := os.Create(filepath.Join(dir, "log"))
 	g.Expect(err).NotTo(gomega.HaveOccurred())
 	defer log.Close()
+
+	if options.History != "" {
+		g.Expect(os.WriteFile(filepath.Join(dir, "history"), []byte(options.History), 0o600)).To(gomega.Succeed())
+		fill := exec.CommandContext(t.Context(), "promtool", "tsdb", "create-blocks-from", "--max-block-duration=1000h", "openmetrics", "history", "data")
+		fill.Dir = dir
+		said, err := fill.CombinedOutput()
+		g.Expect(err).NotTo(gomega.HaveOccurred(), "%s", said)
+	}
 
 	// The test's own context ends before its cleanups, which may still ask.
 	running, kill := context.WithCancel(context.WithoutCancel(t.Context()))

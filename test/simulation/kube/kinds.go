@@ -61,7 +61,7 @@ var served = newRegistry(slices.Concat(
 		&coordinationv1.Lease{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{}, &resourcev1.ResourceClaim{},
 		&clusterv1.Cluster{}, &clusterv1.Machine{}, &clusterv1.MachineSet{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineHealthCheck{},
 		&clusterv1.MachineDrainRule{}, &controlplanev1.AdoptedControlPlane{}, &infrav1.PowerCluster{}, &infrav1.PowerHost{},
-		&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &infrav1.PowerMachineTemplate{}, &infrav1.PowerPool{}, &infrav1.PowerLimit{}),
+		&infrav1.PowerHostRecord{}, &infrav1.PowerHostArchive{}, &infrav1.PowerMachine{}, &infrav1.PowerMachineTemplate{}, &infrav1.PowerPool{}, &infrav1.PowerLimit{}),
 ))
 
 func newScheme() *runtime.Scheme {

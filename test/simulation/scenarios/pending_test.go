@@ -345,3 +345,11 @@ func TestHostWaitsForAPinnedPodThatComesOftenAndSleepsBetweenThoseThatDoNot(t *t
 		})
 	}
 }
+
+func TestPodsThatWantTheSameSleepingHostAllNameIt(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.unlikeSleepers(infrav1.ScalingManual)
+		s.ask("web", 3, "20", anywhere)
+		s.Eventually(s.pendingPods).Should(And(HaveLen(3), HaveEach(And(HaveField("Host", "nas"), HaveField("Message", ContainSubstring("scaled by hand"))))))
+	})
+}

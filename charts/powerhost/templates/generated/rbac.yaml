@@ -221,6 +221,14 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - powerhostarchives
+  verbs:
+  - create
+  - get
+  - update
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - powerhostrecords
   verbs:
   - create

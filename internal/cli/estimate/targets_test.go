@@ -1,16 +1,14 @@
-package planning
+package estimate
 
 import (
-	"encoding/csv"
 	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
+	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 )
@@ -20,15 +18,15 @@ var (
 	days   = flag.Int("days", 3, "how many days each made-up trace has")
 )
 
-func expectTargetsMet(t *testing.T, name string, trace []Point) {
+func expectTargetsMet(t *testing.T, name, trace string) {
 	t.Helper()
-	f := Replay(trace, 12)
+	e := estimated(t, trace, "--trace", "-", "--hosts", "12")
 	fmt.Fprintf(t.Output(), "%-24s saved %4.1f%% of host-hours, which is %3.0f%% of the perfect saving; overloaded %.2f%%; %.2f cycles for each host and day\n",
-		name, 100*f.Saved, 100*f.Saved/f.Perfect, 100*f.Overloaded, f.Cycles)
+		name, 100*e.AsleepShare, 100*e.AsleepShare/e.PerfectShare, 100*e.OverloadedShare, e.CyclesPerHostAndDay)
 	g := NewWithT(t)
-	g.Expect(f.Saved).To(BeNumerically(">=", 0.85*f.Perfect))
-	g.Expect(f.Overloaded).To(BeNumerically("<", 0.01))
-	g.Expect(f.Cycles).To(BeNumerically("<=", 1.5))
+	g.Expect(e.AsleepShare).To(BeNumerically(">=", 0.85*e.PerfectShare))
+	g.Expect(e.OverloadedShare).To(BeNumerically("<", 0.01))
+	g.Expect(e.CyclesPerHostAndDay).To(BeNumerically("<=", 1.5))
 }
 
 func TestReplayOfRealTraces(t *testing.T) {
@@ -39,35 +37,21 @@ func TestReplayOfRealTraces(t *testing.T) {
 	NewWithT(t).Expect(files, err).NotTo(BeEmpty())
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			t.Parallel()
-			expectTargetsMet(t, filepath.Base(file), readTrace(NewWithT(t), file))
+			trace, err := os.ReadFile(file)
+			NewWithT(t).Expect(err).NotTo(HaveOccurred())
+			expectTargetsMet(t, filepath.Base(file), string(trace))
 		})
 	}
 }
 
-func readTrace(g *WithT, path string) (trace []Point) {
-	file, err := os.Open(path)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	g.Expect(rows, err).To(HaveEach(HaveLen(2)))
-	number := func(text string) float64 {
-		value, err := strconv.ParseFloat(text, 64)
-		g.Expect(err).NotTo(HaveOccurred())
-		return value
-	}
-	for _, row := range rows[1:] {
-		trace = append(trace, Point{time.Duration(number(row[0])) * time.Second, number(row[1])})
-	}
-	return trace
-}
-
-// madeUp has a point for each minute.
-func madeUp(demand func(minute int) float64) (trace []Point) {
+// madeUp has a row for each minute.
+func madeUp(demand func(minute int) float64) string {
+	var trace strings.Builder
+	trace.WriteString("seconds,demand\n")
 	for minute := range *days*24*60 + 1 {
-		trace = append(trace, Point{time.Duration(minute) * time.Minute, min(max(demand(minute), 0), 1)})
+		fmt.Fprintf(&trace, "%d,%f\n", 60*minute, min(max(demand(minute), 0), 1))
 	}
-	return trace
+	return trace.String()
 }
 
 // jobs returns the demand of those that arrive so often, at random, and last so long on average.
@@ -103,7 +87,6 @@ func TestReplayOfMadeUpTraces(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			expectTargetsMet(t, name, madeUp(demand(rand.New(rand.NewPCG(1, 12)))))
 		})
 	}
