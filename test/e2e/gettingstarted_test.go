@@ -35,7 +35,7 @@ func TestGettingStartedPageLeadsFromRunningPodsToSavedEnergy(t *testing.T) {
 		web := s.deploy("web", 2, s.onePerHost())
 		web.awaitOn(hosts)
 		containers := s.containers()
-		s.shell().Run(`tar -C bin -xzf "$RELEASE"/../../plugin/*/kubectl-powerhost_*.tar.gz kubectl-powerhost`)
+		s.installPlugin()
 
 		page, clusterAPI := s.read("getting-started.md"), s.home.MirrorClusterAPI()
 		s.Expect(page.export("RELEASE="+s.rack.Artifacts.Release, "CLUSTER_API="+clusterAPI, "HOST_NAME="+tested.Name)).To(And(

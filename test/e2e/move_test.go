@@ -17,7 +17,10 @@ import (
 func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 	skipIfShort(t)
 	onSite(t, func(s *site) {
-		pool := s.adopt(workers, s.addHosts("host", 2, rack.HostOptions{}))
+		pool := s.adopt(workers, s.addHosts("host", 3, rack.HostOptions{}))
+		s.plugin("retire host-3 --yes")
+		pool.hosts = pool.hosts[:2]
+		pool.awaitSize(2)
 		s.home.Workstation.Run(`
 			kubectl label nodes host-1 host-2 example.com/disk=ssd
 			kubectl annotate nodes host-1 host-2 example.com/owner=ada
@@ -27,6 +30,9 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		machines := pool.machineNames(s)
 		s.plugin("limit --hosts 1")
 		s.kubectl("wait powerlimits --all --for=condition=Met")
+
+		saved := s.report()
+		s.Expect(saved.Hosts).To(ContainElement(And(HaveField("Deleted", true), HaveField("Cycles", int64(1)))))
 
 		hub := s.rack.StartCluster(rack.ClusterOptions{Name: "hub", Timing: rack.BriskTiming})
 		hub.InstallProviders()
@@ -59,6 +65,8 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 		})
 		s.Expect(pool.machineNames(s)).To(ConsistOf(machines))
 
+		s.Expect(s.report()).To(And(
+			HaveField("Hosts", HaveLen(3)), HaveField("Total.Cycles", int64(2)), HaveField("Total.HoursAsleep", BeNumerically(">", saved.Total.HoursAsleep))))
 		s.step("the limit has moved too", func() {
 			s.kubectl("wait powerlimits --all --for=condition=Met")
 			s.plugin("limit --end")

@@ -24,6 +24,11 @@ func (s *site) read(page string) *reader {
 	return &reader{site: s, shell: s.home.Workstation, blocks: shellBlocks(s.page(page))}
 }
 
+func (s *site) readSection(page, heading string) *reader {
+	s.t.Helper()
+	return &reader{site: s, shell: s.home.Workstation, blocks: shellBlocks(section(s.page(page), heading))}
+}
+
 // next returns the next block, which must contain the text.
 func (r *reader) next(text string) string {
 	s := r.site

@@ -94,6 +94,18 @@ func (s *site) kubectl(format string, args ...any) string {
 	return s.shell().Run(`kubectl -n "$NAMESPACE" ` + fmt.Sprintf(format, args...))
 }
 
+func (s *site) installPlugin() {
+	s.t.Helper()
+	s.shell().Run(`tar -C bin -xzf "$RELEASE"/../../plugin/*/kubectl-powerhost_*.tar.gz kubectl-powerhost`)
+}
+
+// plugin runs kubectl powerhost in the namespace of the Cluster, and returns all that it shows.
+func (s *site) plugin(arguments string) string {
+	s.t.Helper()
+	s.installPlugin()
+	return s.shell().Run(`exec 2>&1; kubectl powerhost -n "$NAMESPACE" ` + arguments)
+}
+
 // step logs how long a part of a test took.
 func (s *site) step(name string, run func()) {
 	s.t.Helper()

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,29 +51,23 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 			})
 		})
 
+		s.installPlugin()
 		s.shell().Run(`kubectl apply -f "$RELEASE/node-pods.yaml" -f "$RELEASE/kubeadm-join-rbac.yaml"`)
-		// Either end would undo the page's override: one is over, and the other comes while the steps run.
+		// Either end would undo the command's override: one is over, and the other comes while the steps run.
 		s.kubectl("annotate powerhost/%s %s=%s", kept.Name, infrav1.OverrideUntilAnnotation, time.Now().Add(-time.Hour).Format(time.RFC3339))
 		s.kubectl("annotate powerhost/%s %s=AlwaysOff %s=%s", deleted.Name, infrav1.OverrideAnnotation,
 			infrav1.OverrideUntilAnnotation, time.Now().Add(time.Minute).Format(time.RFC3339))
 
-		page := &reader{site: s, shell: s.home.Workstation.With("NODE=" + left.Name), blocks: slices.DeleteFunc(
-			shellBlocks(section(s.page("install.md"), "Uninstall")), func(block string) bool { return strings.Contains(block, "helm ") })}
-		page.run(page.next("override=AlwaysOn"))
-		for _, host := range hosts {
-			s.Expect(s.powerHost(s, host).Annotations).NotTo(HaveKey(infrav1.OverrideUntilAnnotation), host.Name)
-		}
-		s.step("one host is left asleep", func() {
-			s.kubectl("annotate powerhost/%s --overwrite %s=AlwaysOff", left.Name, infrav1.OverrideAnnotation)
-			s.kubectl("wait node/%s --for=delete --timeout=3m", left.Name)
+		s.switchesNothing(func() {
+			s.Expect(s.shell().Run("kubectl powerhost uninstall --dry-run")).To(ContainSubstring("Wake host-2, host-3, host-4."))
+			s.Expect(s.shell().Try("kubectl powerhost uninstall <<<no")).Error().To(HaveOccurred())
 		})
-		for len(page.blocks) > 2 {
-			page.run(page.next("delete"))
-		}
+		page := s.readSection("install.md", "Uninstall")
+		page.shell = page.shell.With("NODE=" + left.Name)
+		s.Expect(page.uninstall("--leave " + left.Name)).To(ContainSubstring("Host %s stays asleep", left.Name))
+		page.run(page.next("resourceslices"))
 		page.run(page.next(infrav1.DrainHook + "-"))
-		s.Expect(s.shell().Run("kubectl get crds,namespaces,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts," +
-			"validatingadmissionpolicies,validatingadmissionpolicybindings --all-namespaces --output=name")).NotTo(MatchRegexp("power|adopted"))
-		s.Expect(strings.Fields(s.shell().Run("kubectl get secrets --all-namespaces --output=name"))).To(ConsistOf("secret/capi-webhook-service-cert"))
+		s.expectNothingOfOursLeft()
 
 		s.Expect(left.IsOn()).To(BeFalse())
 		s.Expect(s.node(s, left).Labels).To(HaveKeyWithValue("example.com/disk", "ssd"))
@@ -86,10 +79,28 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 		for _, host := range []*rack.Host{kept, deleted} {
 			s.Expect(host.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken), host.Name)
 		}
-		s.Expect(left.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.Woken, rack.ShutDown, rack.SwitchedOn))
+		s.Expect(left.History()).To(HaveExactElements(rack.SwitchedOn, rack.ShutDown, rack.SwitchedOn))
 		s.Eventually(s.markings).Should(ConsistOf(pristine))
 		s.Expect(s.home.Workstation.Run("kubectl get pods --output=name")).To(Equal(pods))
 	})
+}
+
+// uninstall answers the page's command with yes, and runs the one that that prints last.
+func (r *reader) uninstall(flags string) (shown string) {
+	s := r.site
+	s.t.Helper()
+	shown = r.run("exec <<<yes\n" + strings.TrimSpace(r.next("kubectl powerhost uninstall")) + " " + flags)
+	_, last, _ := strings.Cut(shown, "Last, remove the provider:\n")
+	r.run(r.next(strings.TrimSpace(last)))
+	s.shell().Run("kubectl wait namespace/powerhost-system --for=delete --timeout=5m")
+	return shown
+}
+
+func (s *site) expectNothingOfOursLeft() {
+	s.t.Helper()
+	s.Expect(s.shell().Run("kubectl get crds,namespaces,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts," +
+		"validatingadmissionpolicies,validatingadmissionpolicybindings --all-namespaces --output=name")).NotTo(MatchRegexp("power|adopted"))
+	s.Expect(strings.Fields(s.shell().Run("kubectl get secrets --all-namespaces --output=name"))).To(ConsistOf("secret/capi-webhook-service-cert"))
 }
 
 // markings lists all that a controller can put on the hosts' Nodes and take off again, which leaves out the provider ID.

@@ -282,17 +282,10 @@ func TestDebianRebootsAndShutsDownSlowlyAndIsRepaired(t *testing.T) {
 			d.setReplicas(0)
 			d.awaitReason("False/WakeNotArmed", card.String()+" of eth0")
 			d.Expect(d.plugin("doctor || true")).To(ContainSubstring(card.String()))
-			d.patchHost(d.Host, fmt.Sprintf(`{"power":{"wakeOnLAN":{"macAddress":%q}}}`, card))
+			d.Expect(d.plugin("adopt " + d.Name + " --refresh | kubectl apply -f -")).To(MatchRegexp(`MAC address from \S+ to %s`, card))
 			d.pool.awaitSize(0)
 			d.pool.scale(1)
 			d.expectEvents(rack.ShutDown, rack.Woken)
 		})
 	})
-}
-
-// plugin runs the released plugin, and returns all that it printed.
-func (s *site) plugin(arguments string) string {
-	s.t.Helper()
-	return s.shell().Run(`tar -C bin -xzf "$RELEASE"/../../plugin/*/kubectl-powerhost_*.tar.gz kubectl-powerhost
-		exec 2>&1; kubectl powerhost -n "$NAMESPACE" ` + arguments)
 }

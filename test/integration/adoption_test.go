@@ -53,6 +53,21 @@ func (s *site) scaleAdopted(replicas int32) {
 	s.change(pool, func() { pool.Spec.Replicas = &replicas })
 }
 
+func (s *site) addLocalVolume(h *host) *corev1.PersistentVolume {
+	s.t.Helper()
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.name}, Spec: corev1.PersistentVolumeSpec{
+		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/data"}},
+		ClaimRef:               &corev1.ObjectReference{Namespace: s.apps(), Name: "data", UID: "gone"},
+		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{h.Name()}}},
+		}}}},
+	}}
+	s.create(volume)
+	return volume
+}
+
 func TestAdoptOverSSHChangesNothingThatRunsHoweverOftenItIsApplied(t *testing.T) {
 	s := newBareSite(t)
 	public, private, err := ed25519.GenerateKey(nil)
@@ -157,16 +172,7 @@ func TestAdoptThroughPodsLeavesNoneBehindAndSaysWhatItLeftOut(t *testing.T) {
 	s.Expect(silent.stderr).To(MatchRegexp(`could not be inspected: .*\. Or pass --inspect ssh with a login that has no forced command`))
 	b.SetFaults(sim.Faults{})
 
-	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.name}, Spec: corev1.PersistentVolumeSpec{
-		Capacity:               corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
-		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/data"}},
-		ClaimRef:               &corev1.ObjectReference{Namespace: s.apps(), Name: "data", UID: "gone"},
-		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{b.Name()}}},
-		}}}},
-	}}
-	s.create(volume)
+	volume := s.addLocalVolume(b)
 	defer s.delete(volume)
 	fresh := s.adopt("--agent-image", agentImage, "--namespace", s.name+"-new")
 	s.Expect(fresh.stderr).NotTo(ContainSubstring("Warning"))

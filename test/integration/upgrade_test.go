@@ -94,6 +94,14 @@ func TestUpgradeSwitchesNothingAndForgetsNothing(t *testing.T) {
 			HaveField("DeclaredJoules", HaveValue(BeNumerically(">=", *was[h].savings.DeclaredJoules)))), h.Name())
 	}
 
+	var stored infrav1.Savings
+	for _, was := range was {
+		stored.AsleepSeconds += was.savings.AsleepSeconds
+	}
+	s.Expect(stored.AsleepSeconds).NotTo(BeZero())
+	s.Expect(s.report().Months).To(ContainElement(And(
+		HaveField("Month", "(earlier)"), HaveField("HoursAsleep", BeNumerically("~", float64(stored.AsleepSeconds)/3600, 1e-5)), HaveField("Source", "Declared"))))
+
 	t.Log("Every host then cycles, and comes back as the member that it was.")
 	for range 2 {
 		s.scale(4)
