@@ -60,7 +60,7 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 
 		s.switchesNothing(func() {
 			s.Expect(s.shell().Run("kubectl powerhost uninstall --dry-run")).To(ContainSubstring("Wake host-2, host-3, host-4."))
-			s.Expect(s.shell().Try("kubectl powerhost uninstall <<<no")).Error().To(HaveOccurred())
+			s.shell().Run("if kubectl powerhost uninstall <<<no; then exit 1; fi")
 		})
 		page := s.readSection("install.md", "Uninstall")
 		page.shell = page.shell.With("NODE=" + left.Name)
