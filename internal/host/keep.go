@@ -19,6 +19,8 @@ const tiesRetry = 2 * time.Minute
 // whyKeepNode returns why the Node stays even while the host is known to be off, or nil.
 func (f *facts) whyKeepNode() *Verdict {
 	switch ties := f.record.Ties; {
+	case f.retiring() && f.record.Shutdown != nil && f.record.Shutdown.SleepState == infrav1.SleepSuspend:
+		return yes(infrav1.SleepStateReason, "The host is only suspended. Wake it, and retire it again.")
 	case f.Retirement != InService && (ties == nil || ties.Reason == "" || ties.Reason == infrav1.PodNetworkReason):
 		// It will not be back.
 	case f.Retirement != InService:

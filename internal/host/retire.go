@@ -50,7 +50,7 @@ func (f *facts) retirement() *Verdict {
 		return no(infrav1.RetiredReason, "The host is off, and its Node is gone. Delete the PowerHost.")
 	case f.Retirement == ForceRetire:
 	case tie != nil:
-		return no(infrav1.RetirementBlockedReason, fmt.Sprintf("%s To delete the Node all the same, run %s.", tie.Message, force))
+		return no(infrav1.RetirementBlockedReason, fmt.Sprintf("%s If nothing on it is needed any more, run %s.", tie.Message, force))
 	case !f.knownOff() && f.reading != power.Off && (f.reading != "" || f.dark):
 		return no(infrav1.RetirementBlockedReason, "Only its silence says that the host is off, so its Node stays. Once you have seen that it is, run "+force+".")
 	}

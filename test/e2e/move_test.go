@@ -67,6 +67,9 @@ func TestMoveToAnotherManagementClusterSwitchesNothing(t *testing.T) {
 
 		s.Expect(s.report()).To(And(
 			HaveField("Hosts", HaveLen(3)), HaveField("Total.Cycles", int64(2)), HaveField("Total.HoursAsleep", BeNumerically(">", saved.Total.HoursAsleep))))
+		s.step("an uninstall in the old cluster spares the new one's token", func() {
+			s.Expect(s.home.Workstation.Run("kubectl powerhost uninstall --yes")).To(ContainSubstring("its token and rights stay"))
+		})
 		s.step("the limit has moved too", func() {
 			s.kubectl("wait powerlimits --all --for=condition=Met")
 			s.plugin("limit --end")

@@ -65,9 +65,10 @@ func TestUninstallSwitchesNothingOffAndLeavesNoMarkOrCredential(t *testing.T) {
 		page := s.readSection("install.md", "Uninstall")
 		page.shell = page.shell.With("NODE=" + left.Name)
 		s.Expect(page.uninstall("--leave " + left.Name)).To(ContainSubstring("Host %s stays asleep", left.Name))
-		page.run(page.next("resourceslices"))
-		page.run(page.next(infrav1.DrainHook + "-"))
 		s.expectNothingOfOursLeft()
+		for _, text := range []string{"powerhost-workload-token", "resourceslices", infrav1.DrainHook + "-"} {
+			page.run(page.next(text))
+		}
 
 		s.Expect(left.IsOn()).To(BeFalse())
 		s.Expect(s.node(s, left).Labels).To(HaveKeyWithValue("example.com/disk", "ssd"))

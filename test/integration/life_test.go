@@ -75,6 +75,8 @@ func TestRackIsAdoptedFromAnInventoryInOneStep(t *testing.T) {
 
 	s.scaleAdopted(0)
 	h.waitAsleep()
+	s.Eventually(h.node).Should(BeNil())
+	s.Expect(adopt(other.Address(), "80").stderr).To(ContainSubstring("the row may be of another machine"), "also without a Node")
 	s.scaleAdopted(1)
 	s.Eventually(h.ready).Should(says("True/Awake"))
 	s.Expect(bmc.Resets()).NotTo(BeEmpty())
@@ -111,6 +113,17 @@ func TestRefreshFollowsANewCardAndHostKeyAndShowsThem(t *testing.T) {
 	s.scale(0)
 	h.waitAsleep()
 	s.Expect(s.tryPlugin("", "adopt", h.Name(), "--refresh").stderr).To(ContainSubstring("kubectl powerhost wake " + h.Name()))
+}
+
+func TestSuspendedHostIsWokenToBeRetired(t *testing.T) {
+	s := newSite(t)
+	h := s.claimedHost(spec(func(s *infrav1.PowerHostSpec) { s.SleepState = infrav1.SleepSuspend }))
+	s.scale(0)
+	s.waitRunning(0)
+	s.Eventually(h.state).Should(Equal(infrav1.StateAsleep))
+	s.plugin("retire", h.Name(), "--yes")
+	s.Expect(h.State()).To(Equal(sim.Off))
+	s.Eventually(h.node).Should(BeNil())
 }
 
 func TestRetiredHostsLeaveNoNodeAndKeepTheirSavings(t *testing.T) {

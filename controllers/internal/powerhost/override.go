@@ -16,7 +16,7 @@ import (
 // Left there, that end would silently apply to the next override too.
 func (r *Reconciler) removeEndedOverride(ctx context.Context, object *infrav1.PowerHost) error {
 	if !object.OverrideEnded(r.Clock.Now()) {
-		return nil
+		return r.removeEndedRetirement(ctx, object)
 	}
 	mode, end := object.Annotations[infrav1.OverrideAnnotation], object.Annotations[infrav1.OverrideUntilAnnotation]
 	err := r.Change(ctx, object, func() {
@@ -31,6 +31,14 @@ func (r *Reconciler) removeEndedOverride(ctx context.Context, object *infrav1.Po
 		r.Notice(ctx, object, "OverrideEnded", fmt.Sprintf("The override %.64q ended at %.64s, so its annotations were removed.", mode, end))
 	}
 	return client.IgnoreNotFound(err)
+}
+
+// removeEndedRetirement keeps one that was called off from turning a later AlwaysOff into another.
+func (r *Reconciler) removeEndedRetirement(ctx context.Context, object *infrav1.PowerHost) error {
+	if mode, _, _ := object.Mode(r.Clock.Now()); mode == infrav1.ModeAlwaysOff || retirement(object) == host.InService {
+		return nil
+	}
+	return client.IgnoreNotFound(r.Change(ctx, object, func() { delete(object.Annotations, infrav1.RetireAnnotation) }))
 }
 
 // wakeRequest stands for an override AlwaysOn, and is empty without one.

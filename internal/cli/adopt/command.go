@@ -37,7 +37,7 @@ not be woken again are left out. The reasons go to standard error, and into a co
 
 With --inventory, only the Nodes that the file names are adopted, each with the BMC, rack and watts of
 its row. The columns are those of import, and only the name is needed. A host with a BMC or a MAC address
-is not inspected. A host that exists gets what its row has, but stays in its pool.
+is not inspected. A host that exists gets these too, but stays in its pool.
 
 With --refresh, the named hosts follow their new card, address, SSH host key or operating system. They
 must be running. Each change goes to standard error.

@@ -88,7 +88,7 @@ func (c *candidate) readRow(row *infrav1.PowerHost) {
 // contradicts says that a row is of another machine than the Node of its name, so that its BMC would switch that.
 func contradicts(row *infrav1.PowerHost, n *corev1.Node) string {
 	listed, err := netip.ParseAddr(row.Spec.Address)
-	if err != nil || n == nil {
+	if err != nil {
 		return ""
 	}
 	var reported []string
@@ -100,7 +100,7 @@ func contradicts(row *infrav1.PowerHost, n *corev1.Node) string {
 	if len(reported) == 0 || slices.Contains(reported, listed.String()) {
 		return ""
 	}
-	return fmt.Sprintf("the inventory gives it the address %s, and its Node has %s, so the row may be of another machine. Correct that cell, or empty it.", listed, reported[0])
+	return fmt.Sprintf("the inventory gives it the address %s, and it has %s, so the row may be of another machine. Correct that cell, or empty it.", listed, reported[0])
 }
 
 // applyRow sets what a row has, but for the pool. A BMC keeps its login and its other settings.
@@ -140,7 +140,9 @@ func applyRow(host, row *infrav1.PowerHost) {
 // followRow is for a host that exists.
 func (p *plan) followRow(host survey.Host, row *infrav1.PowerHost) {
 	name := host.NodeName()
-	if why := contradicts(row, p.nodeNamed(name)); why != "" {
+	// A host that sleeps may have no Node.
+	known := cmp.Or(p.nodeNamed(name), &corev1.Node{Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Address: host.Spec.Address}}}})
+	if why := contradicts(row, known); why != "" {
 		p.leftOut[name] = why
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/placement"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/replay"
@@ -17,15 +18,21 @@ const (
 	secondsColumn, demandColumn = "seconds", "demand"
 	// mostDemand tells an overload from a column of percents or of cores.
 	mostDemand = 2
-	// A trace is regular if it has fewestRegular rows, and nine in ten of its steps are the same. A step of gapSteps times that is then a gap.
-	fewestRegular, gapSteps = 20, 3
+	// A trace is regular if two thirds of its steps are alike, and those are fewestRegular or more. A step of gapSteps times that is then a gap.
+	fewestRegular, gapSteps = 8, 3
 )
 
 // traceHost is the size of each host of a trace.
 var traceHost = replay.Amounts{Size: placement.Size{CPU: 16000, Memory: 64 << 30}}
 
 var traceLayout = &sheet.Layout{
-	Noun: "row", Columns: []sheet.Column{{Name: secondsColumn}, {Name: demandColumn}}, Lacks: func(*sheet.Table) []string { return nil },
+	Noun: "row", Columns: []sheet.Column{{Name: secondsColumn}, {Name: demandColumn}},
+	Lacks: func(t *sheet.Table) []string {
+		if t.Has(secondsColumn) && t.Has(demandColumn) {
+			return nil
+		}
+		return []string{"the header needs both seconds and demand"}
+	},
 	Resembles: func(r sheet.Row) bool {
 		return slices.ContainsFunc(sheet.Notations, func(n sheet.Notation) bool {
 			_, timed := n.Read(r.Cell(secondsColumn))
@@ -46,7 +53,7 @@ func (o *options) readTrace(context.Context) (*history, error) {
 		h.hosts, h.Hosts = append(h.hosts, host), append(h.Hosts, &replay.Host{Name: host.Name, Amounts: traceHost, Watts: host.IdleWatts.Value})
 	}
 	var report sheet.Report
-	h.points = parseTrace(text, float64(int64(o.hosts)*traceHost.Usable().CPU), &report)
+	h.points, h.notes = withGaps(parseTrace(text, float64(int64(o.hosts)*traceHost.Usable().CPU), &report))
 	for _, note := range report.Notes {
 		fmt.Fprintln(o.ErrOut, "note:", note)
 	}
@@ -91,7 +98,7 @@ func parseTrace(text string, full float64, report *sheet.Report) []replay.Point 
 	case len(best.points) == 1 && !report.Faulty():
 		report.Fault(table.Line, "one row follows the header; add one for the time at which the trace ends")
 	}
-	return withGaps(best.points)
+	return best.points
 }
 
 func (r *reading) add(row sheet.Row, full float64) {
@@ -129,24 +136,34 @@ func readDemand(notation sheet.Notation, text string) (float64, bool) {
 	return demand, known
 }
 
-// withGaps marks the rows that a regular trace lacks. Any other has a row only for each change.
-func withGaps(points []replay.Point) (marked []replay.Point) {
-	if len(points) < fewestRegular {
-		return points
+// withGaps marks the rows that a regular trace lacks. Any other has a row only for each change, and gets a note if that could hide a gap.
+func withGaps(points []replay.Point) (marked []replay.Point, notes []string) {
+	if len(points) < 2 {
+		return points, nil
 	}
 	var steps []time.Duration
 	for i := range points[1:] {
 		steps = append(steps, points[i+1].At-points[i].At)
 	}
-	sorted := slices.Sorted(slices.Values(steps))
-	usual := sorted[len(sorted)/2]
-	if sorted[len(sorted)*9/10] > usual*11/10 {
-		return points
-	}
-	for i, step := range steps {
-		if marked = append(marked, points[i]); step >= gapSteps*usual {
-			marked = append(marked, replay.Point{At: points[i].At + usual, Gap: true})
+	usual, alike := slices.Sorted(slices.Values(steps))[(len(steps)-1)/2], 0
+	for _, step := range steps {
+		if (step - usual).Abs() <= usual/10 {
+			alike++
 		}
 	}
-	return append(marked, points[len(steps)])
+	regular := alike >= fewestRegular && 3*alike >= 2*len(steps)
+	var held []string
+	for i, step := range steps {
+		switch marked = append(marked, points[i]); {
+		case step < gapSteps*usual, points[i].Gap:
+		case regular:
+			marked = append(marked, replay.Point{At: points[i].At + usual, Gap: true})
+		default:
+			held = append(held, fmt.Sprintf("%s from second %.0f", span(step.Seconds()), points[i].At.Seconds()))
+		}
+	}
+	if len(held) > 0 {
+		notes = []string{"The rows are not evenly spaced, so a demand is taken to hold for " + plugin.Some(held, 3) + ". If nothing is known of such a time, start it with a row whose demand is empty."}
+	}
+	return append(marked, points[len(steps)]), notes
 }

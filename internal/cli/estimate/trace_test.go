@@ -107,6 +107,17 @@ func TestGapsAreShownAndNeverReadAsIdle(t *testing.T) {
 	}
 }
 
+func TestNightsThatAreMissingAreGapsAndLongStepsOfAnUnevenTraceAreNamed(t *testing.T) {
+	g, trace := NewWithT(t), "seconds,demand\n"
+	for hour := range 3 * 24 {
+		if hour%24 < 6 {
+			trace += fmt.Sprintf("%d,0\n", 3600*hour)
+		}
+	}
+	g.Expect(replayed(t, trace)).To(And(HaveField("Gaps", HaveLen(2)), HaveField("GapSeconds", 2*18*3600.)))
+	g.Expect(replayed(t, cleanTrace)).To(And(HaveField("Gaps", BeEmpty()), HaveField("Notes", ContainElement(ContainSubstring("hold for 22h from second 7200")))))
+}
+
 func TestChartShowsDemandUnderTheAwakeHosts(t *testing.T) {
 	c := newChart(14, 2, 10)
 	for _, span := range []replay.Span{{To: 4, Wanted: 0.5, Awake: 1}, {From: 4, To: 6, Gap: true}, {From: 6, To: 10, Wanted: 1.5, Awake: 2}} {

@@ -217,3 +217,10 @@ func TestAFingerprintMakesABMCRedfishAndWattsAreReadInEitherNotation(t *testing.
 		g.Expect(try(t, "name;address;bmc;fingerprint;watts;asleep watts\na;192.0.2.1;192.0.2.2;"+cells).err).To(MatchError(And(ContainSubstring("line 2"), ContainSubstring(cause))), cells)
 	}
 }
+
+func TestForAdoptTheNamesAreEnough(t *testing.T) {
+	for _, text := range []string{"name\na\nb\n", "Name;Status\na;Active\nb;Active\n", "Name\n\nname,rack\na,r1\nb,r2\n"} {
+		rows, _, err := ReadRows("-", strings.NewReader(text), "bmc", func(name string) string { return map[string]string{"a": "a", "b": "b"}[name] })
+		NewWithT(t).Expect(rows, err).To(And(HaveKey("a"), HaveKey("b")), text)
+	}
+}

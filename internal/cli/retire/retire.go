@@ -82,6 +82,16 @@ func (r *run) run(ctx context.Context, name string) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("timed out after %s", plugin.Span(r.timeout)))
 	defer cancel()
 	r.progress = plugin.NewProgress(r.ErrOut)
+	if host.Spec.SleepState == infrav1.SleepSuspend && host.Status.State != infrav1.StateAwake && !r.force &&
+		conditions.GetReason(host.PowerHost, infrav1.ClaimableCondition) != infrav1.RetiredReason {
+		r.progress.Say(name, "It is only suspended, so it is woken to be powered off.")
+		if err := override.Wake(ctx, r.client, []fleet.Host{host.Host}, r.timeout, r.progress); err != nil {
+			return fmt.Errorf("%w\nHost %s stays AlwaysOn. If it is broken, pull its plug and pass --force", err, name)
+		}
+		if host, err = r.find(ctx, namespace, name); err != nil {
+			return err
+		}
+	}
 	if err := r.switchOff(ctx, host.Host); err != nil {
 		return fmt.Errorf("%w\nHost %s stays AlwaysOff. Run this again to carry on, or put it back with: kubectl powerhost auto %[2]s", err, name)
 	}

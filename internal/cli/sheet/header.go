@@ -52,7 +52,7 @@ type Table struct {
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Find takes the row, under any separator, that is most like a header: a
-// title may well mention some columns. It returns nil if none names two.
+// title may well mention some columns. It returns nil if none names two, or all that are needed.
 func (l *Layout) Find(text string) *Table {
 	text, separators := lineEnds.Replace(text), ",;\t"
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
@@ -71,7 +71,7 @@ func (l *Layout) Find(text string) *Table {
 			}
 			line, _ := reader.FieldPos(0)
 			t := &Table{Layout: l, Separator: separator, Line: line, offset: offset, Titles: trimRow(cells), places: l.placesIn(cells), above: slices.Clip(above)}
-			if len(t.places) >= 2 && (best == nil || t.rank() > best.rank()) {
+			if (len(t.places) >= 2 || len(l.Lacks(t)) == 0) && (best == nil || t.rank() > best.rank()) {
 				best = t
 			}
 			above = append(above, Row{Line: line, cells: trimRow(cells)})

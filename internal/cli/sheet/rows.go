@@ -135,7 +135,7 @@ func (t *Table) checkShape(report *Report, r Row) bool {
 		report.Fault(r.Line, "duplicate header: the first is on line %d; remove this one, or give each table a file", t.Line)
 	case len(r.cells) > len(t.Titles):
 		report.Fault(r.Line, "the row has %d cells and the header %d; remove the extra %q, or give the column a title", len(r.cells), len(t.Titles), t.Separator)
-	case r.width == 1:
+	case r.width == 1 && len(t.Titles) > 1:
 		report.Fault(r.Line, "the row is one cell, without the header's separator %q; separate its cells by that, or remove it", t.Separator)
 	default:
 		for at, cell := range r.cells {

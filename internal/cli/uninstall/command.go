@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/deployed"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
@@ -63,23 +64,25 @@ func run(ctx context.Context, env *plugin.Env, o options) (err error) {
 	for i, step := range steps {
 		fmt.Fprint(env.Out, page.Wrap("", fmt.Sprintf("%d. %s", i+1, step.says)))
 	}
+	left := s.whatIsLeft(page)
 	if len(steps) == 0 {
 		fmt.Fprintln(env.Out, "Nothing is left but the provider itself.")
 	} else if !o.dryRun {
-		if err := s.carryOut(ctx, steps); err != nil {
-			return err
+		if !o.yes {
+			if err := s.Confirm(ctx, "Uninstall?"); err != nil {
+				return err
+			}
 		}
+		err = s.carryOut(ctx, steps)
 	}
-	fmt.Fprint(env.Out, "\n", s.whatIsLeft(page))
-	return nil
+	if err == nil {
+		left = append(left, commands(page, "Last, remove the provider:", lastCommands(deployed.Managers("", s.deployments.Items))))
+	}
+	fmt.Fprint(env.Out, "\n", plugin.Blocks(left...))
+	return err
 }
 
 func (s *site) carryOut(ctx context.Context, steps []step) error {
-	if !s.yes {
-		if err := s.Confirm(ctx, "Uninstall?"); err != nil {
-			return err
-		}
-	}
 	s.progress = plugin.NewProgress(s.ErrOut)
 	if err := s.markSecrets(ctx); err != nil {
 		return err

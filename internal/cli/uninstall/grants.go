@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -77,10 +78,30 @@ func (s *site) readGrants(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.rights, err = s.existing(ctx, slices.Concat(workloadGrants, remoteGrants[:2], monitoringGrants))
+	tokens, err := s.existing(ctx, remoteGrants[:1])
+	if err != nil {
+		return err
+	}
+	grants := monitoringGrants
+	if s.reachedByToken = len(tokens) > 0; !s.reachedByToken {
+		grants = slices.Concat(workloadGrants, grants)
+	}
+	s.rights, err = s.existing(ctx, grants)
 	// The last command takes these.
 	s.rights = slices.DeleteFunc(s.rights, func(object client.Object) bool { return object.GetAnnotations()[helmRelease] != "" })
 	return err
+}
+
+// revocation has the commands that take the provider's rights out of a cluster that it reaches by a token.
+func revocation() (lines []string) {
+	for _, r := range slices.Concat(workloadGrants, remoteGrants) {
+		line := "kubectl delete --ignore-not-found " + strings.ToLower(r.kind) + " " + r.name
+		if r.namespace != "" {
+			line += " --namespace " + r.namespace
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // existing returns the metadata of each, once.

@@ -1,6 +1,7 @@
 package uninstall
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,10 +13,12 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/talos"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
@@ -41,6 +44,8 @@ type site struct {
 	namespaces    corev1.NamespaceList
 	// These are only metadata.
 	secrets, autoscaler, rights []client.Object
+	// reachedByToken is set if a provider in another cluster may be switching this one's hosts, as after clusterctl move.
+	reachedByToken bool
 }
 
 func (s *site) read(ctx context.Context) error {
@@ -58,7 +63,7 @@ func (s *site) read(ctx context.Context) error {
 	if err := s.client.List(ctx, &s.namespaces, client.HasLabels{controlplanev1.AdoptLocalClusterLabel}); err != nil {
 		return err
 	}
-	if err := s.chooseClusters(machines.Items); err != nil {
+	if err := cmp.Or(s.chooseClusters(machines.Items), s.checkWakes()); err != nil {
 		return fmt.Errorf("nothing was changed, because %w", err)
 	}
 	for _, name := range s.leave {
@@ -102,6 +107,21 @@ func (s *site) chooseClusters(machines []clusterv1.Machine) error {
 		return fmt.Errorf("%s is paused; remove its annotation %s first", plugin.Name(s.hosts[i].PowerHost), clusterv1.PausedAnnotation)
 	}
 	s.clusters.Items = ours
+	return nil
+}
+
+// checkWakes refuses to strand a host unasked, and to wake any on a battery.
+func (s *site) checkWakes() error {
+	for _, host := range s.hosts {
+		if obstacle, found := override.Obstacle(host.PowerHost); found && host.Status.State == infrav1.StateAsleep && !slices.Contains(s.leave, host.Name) {
+			return fmt.Errorf("host %s sleeps, and cannot be woken: %s\nMend that, or pass --leave %[1]s and start it by hand", host.Name, plugin.Line(obstacle.Message))
+		}
+	}
+	for i := range s.limits.Items {
+		if l := &s.limits.Items[i]; l.Spec.When.UPS != nil && l.Spec.Sleep != infrav1.SleepForbidden && conditions.IsTrue(l, infrav1.ActiveCondition) {
+			return fmt.Errorf("%s holds, so its UPS may be on battery; wait for its end, or delete it", plugin.Name(l))
+		}
+	}
 	return nil
 }
 

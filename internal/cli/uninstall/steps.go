@@ -15,7 +15,6 @@ import (
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/deployed"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/override"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
@@ -29,12 +28,17 @@ type step struct {
 
 // steps leaves out those with nothing to do. A freeze stays until its Cluster has gone, since its end could let a host sleep.
 func (s *site) steps() []step {
-	var ceilings, freezes, hosts []client.Object
+	var (
+		ceilings, freezes, hosts []client.Object
+		holding                  string
+	)
 	for i := range s.limits.Items {
 		if l := &s.limits.Items[i]; l.Spec.Sleep == infrav1.SleepForbidden {
 			freezes = append(freezes, l)
 		} else {
-			ceilings = append(ceilings, l)
+			if ceilings = append(ceilings, l); conditions.IsTrue(l, infrav1.ActiveCondition) {
+				holding += " Warning: " + plugin.Name(l) + " holds now. Check that all hosts may run at once."
+			}
 		}
 	}
 	for _, host := range s.hosts {
@@ -42,7 +46,7 @@ func (s *site) steps() []step {
 	}
 	steps := []step{
 		s.removal("Delete the release's cluster-autoscaler: %s.", s.autoscaler),
-		s.removal("End the ceilings, so that every host may wake: %s.", ceilings),
+		s.removal("End the ceilings, so that every host may wake: %s."+holding, ceilings),
 		s.waking(),
 		s.removal("Delete %s, with all pools. That takes the provider's marks off the Nodes, and leaves them and their pods running.", plugin.Items(&s.clusters)),
 		s.removal("Delete the credentials: %s. The hosts and their devices accept these logins until you remove them there.", s.secrets),
@@ -68,7 +72,7 @@ func (s *site) removal(format string, objects []client.Object) step {
 	for _, object := range objects {
 		names = append(names, plugin.Name(object))
 	}
-	return step{fmt.Sprintf(format, plugin.Some(names, 20)), func(ctx context.Context) error { return plugin.Remove(ctx, s.client, s.progress, objects...) }}
+	return step{fmt.Sprintf(format, strings.Join(names, ", ")), func(ctx context.Context) error { return plugin.Remove(ctx, s.client, s.progress, objects...) }}
 }
 
 // waking keeps the hosts that run awake too, since any may be about to sleep.
@@ -113,19 +117,19 @@ func (s *site) waking() step {
 		}
 		for _, namespace := range sets.List(sets.KeySet(byNamespace)) {
 			if err := override.Wake(ctx, s.client, byNamespace[namespace], s.timeout, s.progress); err != nil {
-				return fmt.Errorf("%w\nStart such a host by hand, or name it in --leave. To go back instead: kubectl powerhost -n %s auto --all", err, namespace)
+				return fmt.Errorf("%w\nStart such a host by hand, or name it in --leave. To go back instead, apply again what the steps before have deleted, and run: kubectl powerhost -n %s auto --all", err, namespace)
 			}
 		}
 		return nil
 	}}
 }
 
-// whatIsLeft is for a person to do.
-func (s *site) whatIsLeft(page plugin.Page) string {
-	var blocks []string
-	commands := func(sentence string, lines ...string) {
-		blocks = append(blocks, page.Wrap("", sentence)+"  "+strings.Join(lines, "\n  ")+"\n")
-	}
+func commands(page plugin.Page, sentence string, lines []string) string {
+	return page.Wrap("", sentence) + "  " + strings.Join(lines, "\n  ") + "\n"
+}
+
+// whatIsLeft is for a person to do. A second run may no longer know of it.
+func (s *site) whatIsLeft(page plugin.Page) (blocks []string) {
 	for _, host := range s.hosts {
 		if slices.Contains(s.leave, host.Name) && host.Status.State != infrav1.StateAwake {
 			blocks = append(blocks, page.Wrap("", fmt.Sprintf("Host %s stays asleep, and its Node stays in the cluster. %s", host.Name, node.LeftBehindAdvice(host.NodeName()))))
@@ -133,15 +137,13 @@ func (s *site) whatIsLeft(page plugin.Page) string {
 	}
 	for i := range s.controlPlanes.Items {
 		if controlPlane := &s.controlPlanes.Items[i]; controlPlane.Spec.Source != controlplanev1.SourceLocal {
-			var lines []string
-			for _, r := range slices.Concat(workloadGrants, remoteGrants) {
-				lines = append(lines, strings.Replace(fmt.Sprintf("kubectl -n %s delete --ignore-not-found %s %s", r.namespace, strings.ToLower(r.kind), r.name), "-n  ", "", 1))
-			}
-			commands(fmt.Sprintf("The provider's token cannot end itself. As an administrator of the cluster behind %s, run:", plugin.Name(controlPlane)), lines...)
+			blocks = append(blocks, commands(page, fmt.Sprintf("The provider's token cannot end itself. Once %s has gone, run as an administrator of the cluster behind it:", plugin.Name(controlPlane)), revocation()))
 		}
 	}
-	commands("Last, remove the provider:", lastCommands(deployed.Managers("", s.deployments.Items))...)
-	return plugin.Blocks(blocks...)
+	if s.reachedByToken {
+		blocks = append(blocks, commands(page, "A provider in another cluster may be switching this one's hosts, so its token and rights stay. Once none is, run:", revocation()))
+	}
+	return blocks
 }
 
 // lastCommands deletes only the namespace that is the provider's own: another may be shared.

@@ -9,6 +9,10 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/controlplane/v1alpha1"
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/fleet"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/survey"
 )
 
 func TestLastCommandFitsTheInstallationAndSparesASharedNamespace(t *testing.T) {
@@ -48,4 +52,22 @@ func TestOnlyAClusterWhoseDeletionHarmsNothingIsDeleted(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNoHostIsStrandedUnaskedOrWokenOnABattery(t *testing.T) {
+	g, host := NewWithT(t), &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	host.Status.State = infrav1.StateAsleep
+	host.Status.Conditions = []metav1.Condition{{Type: clusterv1.ReadyCondition, Status: metav1.ConditionFalse, Reason: infrav1.ClusterNotFoundReason}}
+	s := &site{hosts: []survey.Host{{Host: fleet.Host{PowerHost: host}}}}
+	g.Expect(s.checkWakes()).To(MatchError(ContainSubstring("pass --leave a")))
+	s.leave = []string{"a"}
+	g.Expect(s.checkWakes()).To(Succeed())
+	g.Expect(s.whatIsLeft(plugin.Page{})).To(ConsistOf(HavePrefix("Host a stays asleep")))
+
+	s.limits.Items = make([]infrav1.PowerLimit, 1)
+	s.limits.Items[0].Status.Conditions = []metav1.Condition{{Type: infrav1.ActiveCondition, Status: metav1.ConditionTrue}}
+	g.Expect(s.checkWakes()).To(Succeed())
+	g.Expect(s.steps()[0].says).To(ContainSubstring("holds now"))
+	s.limits.Items[0].Spec.When.UPS = &infrav1.UPS{}
+	g.Expect(s.checkWakes()).To(MatchError(ContainSubstring("may be on battery")))
 }

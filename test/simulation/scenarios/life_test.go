@@ -138,6 +138,35 @@ func TestRetirementGivesUpNoDataAndTrustsNoSilenceUnlessForced(t *testing.T) {
 	}
 }
 
+func TestSuspendedHostIsNotTakenForOffByItsRetirement(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.UsedHost(SleepState(infrav1.SleepSuspend))
+		retire(h, "true")
+		s.Eventually(h.Claimable).Should(Says("False/RetirementBlocked", "only suspended"))
+		s.Consistently(h.Node).ShouldNot(BeNil())
+
+		h.Annotate(infrav1.OverrideAnnotation, string(infrav1.ModeAlwaysOn))
+		s.Eventually(h.NodeReady).Should(BeTrue())
+		retire(h, "true")
+		expectNoNodeAfterDeletion(s, h)
+		s.Expect(h.State()).To(Equal(hardware.Off))
+	})
+}
+
+func TestRetirementThatWasCalledOffDoesNotComeBackWithTheNextSleep(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.ClaimedHost(KeepNode)
+		s.KillManager()
+		retire(h, infrav1.RetireByForce)
+		h.Annotate(infrav1.OverrideAnnotation, string(infrav1.ModeAlwaysOn))
+		s.StartManager()
+		time.Sleep(time.Minute)
+		h.Annotate(infrav1.OverrideAnnotation, string(infrav1.ModeAlwaysOff))
+		h.WaitAsleep()
+		s.Consistently(h.Node).ShouldNot(BeNil())
+	})
+}
+
 func TestPlugThatCalledTheRunningHostOffIsNotCutOnItsWord(t *testing.T) {
 	Run(t, Options{}, func(s *Site) {
 		h := s.UsedHost(MeteredPlug)
