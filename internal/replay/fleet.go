@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// WakeTime is from a host's claim to a Ready Node, and StopTime from its release to power-off.
-	WakeTime, StopTime = 120 * time.Second, 40 * time.Second
+	// WakeTime is from a host's claim to a Ready Node.
+	WakeTime = 120 * time.Second
+	// StopTime is from its release to power-off.
+	StopTime = 40 * time.Second
 
 	gpu corev1.ResourceName = "nvidia.com/gpu"
 )

@@ -94,7 +94,7 @@ func Run(ctx context.Context, site Site, history []Point, tell func(Span)) (Resu
 		tell(span)
 		at = span.To
 	}
-	r.Result.Wakes = r.Fleet.Wakes
+	r.Wakes = r.Fleet.Wakes
 	return r.Result, context.Cause(ctx)
 }
 

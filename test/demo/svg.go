@@ -61,11 +61,12 @@ func renderSVG(text string) string {
 		}
 		columns = max(columns, column)
 	}
+	command, _, _ := strings.Cut(text, "\n")
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img">
 <title>%[5]s</title>
 <rect width="%[1]d" height="%[2]d" rx="8" fill="#0d1117"/>
 <g font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="%[3]d" fill="#e6edf3">
 %[4]s</g>
 </svg>
-`, 2*margin+columns*cellWidth, 2*margin+rows*lineHeight, fontSize, body.String(), html.EscapeString(piece.FindString(text)))
+`, 2*margin+columns*cellWidth, 2*margin+rows*lineHeight, fontSize, body.String(), html.EscapeString(command))
 }

@@ -85,7 +85,7 @@ func TestUnknownEnergyIsAbsentAndNeverZero(t *testing.T) {
 
 func TestColourChangesNoColumn(t *testing.T) {
 	g, coloured := NewWithT(t), plainly
-	coloured.Palette.Enabled = true
+	coloured.Enabled = true
 	text := coloured.text(report(site()))
 	g.Expect(text).To(ContainSubstring("\x1b[32mAwake"))
 	g.Expect(regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(text, "")).To(Equal(plainly.text(report(site()))))

@@ -28,11 +28,11 @@ type screen struct {
 
 func (s *screen) show(r Report) error {
 	s.last = r
-	return s.draw(s.layout.Palette.Paint(plugin.Faint, r.Time.Format(time.TimeOnly)+"  Ctrl-C ends this."))
+	return s.draw(s.layout.Paint(plugin.Faint, r.Time.Format(time.TimeOnly)+"  Ctrl-C ends this."))
 }
 
 func (s *screen) lost(err error) {
-	_ = s.draw(s.layout.Palette.Paint(plugin.Red, fmt.Sprintf("As of %s. Trying again after: %s", s.last.Time.Format(time.TimeOnly), plugin.Line(err.Error()))))
+	_ = s.draw(s.layout.Paint(plugin.Red, fmt.Sprintf("As of %s. Trying again after: %s", s.last.Time.Format(time.TimeOnly), plugin.Line(err.Error()))))
 }
 
 func (s *screen) draw(heading string) error {
