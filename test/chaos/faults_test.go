@@ -25,6 +25,8 @@ type fault struct {
 	lasts time.Duration
 	// endsManager is set if the leader may not survive it, and slow if only a long run has time for it.
 	endsManager, slow bool
+	// alone names a model whose first host it has to itself in a brief schedule. Each fault has one chance there, which this one could lose, or take from another.
+	alone string
 	// briefAt is its time in a brief schedule, where the faults that stop all hosts go last.
 	briefAt time.Duration
 	// strike causes it, lets it last and mends it. It returns errNotNow if it found nothing to strike.

@@ -26,7 +26,7 @@ var outageFaults = []*fault{
 		strike: outage(func(a *ailing) { a.CableCut = true }, false, machineIsGone)},
 	{name: "a host dies until the health check has replaced its Machine", fits: anyModel,
 		strike: outage(func(a *ailing) { a.IgnoreWake = true }, true, machineIsGone)},
-	{name: "a host with a BMC dies until its pod is freed", fits: func(m model) bool { return m.redfish || m.ipmi },
+	{name: "a host with a BMC dies until its pod is freed", fits: func(m model) bool { return m.redfish || m.ipmi }, alone: "redfish",
 		strike: outage(func(a *ailing) { a.IgnoreWake = true }, true, podIsFreed)},
 }
 

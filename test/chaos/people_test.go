@@ -53,7 +53,7 @@ var peopleFaults = []*fault{
 		pause(ctx, s.lasts)
 		return errors.Join(err, s.target.edit(ctx, func(h *infrav1.PowerHost) { h.Spec.NodePolicy = infrav1.NodePolicyDelete }))
 	}},
-	{name: "a PowerHost is deleted", fits: anyModel, strike: deleteHost},
+	{name: "a PowerHost is deleted", fits: anyModel, alone: "lan", strike: deleteHost},
 
 	{name: "a Secret is edited", fits: hasSecret, lasts: aMoment, strike: spoilSecret(func(ctx context.Context, secret *corev1.Secret) error {
 		secret.Data["password"] = []byte("wrong")

@@ -85,6 +85,12 @@ type deck struct {
 // briefGap is the gap of a brief schedule, between faults that have no time of their own in it.
 const briefGap = 400 * time.Millisecond
 
+func hasLoner(m model) bool {
+	return slices.ContainsFunc(decks, func(d deck) bool {
+		return slices.ContainsFunc(d.faults, func(f *fault) bool { return f.alone == m.name })
+	})
+}
+
 func (d deck) deal(random *rand.Rand, size int, brief bool) iter.Seq[event] {
 	gap := d.gap
 	if brief {
@@ -101,6 +107,11 @@ func (d deck) deal(random *rand.Rand, size int, brief bool) iter.Seq[event] {
 				if f.fits != nil {
 					fitting := slices.DeleteFunc(slices.Clone(models), func(m model) bool { return !f.fits(m) })
 					e.model = fitting[random.IntN(len(fitting))]
+				}
+				if brief && f.alone != "" {
+					e.model, e.index = models[slices.IndexFunc(models, func(m model) bool { return m.name == f.alone })], 0
+				} else if brief && hasLoner(e.model) {
+					e.index = max(e.index, min(1, size-1))
 				}
 				if !yield(e) {
 					return
@@ -182,5 +193,20 @@ func TestScheduleFollowsFromItsSeedAlone(t *testing.T) {
 		for _, f := range d.faults {
 			g.Expect(first).To(ContainElement(ContainSubstring(f.name)))
 		}
+	}
+}
+
+func TestFaultsThatMustBeAloneShareNoHostInABriefSchedule(t *testing.T) {
+	for seed := range uint64(20) {
+		var struck []string
+		faults, _ := schedule(seed, 2, true)
+		for _, l := range faults {
+			for e := range l.events {
+				if e.host() != "" && e.index == 0 && hasLoner(e.model) {
+					struck = append(struck, e.fault.name)
+				}
+			}
+		}
+		NewWithT(t).Expect(struck).To(ConsistOf("a host with a BMC dies until its pod is freed", "a PowerHost is deleted"), "seed %d", seed)
 	}
 }
