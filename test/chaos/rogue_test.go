@@ -154,7 +154,8 @@ func TestCheckerCatchesEachBrokenPromise(t *testing.T) {
 	hosts := connected.prepare(misdeeds)
 	hostsCutOff := cutOff.prepare(misdeedsWhenCutOff)
 	// One kubelet must have been gone for longer than its lease, and what keeps a Node must be no news.
-	pause(t.Context(), max(kubeletLease, recall)+2*time.Second)
+	// The checker starts as if the API server had been down, and for 16 seconds after that excuses what an old read could explain.
+	pause(t.Context(), max(kubeletLease, recall, 16*time.Second)+2*time.Second)
 
 	leading, resign := context.WithCancel(t.Context())
 	defer resign()
