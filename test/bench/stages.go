@@ -47,8 +47,8 @@ func single(ctx context.Context, s settings, r *report) error {
 		asked, err := w.requestsSince(ctx, before)
 		// A pool's status is written once a second at most, however many of its hosts change.
 		ofPool := (asked["PATCH powerpools/status"] + asked["PATCH powerpools/status (conflict)"]) / float64(done)
-		ofHost := used.writes/float64(done) - ofPool
-		r.add("API writes for one wake and sleep of a host, Events included", fmt.Sprintf("%.1f, and %.1f of its pool's status", ofHost, ofPool), "25", ofHost <= 25)
+		each := used.writes / float64(done)
+		r.add("API writes for one wake and sleep, Events included", fmt.Sprintf("%.1f, of which %.1f are the pool's status", each, ofPool), "25", each <= 25)
 		r.note("Requests of all programs for one wake and sleep: %s", asked.per(done))
 		return err
 	})
