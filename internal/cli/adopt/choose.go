@@ -44,9 +44,9 @@ type candidate struct {
 	pool, poolName string
 }
 
-func (c *candidate) hasBMC() bool {
-	return c.row.Spec.Power.Redfish != nil || c.row.Spec.Power.IPMI != nil
-}
+func (c *candidate) hasBMC() bool { return hasBMC(c.row.Spec.Power) }
+
+func hasBMC(power infrav1.PowerMethods) bool { return power.Redfish != nil || power.IPMI != nil }
 
 // wakes reports whether it is known how.
 func (c *candidate) wakes() bool { return c.mac != nil || c.hasBMC() }

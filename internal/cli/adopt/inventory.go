@@ -34,7 +34,7 @@ func (p *plan) readInventory(ctx context.Context, env *plugin.Env, reader client
 		}
 	}
 	for _, row := range p.rows {
-		if power := row.Spec.Power; power.Redfish != nil || power.IPMI != nil {
+		if hasBMC(row.Spec.Power) {
 			if apierrors.IsNotFound(reader.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: p.bmcSecret}, &corev1.Secret{})) {
 				p.notef("No host is put to sleep before its BMC can be logged in to. Run after applying: "+
 					"kubectl -n %s create secret generic %s --from-literal=username=USER --from-file=password=FILE", p.namespace, p.bmcSecret)

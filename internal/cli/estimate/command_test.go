@@ -2,28 +2,19 @@ package estimate
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin/plugintest"
 )
 
-// execute runs the command with a kubeconfig that fails whatever reads it.
 func execute(t *testing.T, stdin string, args ...string) (string, error) {
 	t.Helper()
-	var stdout, stderr strings.Builder
-	env := plugin.NewEnv(genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &stdout, ErrOut: &stderr})
-	command := NewCommand(env)
-	env.Flags.AddFlags(command.Flags())
-	command.SilenceErrors, command.SilenceUsage = true, true
-	command.SetArgs(append([]string{"--kubeconfig", filepath.Join("testdata", "absent")}, args...))
-	err := command.ExecuteContext(t.Context())
-	NewWithT(t).Expect(stderr.String()).NotTo(ContainSubstring("\r"), "progress is for a terminal")
-	return stdout.String(), err
+	stdout, stderr, err := plugintest.Execute(t, NewCommand, stdin, args...)
+	NewWithT(t).Expect(stderr).NotTo(ContainSubstring("\r"), "progress is for a terminal")
+	return stdout, err
 }
 
 func estimated(t *testing.T, stdin string, args ...string) (e Estimate) {

@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin/plugintest"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/sheet"
 )
 
@@ -27,24 +27,17 @@ type outcome struct {
 	err            error
 }
 
-// execute runs the command with a kubeconfig that fails whatever reads it.
 func execute(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
-	var stdout, stderr strings.Builder
-	env := plugin.NewEnv(genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &stdout, ErrOut: &stderr})
-	command := NewCommand(env)
-	env.Flags.AddFlags(command.Flags())
-	command.SilenceErrors, command.SilenceUsage = true, true
-	command.SetArgs(append([]string{"--kubeconfig", filepath.Join("testdata", "absent")}, args...))
-	err := command.ExecuteContext(t.Context())
+	stdout, stderr, err := plugintest.Execute(t, NewCommand, stdin, args...)
 
 	g := NewWithT(t)
-	g.Expect(stderr.String()).NotTo(ContainSubstring(password))
+	g.Expect(stderr).NotTo(ContainSubstring(password))
 	if err != nil {
 		g.Expect(err.Error()).NotTo(ContainSubstring(password))
-		g.Expect(stdout.String()).To(BeEmpty())
+		g.Expect(stdout).To(BeEmpty())
 	}
-	return outcome{stdout.String(), stderr.String(), err}
+	return outcome{stdout, stderr, err}
 }
 
 func try(t *testing.T, text string, args ...string) outcome {

@@ -1,8 +1,6 @@
 package plugin
 
 import (
-	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -42,19 +40,4 @@ func Some(things []string, shown int) string {
 		return strings.Join(things, ", ")
 	}
 	return strings.Join(things[:shown], ", ") + " and " + strconv.Itoa(len(things)-shown) + " more"
-}
-
-// WithUnit writes three digits at most, and never 0 for a little.
-func WithUnit(value float64, unit string) string {
-	prefixes := []string{"", "k", "M", "G"}
-	for value >= 999.5 && len(prefixes) > 1 {
-		value, prefixes = value/1000, prefixes[1:]
-	}
-	if value > 0 && value < 0.01 {
-		return "<0.01 " + unit
-	}
-	if value < 1 {
-		value = math.Round(value*100) / 100
-	}
-	return fmt.Sprintf("%.3g %s%s", value, prefixes[0], unit)
 }

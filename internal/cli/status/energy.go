@@ -9,7 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
-	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/cli/plugin"
 )
 
 // Source is where a figure comes from.
@@ -84,9 +83,24 @@ func saved(savings infrav1.Savings) *Figure {
 	return newFigure(float64(measured+declared)/joulesPerWattHour, source)
 }
 
-func watts(value float64) string { return plugin.WithUnit(value, "W") }
+func watts(value float64) string { return withUnit(value, "W") }
 
-func wattHours(value float64) string { return plugin.WithUnit(value, "Wh") }
+func wattHours(value float64) string { return withUnit(value, "Wh") }
+
+// withUnit writes three digits at most, and never 0 for a little.
+func withUnit(value float64, unit string) string {
+	prefixes := []string{"", "k", "M", "G"}
+	for value >= 999.5 && len(prefixes) > 1 {
+		value, prefixes = value/1000, prefixes[1:]
+	}
+	if value > 0 && value < 0.01 {
+		return "<0.01 " + unit
+	}
+	if value < 1 {
+		value = math.Round(value*100) / 100
+	}
+	return fmt.Sprintf("%.3g %s%s", value, prefixes[0], unit)
+}
 
 // describe writes a figure and its source, or nothing.
 func (f *Figure) describe(write func(float64) string) string {
