@@ -51,11 +51,22 @@ func (f *facts) drainShows() bool {
 	return f.drainsForMachine() && f.alive && !f.drainIsYoung()
 }
 
-// emptyDrain is more than Cluster API takes over the drain of a Node without pods.
-const emptyDrain = 5 * time.Second
+const (
+	// emptyDrain is more than Cluster API takes over the drain of a Node without pods.
+	emptyDrain = 5 * time.Second
+	// hookedDrain is the same behind the provider's hook, which costs another pass, while many Machines go at once.
+	hookedDrain = 30 * time.Second
+)
+
+func (f *facts) drainYouth() time.Duration {
+	if f.Spared || (f.Hooked && !f.Remediated) {
+		return hookedDrain
+	}
+	return emptyDrain
+}
 
 // drainIsYoung reports whether a Machine's drain may be over before it is worth a write.
-func (f *facts) drainIsYoung() bool { return f.now.Sub(f.MachineDeleted).Abs() < emptyDrain }
+func (f *facts) drainIsYoung() bool { return f.now.Sub(f.MachineDeleted).Abs() < f.drainYouth() }
 
 // followVeto keeps what the host has said against its sleep, until it says otherwise.
 // That it can no longer be asked lifts nothing.

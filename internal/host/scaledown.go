@@ -81,9 +81,10 @@ func (f *facts) drainForMachine() move {
 		return f.handOver(&infrav1.HandOver{})
 	case f.record.Claim.Departure == "" && choice.Wait == "" && (f.Pods.Blocking != "" || f.postponed()):
 		return change("its drain has met pods", func(r *record) { r.Claim.Departure = choice.Departure })
-	case !f.closing(), !f.closed():
+	case !f.closing():
 	case !f.drained():
-		look.drain = true
+		// An empty Node need not wait to be closed: a step writes the Node before the Machine.
+		look.drain = f.closed()
 	case f.shedOverdue():
 		// The volumes of pods that still run would never detach.
 		look.machine = SpareMachine

@@ -92,7 +92,7 @@ func (f *facts) deadlines(o orders, steady bool) []time.Time {
 		}
 	}
 	if f.drainsForMachine() {
-		all = append(all, f.MachineDeleted.Add(emptyDrain), f.MachineDeleted.Add(drainPatience))
+		all = append(all, f.MachineDeleted.Add(f.drainYouth()), f.MachineDeleted.Add(drainPatience))
 	}
 	if f.claimAt(infrav1.ClaimReturning) && f.member.Busy {
 		all = append(all, f.resetDeadline())

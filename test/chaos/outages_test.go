@@ -10,12 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// outageLimit is how long an outage waits for what it should lead to. Other faults may prevent that.
+// outageLimit is how long an outage waits, in the provider's sight, for what it should lead to. Other faults may prevent that.
 const outageLimit = 50 * time.Second
 
 // outageFaults strike a host that serves a Machine and runs a pod, in a pool that is at its full size.
@@ -77,13 +78,19 @@ func outage(apply func(*ailing), losesPower bool, over func(context.Context, vic
 		if losesPower {
 			h.PullPlug()
 		}
-		waiting, cancel := context.WithTimeout(ctx, outageLimit)
-		defer cancel()
-		for waiting.Err() == nil && !over(waiting, v) {
-			pause(waiting, time.Second)
+		for left := outageLimit; left > 0 && !over(ctx, v) && pause(ctx, time.Second); {
+			if s.inSight(ctx) {
+				left -= time.Second
+			}
 		}
 		return nil
 	}
+}
+
+// inSight reports whether a manager leads and sees the target's cluster. Without that, no outage can lead to anything.
+func (s strike) inSight(ctx context.Context) bool {
+	object, err := s.target.read(ctx)
+	return err == nil && s.managers.leader() != nil && !conditions.IsTrue(object, infrav1.ClusterUnreachableCondition)
 }
 
 // provisionedClaim returns the claim of the Machine that runs on the target. If there is none, it fills the pool.

@@ -57,6 +57,7 @@ func TestRealUPSOnBatteryShedsHostsThroughAKillOfTheManagerAndAllReturn(t *testi
 	t.Log("The first drain began after", time.Since(failed))
 	s.Expect(time.Since(failed)).To(BeNumerically("<", 5*time.Second))
 	s.restartManager()
+	awaitTurn(t)
 	s.Eventually(s.limitSays("ups", infrav1.MetCondition)).Should(says("True/Met"))
 	s.Expect([]sim.State{kept.State(), guarded.State(), used.State()}).To(HaveExactElements(sim.Up, sim.Off, sim.Off))
 	s.Eventually(s.plugin).WithArguments("status").WithPolling(time.Second).Should(ContainSubstring(

@@ -56,6 +56,7 @@ spec:
 }
 
 func TestHostIsPrejoinedAndThenResetByARollingUpgrade(t *testing.T) {
+	startEarly(t)
 	s := newSite(t)
 	h := s.sleepingHost("a", unjoined)
 	s.setSecret("script", map[string]string{"value": prejoinScript})

@@ -27,8 +27,8 @@ func startEarly(t *testing.T) {
 	}
 }
 
-// runAlone is for a test that holds the provider to a time. It ends before
-// the others are let go, whose sites keep the one API server busy.
+// runAlone is for a test that holds the provider to a time. The others, whose sites
+// keep the one API server busy, are let go only when it awaits its turn a second time.
 func runAlone(t *testing.T) {
 	t.Helper()
 	alone.Store(t, true)

@@ -7,17 +7,28 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
-// mostWrites is the budget for one wake and sleep of one host, Events included.
-const mostWrites = 25
+// These are the budgets for one wake and sleep of a host that takes its time for both.
+const (
+	// mostWrites includes Events.
+	mostWrites = 25
+	// mostPoolWrites are of a PowerPool's status, which all hosts that change together share.
+	mostPoolWrites = 4
+	// mostUncachedLooks release the Machine, begin the shutdown, give up the Node and end the claim.
+	mostUncachedLooks = 4
+)
 
-func TestCycleStaysWithinItsWrites(t *testing.T) {
+func TestCycleStaysWithinItsRequests(t *testing.T) {
 	for name, options := range map[string][]HostOption{"wakeOnLAN and ssh": nil, "a BMC and ssh": {Redfish, NoWakeOnLAN}} {
 		t.Run(name, func(t *testing.T) {
 			Run(t, Options{}, func(s *Site) {
 				h := s.UsedHost(options...)
+				s.Create(&infrav1.PowerPool{ObjectMeta: s.Meta(PoolName), Spec: infrav1.PowerPoolSpec{
+					TargetRef: infrav1.TargetReference{Kind: infrav1.MachineDeploymentKind, Name: PoolName},
+				}})
 				time.Sleep(5 * time.Minute)
 				before := s.Manager.Requests()
 				s.Scale(1)
@@ -34,7 +45,11 @@ func TestCycleStaysWithinItsWrites(t *testing.T) {
 						writes[request], total = n, total+n
 					}
 				}
-				s.Expect(total).To(BeNumerically("<=", mostWrites), "%v", writes)
+				ofPool, look := writes[kube.Request{Verb: "patch", Kind: "PowerPool"}], kube.Request{Verb: "get", Kind: "PowerHost"}
+				s.Expect(total-ofPool).To(BeNumerically("<=", mostWrites), "%v", writes)
+				s.Expect(ofPool).To(BeNumerically("<=", mostPoolWrites))
+				s.Expect(s.Manager.Requests()[look] - before[look]).To(BeNumerically("<=", mostUncachedLooks))
+				s.Expect(Get[infrav1.PowerPool](s, Namespace, PoolName).Status).To(And(HaveField("Replicas", HaveValue(BeZero())), HaveField("Hosts.Asleep", int32(1))))
 				t.Log(total, "writes:", writes)
 			})
 		})

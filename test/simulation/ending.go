@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -42,6 +43,12 @@ func (s *Site) checkEnd() {
 		s.StartManager()
 		s.Await(AWhile, func() bool { return false })
 	}
+	// A connection that was dropped in an outage is made anew from a Secret, which is about to go.
+	s.Await(time.Minute, func() bool {
+		return !slices.ContainsFunc(kube.List[infrav1.PowerHost](s.Store, Namespace), func(host *infrav1.PowerHost) bool {
+			return conditions.IsTrue(host, infrav1.ClusterUnreachableCondition)
+		})
+	})
 	// The checker holds whatever follows against the removal.
 	_ = s.Store.Delete(kube.Person, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})
 	s.unpause()

@@ -13,7 +13,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
-// errAgain says that the Node has been written, and that the event of that brings the next step.
+// errAgain says that the Node or the Machine has been written, and that the event of that brings the next step.
 var errAgain = errors.New("deciding again")
 
 // act takes a step, and adds to its verdict what could not be done.

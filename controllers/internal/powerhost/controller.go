@@ -98,7 +98,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		t.monitor.AbortSleep()
 		return workload.RecheckInterval, nil
 	case errors.Is(err, errAgain):
-		return nodeEchoTimeout, nil
+		return echoTimeout, nil
 	case err != nil:
 		t.failed(err, began)
 		return 0, cmp.Or(r.reportError(ctx, t, object, err), err)
@@ -115,7 +115,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 	err = r.act(ctx, v, &step)
 	switch {
 	case errors.Is(err, errAgain):
-		return nodeEchoTimeout, nil
+		return echoTimeout, nil
 	case errors.Is(err, node.ErrRangePending):
 		return rangePoll, nil
 	case objects.LostRace(err):

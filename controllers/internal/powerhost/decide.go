@@ -12,7 +12,7 @@ import (
 // decide decides on what the caches hold, and again on whatever more the step needs. Under the cluster's lock it reads no cache.
 func (r *Reconciler) decide(ctx context.Context, object *infrav1.PowerHost, t *tracker, exclusive bool) (*view, host.Step, error) {
 	v, err := r.observe(ctx, object, t, exclusive)
-	if err == nil && t.written.awaitsNode(v) {
+	if err == nil && t.written.awaitsEcho(v) {
 		return nil, host.Step{}, errAgain
 	}
 	if err == nil && v.doubtful && !exclusive {

@@ -60,6 +60,7 @@ func (r *Reconciler) unhook(ctx context.Context, v *view, exclusions ...string) 
 	if err := r.Annotate(ctx, v.machine, changes); err != nil {
 		return fmt.Errorf("letting Machine %s go: %w", v.machine.Name, err)
 	}
+	v.tracker.written.unhooked, v.tracker.written.unhookTime = v.machine.UID, r.Clock.Now()
 	return nil
 }
 

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// nodeEchoTimeout is how long a decision waits for the cache to show our own write of a Node.
-const nodeEchoTimeout = time.Second
+// echoTimeout is how long a decision waits for the cache to show our own write of a Node or a Machine.
+const echoTimeout = time.Second
 
 // written is what a host's reconciles have written, and the caches may not show yet.
 // A decision without it would make the same write again, only to meet a conflict.
@@ -27,6 +28,9 @@ type written struct {
 	// nodeVersion was written over at nodeTime. It is empty for a Node that did not exist.
 	nodeVersion string
 	nodeTime    time.Time
+	// unhooked is the Machine whose hook was taken off at unhookTime.
+	unhooked   types.UID
+	unhookTime time.Time
 }
 
 func (w *written) latestRecord(cached *infrav1.PowerHostRecord) *infrav1.PowerHostRecord {
@@ -53,9 +57,11 @@ func (w *written) noteNode(before *corev1.Node, now time.Time) {
 	w.nodeVersion, w.nodeTime = versionOf(before), now
 }
 
-// awaitsNode reports whether the view lacks a write of the Node whose event is on its way.
-func (w *written) awaitsNode(v *view) bool {
-	return !v.snapshot.Uncached && v.workload != nil && versionOf(v.node) == w.nodeVersion && v.now.Before(w.nodeTime.Add(nodeEchoTimeout))
+// awaitsEcho reports whether the view lacks a write whose event is on its way.
+func (w *written) awaitsEcho(v *view) bool {
+	ofNode := v.workload != nil && versionOf(v.node) == w.nodeVersion && v.now.Before(w.nodeTime.Add(echoTimeout))
+	ofMachine := v.snapshot.Hooked && v.machine.UID == w.unhooked && v.now.Before(w.unhookTime.Add(echoTimeout))
+	return !v.snapshot.Uncached && (ofNode || ofMachine)
 }
 
 func versionOf(node *corev1.Node) string {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -47,6 +48,7 @@ type scope struct {
 	// cluster and claimed may be the cache's own. claimed is the host whose record names the PowerMachine.
 	cluster *clusterv1.Cluster
 	claimed *fleet.Host
+	old     oldVersions
 
 	// reason and message say why the PowerMachine is not Ready. No reason is Ready.
 	reason, message string
@@ -110,17 +112,17 @@ func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
 // withClaim finds the claim, runs a phase and reports what has come of it.
 func (r *Reconciler) withClaim(phase func(context.Context, *scope) error) func(context.Context, *scope) (time.Duration, error) {
 	return func(ctx context.Context, s *scope) (time.Duration, error) {
-		if r.superseded.has(s.powerMachine) {
+		if s.old = r.superseded.of(s.powerMachine); slices.Contains(s.old.powerMachine, s.powerMachine.ResourceVersion) {
 			reconciler.LogDecision(ctx, "skip", "the cache lacks the last write")
 			return 0, nil
 		}
-		versions := []string{s.powerMachine.ResourceVersion}
-		defer func() { r.superseded.note(s.powerMachine, versions) }()
+		s.old.powerMachine = []string{s.powerMachine.ResourceVersion}
+		defer func() { r.superseded.note(s.powerMachine, s.old) }()
 		if err := r.findClaim(ctx, s); err != nil {
 			return 0, err
 		}
 		err := phase(ctx, s)
-		versions = append(versions, s.powerMachine.ResourceVersion)
+		s.old.powerMachine = append(s.old.powerMachine, s.powerMachine.ResourceVersion)
 		switch {
 		case objects.LostRace(err):
 			return 0, err

@@ -13,12 +13,13 @@ import (
 
 // addHook must come before the provider ID, by which Cluster API finds the Node to drain. The host's reconciler takes the hook off.
 func (r *Reconciler) addHook(ctx context.Context, s *scope) error {
-	if objects.Spared(s.machine) || (objects.Deleting(s.machine) && s.powerMachine.Spec.ProviderID != "") {
+	if s.machine.ResourceVersion == s.old.hooked || objects.Spared(s.machine) || (objects.Deleting(s.machine) && s.powerMachine.Spec.ProviderID != "") {
 		return nil
 	}
 	if err := r.Annotate(ctx, s.machine, annotate.Changes{infrav1.DrainHook: new(infrav1.Ours)}); err != nil {
 		return fmt.Errorf("giving Machine %s its hook: %w", s.machine.Name, err)
 	}
+	s.old.hooked = s.machine.ResourceVersion
 	return nil
 }
 

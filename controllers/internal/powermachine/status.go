@@ -52,7 +52,9 @@ func (r *Reconciler) publish(ctx context.Context, s *scope) error {
 // Each write of the status costs Cluster API a pass over the Machine and its
 // owners, so what is normal and soon over is not told until it has lasted.
 const (
-	quietWait     = 5 * time.Second
+	quietWait = 5 * time.Second
+	// quietClaim is for a host that is running already.
+	quietClaim    = time.Second
 	quietDeletion = 3 * time.Second
 	// quietShutdown is for a host that only takes its time to go off, which its Machine and the host itself say too.
 	quietShutdown = time.Minute
@@ -76,8 +78,10 @@ func (s *scope) quietSpell(before *infrav1.PowerMachine) (since time.Time, span 
 		return before.CreationTimestamp.Time, quietWait
 	case sameReason && (s.reason == infrav1.WakingReason || s.reason == clusterv1.DeletingReason) && s.claimed != nil:
 		return s.claimed.Record.Spec.Claim.Since.Time, quietWait
+	case said == nil && s.reason == infrav1.WakingReason && s.claimed != nil:
+		return s.claimed.Record.Spec.Claim.Since.Time, quietClaim
 	case s.reason != clusterv1.DeletingReason, !objects.Deleting(before):
-	case s.claimed != nil && s.claimed.State() == infrav1.StateStopping && isRoutine(s.claimed.PowerHost):
+	case s.claimed != nil && s.claimed.State() != infrav1.StateDraining && isRoutine(s.claimed.PowerHost):
 		return before.DeletionTimestamp.Time, quietShutdown
 	default:
 		return before.DeletionTimestamp.Time, quietDeletion

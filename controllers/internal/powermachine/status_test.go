@@ -20,17 +20,18 @@ func TestOnlyWhatIsNormalAndNewGoesUntold(t *testing.T) {
 		paused, deleted bool
 		age, want       time.Duration
 	}{
-		"no owner yet":             {reason: "WaitingForOwner", age: time.Second, want: 4 * time.Second},
-		"no owner for long":        {reason: "WaitingForOwner", age: quietWait},
-		"by a clock that is ahead": {reason: "WaitingForOwner", age: -time.Hour},
-		"the end of a pause":       {reason: "WaitingForOwner", paused: true},
-		"the start of a wake":      {reason: "Waking"},
-		"more of the same wake":    {said: "Waking", reason: "Waking", want: quietWait},
-		"the end of a wake":        {said: "Waking"},
-		"a fault":                  {said: "Waking", reason: "WakeTimedOut"},
-		"a deletion":               {said: "Ready", reason: "Deleting", deleted: true, want: quietDeletion},
-		"a deletion that lasts":    {said: "Ready", reason: "Deleting", deleted: true, age: quietDeletion},
-		"a deletion that fails":    {said: "Ready", reason: "InternalError", deleted: true},
+		"no owner yet":               {reason: "WaitingForOwner", age: time.Second, want: 4 * time.Second},
+		"no owner for long":          {reason: "WaitingForOwner", age: quietWait},
+		"by a clock that is ahead":   {reason: "WaitingForOwner", age: -time.Hour},
+		"the end of a pause":         {reason: "WaitingForOwner", paused: true},
+		"the start of a wake":        {reason: "Waking", want: quietClaim},
+		"a wake that takes its time": {reason: "Waking", age: quietClaim},
+		"more of the same wake":      {said: "Waking", reason: "Waking", want: quietWait},
+		"the end of a wake":          {said: "Waking"},
+		"a fault":                    {said: "Waking", reason: "WakeTimedOut"},
+		"a deletion":                 {said: "Ready", reason: "Deleting", deleted: true, want: quietDeletion},
+		"a deletion that lasts":      {said: "Ready", reason: "Deleting", deleted: true, age: quietDeletion},
+		"a deletion that fails":      {said: "Ready", reason: "InternalError", deleted: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := &infrav1.PowerMachine{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(noon)}}

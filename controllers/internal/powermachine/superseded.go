@@ -8,33 +8,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// superseded has the versions of each PowerMachine that the last reconcile wrote over. A write on one
-// of them could only conflict, and the event of the newer one is on its way. The zero value has none.
+// superseded has the versions of each PowerMachine and its Machine that the last reconcile wrote over. A write on one
+// of them could only conflict or repeat itself, and the event of the newer one is on its way. The zero value has none.
 type superseded struct {
-	mu       sync.Mutex
-	versions map[client.ObjectKey][]string
+	mu             sync.Mutex
+	byPowerMachine map[client.ObjectKey]oldVersions
 }
 
-// note takes the versions that an object has had on its way to the present one.
-func (s *superseded) note(object client.Object, versions []string) {
-	versions = slices.DeleteFunc(versions, func(version string) bool { return version == object.GetResourceVersion() })
+type oldVersions struct {
+	powerMachine []string
+	// hooked is the version of the Machine whose hook has been seen to.
+	hooked string
+}
+
+func (s *superseded) of(powerMachine client.Object) oldVersions {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.versions == nil {
-		s.versions = map[client.ObjectKey][]string{}
+	return s.byPowerMachine[client.ObjectKeyFromObject(powerMachine)]
+}
+
+// note takes the versions that a PowerMachine has had on its way to the present one.
+func (s *superseded) note(powerMachine client.Object, old oldVersions) {
+	old.powerMachine = slices.DeleteFunc(old.powerMachine, func(version string) bool { return version == powerMachine.GetResourceVersion() })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byPowerMachine == nil {
+		s.byPowerMachine = map[client.ObjectKey]oldVersions{}
 	}
-	s.versions[client.ObjectKeyFromObject(object)] = versions
-}
-
-func (s *superseded) has(object client.Object) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Contains(s.versions[client.ObjectKeyFromObject(object)], object.GetResourceVersion())
+	s.byPowerMachine[client.ObjectKeyFromObject(powerMachine)] = old
 }
 
 func (s *superseded) forget(_ context.Context, key client.ObjectKey) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.versions, key)
+	delete(s.byPowerMachine, key)
 	return nil
 }

@@ -39,6 +39,8 @@ import (
 type Reconciler struct {
 	reconciler.Base
 	Workloads *workload.Clusters
+
+	unwritten unwritten
 }
 
 // scope is a PowerPool and the objects around it.
@@ -68,7 +70,7 @@ func (s *scope) requeueIn(wait time.Duration) {
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Pools can overlap, so whatever concerns one may concern all of its namespace.
-	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.Controller).For(&infrav1.PowerPool{})
+	b := ctrl.NewControllerManagedBy(mgr).WithOptions(r.Controller).For(&infrav1.PowerPool{}, builder.WithPredicates(predicate.Or(enqueue.IgnoreStatus, pauseChanged)))
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerPoolList{})
 	for _, kind := range []client.Object{&infrav1.PowerHostRecord{}, &infrav1.PowerMachine{}, &infrav1.PowerLimit{}} {
 		b = b.Watches(kind, r.Debouncer.Debounce(sameNamespace))
@@ -97,7 +99,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	s := &scope{pool: &infrav1.PowerPool{}}
 	return reconciler.Phases[*scope]{
-		Object: s.pool, Scope: s,
+		Object: s.pool, Scope: s, Gone: r.unwritten.forget,
 		Prepare: r.findTarget, Paused: r.isPaused, Delete: r.reconcileDelete, Normal: r.reconcileNormal,
 	}.Run(ctx, &r.Base, request)
 }
@@ -107,7 +109,6 @@ func (r *Reconciler) isPaused(ctx context.Context, s *scope) (bool, error) {
 }
 
 func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
-	powerPool := s.pool
 	counted, err := r.reconcileTarget(ctx, s)
 	// After any other error, an empty plan does not mean that the pool needs nothing.
 	if _, explained := errors.AsType[*reconciler.Problem](err); explained || err == nil {
@@ -116,20 +117,7 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, s *scope) (requeueAfte
 	if objects.LostRace(err) {
 		return 0, err
 	}
-	before := powerPool.DeepCopy()
-	// Until the replicas of a target that was reset are back, the status is all that knows them.
-	if powerPool.Status.Hosts = counted.Hosts; s.beforeReset == nil || counted.TargetUID != "" {
-		powerPool.Status.Replicas, powerPool.Status.TargetUID = counted.Replicas, counted.TargetUID
-	}
-	works := err == nil
-	err = r.Conclude(ctx, powerPool, clusterv1.ReadyCondition, err)
-	if works {
-		reconciler.SetCondition(powerPool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
-	}
-	if !objects.Equal(before.Status, powerPool.Status) {
-		// The planner has conditions in the same list.
-		err = errors.Join(err, client.IgnoreNotFound(r.Client.Status().Patch(ctx, powerPool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))))
-	}
+	err = r.report(ctx, s, counted, err)
 	return s.requeueAfter, err
 }
 
@@ -141,7 +129,7 @@ func (r *Reconciler) findTarget(ctx context.Context, s *scope) (err error) {
 		s.targets[i] = s.targets[i].deepCopy()
 		s.target = &s.targets[i]
 		if handover.WasReset(s.target, s.replicas()) && s.pool.Status.TargetUID == string(s.target.GetUID()) {
-			s.beforeReset = s.pool.Status.Replicas
+			s.beforeReset = r.unwritten.replicas(s.pool)
 		}
 		s.cluster, err = objects.Find[clusterv1.Cluster](ctx, r.Client, s.pool.Namespace, s.target.clusterName, client.UnsafeDisableDeepCopy)
 	}

@@ -142,3 +142,18 @@ func TestPoolAboveItsMaxReplicasSaysSo(t *testing.T) {
 		s.Eventually(s.deploymentAnnotations).ShouldNot(HaveKey(infrav1.FollowedAnnotation))
 	})
 }
+
+func TestMachineDeploymentReplacedRightAfterAScaleKeepsTheNewReplicas(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		s.fullPool(3)
+		s.addPowerPoolFor(simulation.PoolName, infrav1.ScalingManual)
+		time.Sleep(time.Minute)
+		s.Scale(2)
+		// The pool has seen them, and has yet to write its status.
+		time.Sleep(2 * time.Second)
+		s.ReplacePool(simulation.PoolName)
+		time.Sleep(5 * time.Minute)
+		s.Expect(s.wantedReplicas()).To(BeEquivalentTo(2))
+		s.WaitRunning(2)
+	})
+}
