@@ -38,8 +38,11 @@ export KUBE_BIN_DIR
 # RUN travels in the environment so that neither make nor the shell reads its $ and |.
 export TEST_PATTERN := $(value RUN)
 unexport RUN
-# make lint runs go vet.
-GO_TEST = go test -vet=off -run "$$TEST_PATTERN" $(TEST_FLAGS)
+# make lint runs go vet. The tests' heaps are so small that Go would spend a third of their time on collecting.
+GO_TEST = GOGC=300 go test -vet=off -run "$$TEST_PATTERN" $(TEST_FLAGS)
+
+# Many tests mostly wait, so more run at once than there are cores.
+AT_ONCE = $$(($$(getconf _NPROCESSORS_ONLN) + 2))
 
 GO_MODULES := . test/e2e/csi hack/image hack/tools hack/tools/crd-ref-docs hack/tools/flannel hack/tools/lint hack/tools/local-path-provisioner hack/tools/metrics-server
 TOOL_PINS := hack/tools/go.mod hack/tools/go.sum
@@ -64,17 +67,17 @@ test: lab ## Run the unit tests, the simulation and the integration tests, after
 
 .PHONY: test-unit
 test-unit: need-go ## Run the tests that need no cluster, the simulation among them.
-	$(GO_TEST) $$(go list ./... | grep -Ev '/test/(lab|demo|release|chaos|(e2e|integration)(/.*)?)$$')
+	$(GO_TEST) -p $(AT_ONCE) $$(go list ./... | grep -Ev '/test/(lab|demo|release|chaos|(e2e|integration)(/.*)?)$$')
 	cd hack/image && $(GO_TEST) ./...
 
 # -count=1 below: go test cannot tell that a program which the tests start has changed.
 .PHONY: test-lab
 test-lab: lab ## Test the lab and the demo themselves.
-	$(GO_TEST) -count=1 -timeout 15m -p 1 ./test/lab ./test/demo
+	$(GO_TEST) -count=1 -timeout 15m ./test/lab ./test/demo
 
 .PHONY: test-release
 test-release: lab bin/clusterctl bin/helm ## Test the release files, the templates, the chart and the image.
-	$(GO_TEST) -count=1 -timeout 20m ./test/release
+	$(GO_TEST) -count=1 -timeout 20m -parallel $(AT_ONCE) ./test/release
 
 # The tests take turns by themselves, so go test must hold none back.
 .PHONY: test-integration
@@ -104,7 +107,7 @@ chaos: lab $(MANAGER) ## Hold the promises through thousands of power cycles ami
 # The detector needs cgo, and so a C compiler and a build of every dependency of its own.
 .PHONY: test-race
 test-race: need-go ## Run the unit tests of the concurrent packages under the race detector.
-	CGO_ENABLED=1 $(GO_TEST) -race ./controllers/... ./internal/power/... ./internal/fleet ./internal/join ./internal/load ./internal/metrics ./internal/workload
+	CGO_ENABLED=1 $(GO_TEST) -race -p $(AT_ONCE) ./controllers/... ./internal/power/... ./internal/fleet ./internal/join ./internal/load ./internal/metrics ./internal/workload
 
 .PHONY: bench
 bench: lab ## Measure the provider against a baseline, with up to 1,000 simulated hosts.

@@ -118,6 +118,8 @@ func (d *debian) expectMethods(sleep, wake infrav1.PowerMethod) {
 }
 
 func TestDebianStaysOnWhileInUseAndThenSleepsAndWakesBySSH(t *testing.T) {
+	sandbox.Emulates(t)
+	sandbox.StartEarly(t)
 	onDebian(t, rack.HostOptions{}, func(d *debian) {
 		d.step("a lock and a login hold it", func() { d.heldByLockThenLogin("shutdown") })
 		d.step("wake", func() { d.pool.scale(1) })

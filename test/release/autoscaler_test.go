@@ -25,6 +25,7 @@ status:
 `
 
 func TestAutoscalerManifest(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, lab.Options{})
 	// A name that YAML would read as a number.
 	const namespace = "2024"

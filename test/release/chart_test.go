@@ -22,6 +22,7 @@ func renderChart(t *testing.T, chart string, flags ...string) objects {
 }
 
 func TestChartIsTheKustomization(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	got := renderChart(t, chartDir())
 	want := kustomized(t).without("Namespace").withImage(t, defaultImage+":"+defaultVersion)
@@ -33,6 +34,7 @@ func TestChartIsTheKustomization(t *testing.T) {
 }
 
 func TestChartAndClusterctlTreatTheHostNetworkAlike(t *testing.T) {
+	t.Parallel()
 	for _, hostNetwork := range []bool{true, false} {
 		value := strconv.FormatBool(hostNetwork)
 		t.Run(value, func(t *testing.T) {
@@ -47,6 +49,7 @@ func TestChartAndClusterctlTreatTheHostNetworkAlike(t *testing.T) {
 }
 
 func TestEveryValueReachesThePod(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	values := filepath.Join(t.TempDir(), "values.yaml")
 	writeFile(t, values, `
@@ -78,6 +81,7 @@ affinity: null
 }
 
 func TestChartRefusesValuesThatItWouldMisread(t *testing.T) {
+	t.Parallel()
 	for flag, field := range map[string]string{
 		"--set=hostnetwork=false":        "hostnetwork",
 		"--set-string=hostNetwork=false": "hostNetwork",
@@ -92,12 +96,14 @@ func TestChartRefusesValuesThatItWouldMisread(t *testing.T) {
 }
 
 func TestChartRefusesAKubernetesThatIsTooOld(t *testing.T) {
+	t.Parallel()
 	renderChart(t, chartDir(), "--kube-version=v1.33.0-eks-1a2b3c")
 	NewWithT(t).Expect(helm(t).run(t.Context(), "template", chartDir(), "--kube-version=v1.32.9")).Error().
 		To(MatchError(ContainSubstring("requires kubeVersion")))
 }
 
 func TestPackagedChartRunsTheImageOfItsRelease(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	out := t.TempDir()
 	g.Expect(runMake(t.Context(), "chart", "OUT="+out, "VERSION="+nextVersion)).Error().NotTo(HaveOccurred())
@@ -108,6 +114,7 @@ func TestPackagedChartRunsTheImageOfItsRelease(t *testing.T) {
 }
 
 func TestHelmInstallsAnywhereAndUninstallKeepsTheCRDs(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	c := startCluster(t, lab.Options{WithoutClusterAPI: true})
 	c.createNamespace(t, "elsewhere", "pod-security.kubernetes.io/enforce=restricted")

@@ -16,18 +16,21 @@ import (
 const provider = "--infrastructure=powerhost:" + defaultVersion
 
 func TestComponentsAreTheKustomization(t *testing.T) {
+	t.Parallel()
 	got := decode(t, generateYAML(t, "infrastructure-components.yaml"))
 	want := kustomized(t).withImage(t, defaultImage+":"+defaultVersion)
 	NewWithT(t).Expect(got.byName()).To(BeComparableTo(want.byName()))
 }
 
 func TestComponentsHoldEveryCRD(t *testing.T) {
+	t.Parallel()
 	crds := decode(t, generateYAML(t, "infrastructure-components.yaml")).ofKind("CustomResourceDefinition")
 	NewWithT(t).Expect(len(crds)).To(Equal(len(namesIn(t, filepath.Join(checkout, "config", "crd", "bases")))), //nolint:ginkgolinter // HaveLen would print every CRD.
 		"config/crd/kustomization.yaml must list every file in config/crd/bases")
 }
 
 func TestHostNetworkIsOnUnlessTurnedOff(t *testing.T) {
+	t.Parallel()
 	for variable, want := range map[string]bool{
 		"UNRELATED=false":              true,
 		"POWERHOST_HOST_NETWORK=":      true,
@@ -42,6 +45,7 @@ func TestHostNetworkIsOnUnlessTurnedOff(t *testing.T) {
 }
 
 func TestComponentsCanBeReadWithoutSubstitution(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	g.Expect(clusterctl(t).must(t, "generate", "provider", provider, "--describe")).
 		To(ContainSubstring("Variables:\n  - POWERHOST_HOST_NETWORK\nImages:\n  - " + defaultImage + ":" + defaultVersion + "\n"))
@@ -80,6 +84,7 @@ func installPrerequisites(t *testing.T, c cluster) {
 }
 
 func TestClusterctlInstallsUpgradesAndDeletes(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	c := startCluster(t, lab.Options{WithoutClusterAPI: true})
 	installPrerequisites(t, c)

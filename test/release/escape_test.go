@@ -11,6 +11,7 @@ import (
 
 // A field's description may well show a template or a shell command.
 func TestTemplateSyntaxInACRDSurvivesClusterctlAndHelm(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	const text = `{{ .Host }} ${HOME} $${HOME} $$ $1 ^a\\.b$`
 	source := t.TempDir()

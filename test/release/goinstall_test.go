@@ -10,6 +10,7 @@ import (
 
 // This builds what is committed, so it fails on a file that exists only in the working tree.
 func TestManagerOfAFreshCloneRunsOutsideIt(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat(filepath.Join(checkout, ".git")); err != nil {
 		t.Skip("There is no git repository to clone:", err)
 	}

@@ -75,6 +75,7 @@ func loadImage(t *testing.T, path string) savedImage {
 }
 
 func TestImageIsStaticAndNonRootAndKnowsItsVersion(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	out := t.TempDir()
 	// With -trimpath, every dependency would be compiled a second time.

@@ -24,6 +24,7 @@ func generateKubeadm(t *testing.T, flavor string, variables ...string) string {
 }
 
 func TestKubeadmTemplatesNameWhatIsMissing(t *testing.T) {
+	t.Parallel()
 	for flavor, missing := range map[string]string{
 		"kubeadm-join": "[API_SERVER_ENDPOINT, KUBERNETES_VERSION]",
 		"kubeadm":      "[CONTROL_PLANE_ENDPOINT_HOST, KUBERNETES_VERSION]",
@@ -35,6 +36,7 @@ func TestKubeadmTemplatesNameWhatIsMissing(t *testing.T) {
 }
 
 func TestJoinTemplateIsTheLocalOneWithBootstrapData(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	plain := decode(t, generateKubeadm(t, "", "POOL_NAME=gpu"))
 	all := decode(t, generateKubeadm(t, "kubeadm-join", "POOL_NAME=gpu", "POOL_PREJOIN=Enabled"))
@@ -54,6 +56,7 @@ func TestJoinTemplateIsTheLocalOneWithBootstrapData(t *testing.T) {
 }
 
 func TestKubeadmTemplateKeepsTheControlPlaneOnItsOwnHosts(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	all := decode(t, generateKubeadm(t, "kubeadm", "CONTROL_PLANE_MACHINE_COUNT=3", "CONTROL_PLANE_MAX_SURGE=0"))
 	g.Expect(all.kinds()[0]).To(Equal("Cluster"))
@@ -77,6 +80,7 @@ func TestKubeadmTemplateKeepsTheControlPlaneOnItsOwnHosts(t *testing.T) {
 }
 
 func TestClusterClassRollsAndChecksAsTheKubeadmTemplateDoes(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	plain, all := decode(t, generateKubeadm(t, "kubeadm")), decode(t, generateKubeadm(t, "topology"))
 	class := only[clusterv1.ClusterClass](t, all, "ClusterClass").Spec
@@ -103,6 +107,7 @@ func TestClusterClassRollsAndChecksAsTheKubeadmTemplateDoes(t *testing.T) {
 }
 
 func TestJoinHostTemplateNamesNoCluster(t *testing.T) {
+	t.Parallel()
 	want := only[infrav1.PowerHost](t, decode(t, generateYAML(t, "host.yaml", exampleHost...)), "PowerHost")
 	want.Spec.ClusterName, want.Spec.Join = "", &infrav1.Join{}
 	NewWithT(t).Expect(only[infrav1.PowerHost](t, decode(t, generateYAML(t, "host-join.yaml", exampleHost[1:]...)), "PowerHost")).To(Equal(want))

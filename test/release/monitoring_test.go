@@ -26,6 +26,7 @@ func renderMonitoring(t *testing.T, flags ...string) objects {
 }
 
 func TestAlertsPassTheirTestsAndEachIsDocumented(t *testing.T) {
+	t.Parallel()
 	prometheus.Require(t)
 	g := NewWithT(t)
 	promtool := program{path: "promtool", dir: filepath.Join(checkout, "config", "monitoring")}
@@ -43,6 +44,7 @@ func TestAlertsPassTheirTestsAndEachIsDocumented(t *testing.T) {
 }
 
 func TestChartAndReleaseShipTheSameMonitoring(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	rule := decode(t, readFile(t, releaseFile("monitoring-prometheusrule.yaml")))
 	g.Expect(rule[0].Object["spec"]).To(Equal(decode(t, readFile(t, releaseFile("monitoring-alerts.yaml")))[0].Object))
@@ -55,6 +57,7 @@ func TestChartAndReleaseShipTheSameMonitoring(t *testing.T) {
 }
 
 func TestMonitoringTakesTheChartsNamespaceAndLabels(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	all := renderMonitoring(t, slices.Concat(allMonitoring, []string{"--namespace=elsewhere", "--set=monitoring.serviceMonitor.labels.release=a",
 		"--set=monitoring.alerts.labels.release=b", "--set=monitoring.dashboard.labels.release=c"})...)
@@ -70,6 +73,7 @@ func TestMonitoringTakesTheChartsNamespaceAndLabels(t *testing.T) {
 
 // The integration tests scrape a manager with the endpoint's settings and token.
 func TestServiceMonitorLeadsToTheManagersPort(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	all := decode(t, readFile(t, releaseFile("monitoring-servicemonitor.yaml")))
 	monitor, service := all.ofKind("ServiceMonitor")[0], only[corev1.Service](t, all, "Service")

@@ -49,6 +49,7 @@ func unpack(t *testing.T, archive string) string {
 }
 
 func TestReleasedPluginKnowsItsVersionAndCompletesThroughKubectl(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	out := t.TempDir()
 	g.Expect(runMake(t.Context(), "release", "OUT="+out, "PLUGIN_PLATFORMS=linux-"+runtime.GOARCH, "RELEASE_BUILD_FLAGS=")).Error().NotTo(HaveOccurred())
@@ -64,6 +65,7 @@ func TestReleasedPluginKnowsItsVersionAndCompletesThroughKubectl(t *testing.T) {
 }
 
 func TestReleaseBuildsThePluginForSixPlatformsByDefault(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	commands := program{path: "make", dir: checkout, env: []string{"PATH=" + os.Getenv("PATH")}}.must(t, "--dry-run", "release")
 	var built []string
@@ -76,6 +78,7 @@ func TestReleaseBuildsThePluginForSixPlatformsByDefault(t *testing.T) {
 
 // The programs are stand-ins, since a build for another platform takes minutes.
 func TestEachPlatformHasAnArchiveThatKrewCanInstall(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	const project = "https://github.com/someone/fork"
 	pack := func(platforms ...string) string {

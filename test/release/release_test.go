@@ -44,6 +44,7 @@ func namesIn(t *testing.T, dir string) []string {
 }
 
 func TestReleaseHoldsItsFilesAndTheirChecksums(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	g.Expect(namesIn(t, releaseDir(repository))).To(ConsistOf(append([]string{"checksums.txt"}, checksummedFiles...)))
 
@@ -55,6 +56,7 @@ func TestReleaseHoldsItsFilesAndTheirChecksums(t *testing.T) {
 }
 
 func TestReleasingAgainGivesTheSameFilesAndNoOthers(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	out := t.TempDir()
 	dir := releaseDir(out)
@@ -67,6 +69,7 @@ func TestReleasingAgainGivesTheSameFilesAndNoOthers(t *testing.T) {
 }
 
 func TestReleaseThatCouldNotBeInstalledIsRefused(t *testing.T) {
+	t.Parallel()
 	for variable, message := range map[string]string{
 		"VERSION=":                    "must look like v0.1.0",
 		"VERSION=0.1.0":               "must look like v0.1.0",

@@ -30,6 +30,7 @@ func generateCluster(t *testing.T, name, namespace, flavor string, variables ...
 }
 
 func TestClusterTemplateSuitsHostsThatAreAlreadyMembers(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	all := decode(t, generateCluster(t, "home", "default", ""))
 	g.Expect(all.kinds()).To(Equal([]string{
@@ -50,6 +51,7 @@ func TestClusterTemplateSuitsHostsThatAreAlreadyMembers(t *testing.T) {
 }
 
 func TestPoolVariablesReachEveryObjectOfThePool(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	manifest := generateCluster(t, "home", "default", "", "POOL_NAME=gpu", "POOL_SCALING=Autoscaler", "KUBERNETES_VERSION=v1.34.3+k3s1")
 	g.Expect(manifest).NotTo(ContainSubstring("workers"))
@@ -65,6 +67,7 @@ func TestPoolVariablesReachEveryObjectOfThePool(t *testing.T) {
 }
 
 func TestRemoteTemplateDiffersOnlyInItsSource(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	const kind = controlplanev1.AdoptedControlPlaneKind
 	local, remote := decode(t, generateCluster(t, "home", "default", "")), decode(t, generateCluster(t, "home", "default", "remote"))
@@ -78,17 +81,20 @@ func TestRemoteTemplateDiffersOnlyInItsSource(t *testing.T) {
 }
 
 func TestHostTemplateNamesWhatIsMissing(t *testing.T) {
+	t.Parallel()
 	NewWithT(t).Expect(clusterctl(t).run(t.Context(), "generate", "yaml", "--from", releaseFile("host.yaml"))).Error().
 		To(MatchError(ContainSubstring("[CLUSTER_NAME, HOST_ADDRESS, HOST_MAC, HOST_NAME]")))
 }
 
 func TestRemoteClusterGrantsWhatTheLocalOneDoes(t *testing.T) {
+	t.Parallel()
 	local := decode(t, readFile(t, filepath.Join(checkout, "config", "rbac", "workload.yaml")))
 	remote := decode(t, readFile(t, releaseFile("workload-rbac.yaml")))
 	NewWithT(t).Expect(only[rbacv1.ClusterRole](t, remote, "ClusterRole").Rules).To(Equal(only[rbacv1.ClusterRole](t, local, "ClusterRole").Rules))
 }
 
 func TestTemplatesInAManagementCluster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, lab.Options{})
 	NewWithT(t).Expect(c.StartManager(t.Context(), lab.ManagerOptions{})).Error().NotTo(HaveOccurred())
 	expectAdopted := func(t *testing.T, namespace string) {

@@ -30,6 +30,7 @@ func joinToken(id string) *corev1.Secret {
 func refusal[T any](_ T, err error) error { return err }
 
 func TestJoinRightsWriteOnlyTokensForNewNodes(t *testing.T) {
+	t.Parallel()
 	g, ctx := NewWithT(t), t.Context()
 	c := startCluster(t, lab.Options{WithoutClusterAPI: true})
 	secretsAs := func(user string) corev1client.SecretInterface {
