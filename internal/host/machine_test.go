@@ -232,3 +232,27 @@ func TestNodeCountsAsStartingFromItsWakeUntilItIsOpenForPods(t *testing.T) {
 	host.Node.AwaitsCloudController = false
 	g.Expect(Next(host, noon).Node.Marks).To(Equal(Marks{Labelled: true}))
 }
+
+func TestRequestThatIsStillOnItsWayIsCalledOffWhenTheGateCloses(t *testing.T) {
+	waiting := func() Snapshot {
+		host := drained()
+		host.Record.State, host.Record.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", AttemptTime: ago(time.Minute)}
+		host.Calls.Sleep.Running = true
+		return host
+	}
+	NewWithT(t).Expect(Next(waiting(), noon).AbortSleep).To(BeFalse())
+	for name, spoil := range map[string]func(*Snapshot){
+		"no cluster":     func(h *Snapshot) { h.WatchedSince, h.Node = time.Time{}, Node{} },
+		"the last relay": func(h *Snapshot) { h.LastRelayOf = "b" },
+		"a freeze":       func(h *Snapshot) { h.Limits.Freeze = "No sleep." },
+		"a pause":        func(h *Snapshot) { h.Surroundings.Host.Paused = true },
+		"a deletion":     func(h *Snapshot) { h.Surroundings.Cluster.Deleting = true },
+		"AlwaysOn":       func(h *Snapshot) { h.Mode = infrav1.ModeAlwaysOn },
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := waiting()
+			spoil(&host)
+			NewWithT(t).Expect(Next(host, noon).AbortSleep).To(BeTrue())
+		})
+	}
+}

@@ -71,8 +71,8 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 	before := f.Record.State
 	s.Scope, s.Goal = f.scope, g.String()
 	s.TakesTurn = o.takesTurn || (f.in(infrav1.StateWaking) && before != infrav1.StateWaking)
-	// A request by pod may never hear of its own success.
-	s.AbortSleep = (f.Calls.Sleep.Running && (g.aim != beAsleep || f.wentDown())) || (f.Calls.CutPlug.Running && !f.mayCutPlug())
+	// A request can wait minutes for a device, and one by pod may never hear of its own success.
+	s.AbortSleep = (f.Calls.Sleep.Running && (g.aim != beAsleep || !f.seesCluster || f.wentDown())) || (f.Calls.CutPlug.Running && !f.mayCutPlug())
 	s.AbortWake = f.Calls.Wake.Running && g.aim != beAwake
 	s.Watch, s.Orders = watch(f, g, o), powerOrders(f, o)
 	s.Inspections, s.Run, s.mayStartRun = membership.Inspections(&f.joining, o.inspect), o.run, o.mayStartRun

@@ -93,9 +93,12 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 			v, step, err = r.decide(ctx, object, t, true)
 		}
 	}
+	if err != nil && !errors.Is(err, errAgain) {
+		// Nothing says any more that the host is still to sleep.
+		t.monitor.AbortSleep()
+	}
 	switch {
 	case errors.Is(err, workload.ErrReconnecting), errors.Is(err, errReplaced):
-		t.monitor.AbortSleep()
 		return workload.RecheckInterval, nil
 	case errors.Is(err, errAgain):
 		return echoTimeout, nil
