@@ -3,6 +3,7 @@ package powerhost
 import (
 	"context"
 	"errors"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,9 +17,12 @@ import (
 // errAgain says that the Node or the Machine has been written, and that the event of that brings the next step.
 var errAgain = errors.New("deciding again")
 
+// slowWrites is how long the writes of a step may take before its orders are out of date.
+const slowWrites = 2 * time.Second
+
 // act takes a step, and adds to its verdict what could not be done.
 func (r *Reconciler) act(ctx context.Context, v *view, step *host.Step) error {
-	t := v.tracker
+	t, began := v.tracker, r.Clock.Now()
 	if step.AbortSleep {
 		t.monitor.AbortSleep()
 	}
@@ -36,6 +40,11 @@ func (r *Reconciler) act(ctx context.Context, v *view, step *host.Step) error {
 	// Nothing may happen that the record and the Node do not know of.
 	if err != nil || step.Scope.Kind == host.Paused {
 		step.Orders, step.Inspections, step.Run = power.Orders{}, nil, nil
+	}
+	// These cannot be called back. The next step finds nothing left to write, and orders them if they are still due.
+	if orders := &step.Orders; (orders.Wake != nil || orders.CutPlug) && r.Clock.Since(began) > slowWrites {
+		orders.Wake, orders.CutPlug = nil, false
+		t.notify()
 	}
 	methods := v.methods(&step.Record)
 	t.monitor.Watch(methods, step.Watch)

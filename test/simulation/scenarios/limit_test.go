@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -450,4 +451,30 @@ func TestJoinUnderWayIsUndoneForAHostThatMustSleepAndRunsAgainAfterwards(t *test
 			})
 		})
 	}
+}
+
+func TestCeilingThatComesWhileANodeIsSlowlyPutBackStopsTheWake(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		hosts := s.fullPool(2)
+		s.Scale(0)
+		s.WaitRunning(0)
+		for _, h := range hosts {
+			h.WaitAsleep()
+		}
+		packets := s.packets()
+
+		// The first host's look at the pod ranges is lost, and the second waits behind it.
+		var once sync.Once
+		s.Manager.OnCall = append(s.Manager.OnCall, func(call kube.Call) {
+			if call.Verb == "list" && call.Kind == "Node" {
+				once.Do(s.Manager.Workload.Cut)
+			}
+		})
+		s.Scale(2)
+		s.Eventually(s.Manager.Workload.IsCut).Should(BeTrue())
+		time.Sleep(time.Second)
+		s.Manager.Workload.Restore()
+		s.AddLimit("dark", mostHosts(0))
+		s.Consistently(s.packets).Should(Equal(packets))
+	})
 }
