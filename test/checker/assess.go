@@ -144,7 +144,7 @@ func assessCauses(h *Host, f facts, machine *clusterv1.Machine, powerMachine *in
 		conditions.Has(machine, clusterv1.MachineOwnerRemediatedCondition) && h.node != nil && util.IsNodeReady(h.node)
 	gone := machine != nil && deleting(machine)
 	sparing := recovered || f&(hostRemoved|namespaceRemoved|crdRemoved) != 0 ||
-		(gone && (f&(removed|frozen) != 0 || f&undrained == 0 || f&provisionedClaim == 0 || h.record.HandOver != nil))
+		(gone && (f&(removed|frozen|mayBeFrozen) != 0 || f&undrained == 0 || f&provisionedClaim == 0 || h.record.HandOver != nil))
 
 	return noMachineWaits.when(!waits) | noCauseForReset.when(!reset) | noCauseForDeletion.when(!deletion) | noCauseForSparing.when(!sparing)
 }

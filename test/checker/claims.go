@@ -66,7 +66,8 @@ func (c *Checker) checkRelease(h *Host, after *infrav1.PowerHostRecordSpec, now 
 // mayTurnAway reports whether the host had a reason not to serve the Machine that waits for it.
 func (c *Checker) mayTurnAway(h *Host, after *infrav1.PowerHostRecordSpec, now time.Time) bool {
 	from := c.cachedAfter(now)
-	noKubelet := h.powered.touch(from.Add(-c.options.Patience), now) && !h.running.cover(from.Add(-c.options.Lease), now) && after.State == infrav1.StateAwake
+	seemsOn := h.powered.touch(from.Add(-c.options.Patience), now) || h.traits[Lying].touch(from.Add(-c.options.Patience), now)
+	noKubelet := seemsOn && !h.running.cover(from.Add(-c.options.Lease), now) && after.State == infrav1.StateAwake
 	otherJoin := h.host.Spec.Join != nil && (h.record.Claim.Bootstrap == nil || h.record.Membership != nil)
 	return failedAnew(h.record, after) || after.Repair != nil || noKubelet || otherJoin || h.ever(notInCharge|alwaysOff|underCeiling, from, now)
 }

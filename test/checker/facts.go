@@ -60,6 +60,8 @@ const (
 	underCeiling
 	shed
 	shedOverdue
+	// mayBeFrozen is a host under a freeze that has answered a ceiling with an obstacle. Some obstacles leave the freeze in force.
+	mayBeFrozen
 	writtenOff
 	factCount = iota
 )

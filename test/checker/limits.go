@@ -94,6 +94,7 @@ func (c *Checker) assessLimits(h *Host, now time.Time) (f facts) {
 			f |= shed | shedOverdue.when(l.Spec.DrainTimeoutSeconds > 0 && now.Sub(note.Since.Time) >= l.Spec.DrainTimeout())
 		}
 	}
+	f |= mayBeFrozen.when(f&(frozen|shed) == frozen|shed && h.record.Shed.Obstacle != "")
 	return f &^ frozen.when(f&shed != 0)
 }
 

@@ -75,13 +75,13 @@ func (c *Checker) checkTurn(h *Host, now time.Time) {
 		return
 	}
 	last := c.world.wakes[cluster.Name]
-	c.world.wakes[cluster.Name] = now
+	c.world.wakes[cluster.Name] = wake{h.name, now}
 	powerCluster := c.world.powerClusters[cluster.Spec.InfrastructureRef.Name]
-	if powerCluster == nil || powerCluster.Spec.WakesPerMinute == 0 {
+	if powerCluster == nil || powerCluster.Spec.WakesPerMinute == 0 || last.host == h.name {
 		return
 	}
-	if gap := time.Minute / time.Duration(powerCluster.Spec.WakesPerMinute); now.Sub(last) < gap-c.options.Transit {
-		c.broke(h, WakesInTurn, "its wake began", "another had at "+clock(last), now)
+	if gap := time.Minute / time.Duration(powerCluster.Spec.WakesPerMinute); now.Sub(last.at) < gap-c.options.Transit {
+		c.broke(h, WakesInTurn, "its wake began", "another had at "+clock(last.at), now)
 	}
 }
 

@@ -62,8 +62,13 @@ type world struct {
 	ranges map[string]map[string]spans
 	// relayed are the hosts that only a relay can wake.
 	relayed []*Host
-	// wakes is when a host of each Cluster last began to wake.
-	wakes map[string]time.Time
+	// wakes has the last that began in each Cluster.
+	wakes map[string]wake
+}
+
+type wake struct {
+	host string
+	at   time.Time
 }
 
 // view is the part of the world that is one host's.
@@ -104,7 +109,7 @@ func newWorld() world {
 		crdsGoing: map[string]bool{}, hosted: map[string]facts{}, clusters: map[string]*clusterv1.Cluster{}, powerClusters: map[string]*infrav1.PowerCluster{},
 		controlPlanes: map[string]*controlplanev1.AdoptedControlPlane{}, machines: map[string]*clusterv1.Machine{},
 		powerMachines: map[string]*infrav1.PowerMachine{}, drainRules: map[string]*clusterv1.MachineDrainRule{}, nodes: map[string]*corev1.Node{},
-		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{}, wakes: map[string]time.Time{}, waiting: map[types.UID]*waitingPod{},
+		claimed: map[string]time.Time{}, ranges: map[string]map[string]spans{}, wakes: map[string]wake{}, waiting: map[types.UID]*waitingPod{},
 	}
 }
 

@@ -121,7 +121,7 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 	if device != nil {
 		miswired, broken := device.Host != h.Host.Host, device.Faults
 		traits[checker.Lying] = broken.Says != "" || miswired
-		traits[checker.Miswired] = miswired && device == h.BMC && !device.Host.HasPower() && broken.Says == ""
+		traits[checker.Miswired] = miswired && device == h.BMC && !device.Host.HasPower() && broken.Says == "" && w.reads(device)
 		traits[checker.Unreadable] = (broken.Unreachable || broken.Hang || broken.Garbage) && (h.BMC == nil || h.Plug == nil)
 		traits[checker.Deaf] = traits[checker.Deaf] || miswired || broken != hardware.DeviceFaults{} || (device.Password != "" && device.FailedLogins > 0)
 	}
@@ -131,6 +131,12 @@ func (w *watcher) readTraitsOf(h *watchedHost) {
 			h.checked.Set(checker.Trait(trait), so)
 		}
 	}
+}
+
+// reads reports whether the manager can get an answer from a device, and so tell whose it is.
+func (w *watcher) reads(device *hardware.Device) bool {
+	broken, login := device.Faults, kube.Get[corev1.Secret](w.site.Store, Namespace, deviceSecret)
+	return !broken.Unreachable && !broken.Hang && !broken.Garbage && login != nil && string(login.Data["password"]) == device.Password
 }
 
 func (w *watcher) namesNewCard(h *Host) bool {
