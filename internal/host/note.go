@@ -26,12 +26,12 @@ func note(r *record, in *Snapshot, now time.Time) {
 	noteDraw(r, in)
 }
 
-// noteDevice remembers a device that has called the running host off, until the next check or a change of the spec.
+// noteDevice remembers a device that has called the running host off, until the next check or a change of spec.power.
 func noteDevice(r *record, in *Snapshot) {
 	switch last := in.Calls.Check; {
 	case last.Fault != nil && last.Fault.Reason == infrav1.WrongHostReason:
-		r.ForeignDevice = new(in.Configuration)
-	case !last.Finished.IsZero() && last.Fault == nil, r.ForeignDevice != nil && *r.ForeignDevice != in.Configuration:
+		r.ForeignDevice = new(in.Devices)
+	case !last.Finished.IsZero() && last.Fault == nil, r.ForeignDevice != nil && *r.ForeignDevice != in.Devices:
 		r.ForeignDevice = nil
 	}
 }

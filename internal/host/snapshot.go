@@ -22,8 +22,8 @@ type Snapshot struct {
 	Timeouts    infrav1.HostTimeouts
 	Maintenance infrav1.HostMaintenance
 	Watts       infrav1.HostWatts
-	// Configuration changes whenever the host's spec or one of its Secrets does.
-	Configuration string
+	// Configuration changes whenever the host's spec or one of its Secrets does, and Devices only with spec.power.
+	Configuration, Devices string
 	// ConfigurationFault is why a power method cannot work as it is declared.
 	ConfigurationFault *power.Fault
 	Methods            power.Abilities

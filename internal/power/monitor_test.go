@@ -160,3 +160,25 @@ func TestHangingCallHoldsUpNeitherItsCallerNorOtherCallsAndCanBeAborted(t *testi
 		g.Expect(w.Calls()).To(And(HaveField("Sleep", BeZero()), HaveField("Answer", Open)))
 	})
 }
+
+func TestAnswerOfADeviceThatWasReplacedMeanwhileDoesNotCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ask := func(state State) *Task[State] {
+			return &Task[State]{
+				Run: func(context.Context) (State, error) {
+					time.Sleep(time.Second)
+					return state, nil
+				},
+				Due: func(last Outcome[State]) (time.Time, bool) { return time.Time{}, last.Started.IsZero() },
+			}
+		}
+		g, poller := NewWithT(t), NewPoller[State](t.Context(), func() {})
+		poller.Repeat(ask(Off))
+		poller.Forget()
+		poller.Repeat(ask(On))
+		time.Sleep(1500 * time.Millisecond)
+		g.Expect(poller.Last().Result).To(BeEmpty())
+		time.Sleep(time.Second)
+		g.Expect(poller.Last().Result).To(Equal(On))
+	})
+}

@@ -73,6 +73,8 @@ type Poller[T any] struct {
 	task  *Task[T]
 	timer *time.Timer
 	abort context.CancelFunc
+	// disowned is set while a call runs that has been forgotten.
+	disowned bool
 }
 
 // NewPoller returns a Poller that calls notify when it has news, until lifetime ends.
@@ -126,11 +128,11 @@ func (p *Poller[T]) Abort() {
 	}
 }
 
-// Forget has the calls so far count as never made.
+// Forget has the calls so far count as never made, also one that is still running.
 func (p *Poller[T]) Forget() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.last = Outcome[T]{Call: Call{Running: p.last.Running}}
+	p.last, p.disowned = Outcome[T]{Call: Call{Running: p.last.Running}}, p.last.Running
 }
 
 // ForgetFault does the same if the last call failed.
@@ -176,10 +178,13 @@ func (p *Poller[T]) start(run func(context.Context) (T, error), ended func(befor
 		defer p.mu.Unlock()
 		before, last := p.last, &p.last
 		last.Running, last.Started, last.Finished = false, started, time.Now()
-		if err != nil {
+		switch {
+		case p.disowned:
+			*last, p.disowned = Outcome[T]{}, false
+		case err != nil:
 			last.Fault = AsFault(err)
 			last.Failures++
-		} else {
+		default:
 			last.Fault, last.Failures, last.Succeeded, last.Result = nil, 0, last.Finished, result
 		}
 		if ended(before) {

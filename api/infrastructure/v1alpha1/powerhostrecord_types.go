@@ -65,7 +65,7 @@ type PowerHostRecordSpec struct {
 	HungSince metav1.MicroTime `json:"hungSince,omitempty,omitzero"`
 
 	// foreignDevice is set while a device is not believed, because it called the running host off.
-	// It stands for the versions of the host's spec and Secrets at that time.
+	// It stands for the host's spec.power at that time.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	ForeignDevice *string `json:"foreignDevice,omitempty"`

@@ -2,6 +2,9 @@ package powerhost
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -18,8 +21,8 @@ import (
 
 // credentials are a host's Secrets, read once for each configuration.
 type credentials struct {
-	configuration string
-	methods       *methods.Set
+	configuration, devices string
+	methods                *methods.Set
 }
 
 // observeCredentials reads the host's Secrets again if they, or its spec, have changed.
@@ -47,7 +50,12 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 				secrets[name] = secret
 			}
 		}
-		t.credentials = credentials{configuration: configuration, methods: methods.New(v.host, secrets, r.around(t))}
+		declared, err := json.Marshal(v.host.Spec.Power)
+		if err != nil {
+			return err
+		}
+		devices := fmt.Sprintf("%.8x", sha256.Sum256(declared))
+		t.credentials = credentials{configuration: configuration, devices: devices, methods: methods.New(v.host, secrets, r.around(t))}
 		t.monitor.ForgetFaults()
 		t.joins.ForgetFaults()
 		if v.snapshot.Calls = t.monitor.Calls(); v.snapshot.Join != nil {
@@ -55,6 +63,7 @@ func (r *Reconciler) observeCredentials(ctx context.Context, v *view) error {
 		}
 	}
 	set := t.credentials.methods
+	v.snapshot.Devices = t.credentials.devices
 	v.snapshot.Configuration, v.snapshot.ConfigurationFault, v.snapshot.Methods = t.credentials.configuration, set.Fault(), set.Methods().Abilities()
 	return nil
 }

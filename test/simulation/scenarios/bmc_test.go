@@ -123,6 +123,23 @@ func TestBMCOfAnotherMachineSwitchesNothing(t *testing.T) {
 	})
 }
 
+func TestDeviceOfAnotherMachineIsDisbelievedUntilSpecPowerChanges(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.ClaimedHost(Redfish)
+		h.BMC.Host = s.Fleet.NewHost(hardware.Options{Name: "other", Unjoined: true})
+		s.RestartManager()
+		s.Eventually(h.Ready).Should(Says("False/WrongHost"))
+		h.BMC.Faults.Unreachable = true
+
+		s.SetSecret(h.Object.Spec.Power.Redfish.CredentialsRef.Name, map[string]string{"username": "root", "password": Password, "note": "rotated"})
+		h.Edit(func(host *infrav1.PowerHost) { host.Spec.Priority = new(int32(3)) })
+		s.Consistently(h.Record).Should(HaveField("ForeignDevice", Not(BeNil())))
+
+		h.Edit(func(host *infrav1.PowerHost) { host.Spec.Power.Redfish.Address = "corrected.invalid" })
+		s.Eventually(h.Record).Should(HaveField("ForeignDevice", BeNil()))
+	})
+}
+
 func TestIgnoredSoftOffIsFollowedByTheNextMethodAndByForceOnlyIfAllowed(t *testing.T) {
 	Run(t, Options{}, func(s *Site) {
 		// The first method of each is a BMC that takes the request and does nothing.

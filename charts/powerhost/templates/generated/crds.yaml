@@ -1179,7 +1179,7 @@ spec:
               foreignDevice:
                 description: |-
                   foreignDevice is set while a device is not believed, because it called the running host off.
-                  It stands for the versions of the host's spec and Secrets at that time.
+                  It stands for the host's spec.power at that time.
                 maxLength: 1024
                 type: string
               handOver:
