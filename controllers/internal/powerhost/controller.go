@@ -86,7 +86,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		return 0, err
 	}
 	v, step, err := r.decide(ctx, object, t, false)
-	if err == nil && (v.contested || (step.Orders.Sleep != nil && v.relays)) {
+	if err == nil && (v.contested || (v.relays && headsForSleep(v, &step))) {
 		var unlock func()
 		if unlock, err = r.turnLocks.Lock(ctx, client.ObjectKeyFromObject(v.cluster)); err == nil {
 			defer unlock()
@@ -136,6 +136,11 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 		t.follower.Steady()
 	}
 	return r.requeueAfter(v, &step), nil
+}
+
+// headsForSleep reports whether a step begins a drain or sends a request to sleep.
+func headsForSleep(v *view, step *host.Step) bool {
+	return step.Orders.Sleep != nil || (step.Record.State == infrav1.StateDraining && v.snapshot.Record.State != infrav1.StateDraining)
 }
 
 func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {

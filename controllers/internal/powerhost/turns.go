@@ -75,7 +75,8 @@ func (r *Reconciler) takeTurn(ctx context.Context, v *view) (time.Time, error) {
 		v.clusterLabel(), client.UnsafeDisableDeepCopy); err != nil {
 		return time.Time{}, fmt.Errorf("listing the hosts that are waking: %w", err)
 	}
-	var last time.Time
+	// A wake that was over before this manager began shows in no record.
+	last := r.Began()
 	for i := range waking.Items {
 		if since := waking.Items[i].Spec.StateSince; since.After(last) {
 			last = since.Time

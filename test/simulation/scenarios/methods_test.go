@@ -141,6 +141,21 @@ func TestJobSwitchesAHostAndItsPodNeverOutlivesAKilledManager(t *testing.T) {
 	})
 }
 
+func TestWakesPerMinuteHoldsAcrossARestartAfterAQuickWake(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		settings := &infrav1.PowerCluster{ObjectMeta: s.Meta(ClusterName)}
+		s.Change(settings, func() { settings.Spec.WakesPerMinute = 1 })
+		quick := Hardware(func(o *hardware.Options) { o.BootTime = time.Second })
+		s.SleepingHost("a", quick)
+		s.SleepingHost("b", quick)
+		s.AddPool(2)
+		s.Eventually(s.MachineReadiness).Should(ContainElement(Says("True/Ready")))
+		s.RestartManager()
+		s.Consistently(s.Powered).WithTimeout(40 * time.Second).Should(HaveLen(1))
+		s.WaitRunning(2)
+	})
+}
+
 func TestWakesPerMinuteSpacesHostsOutWithoutTimingThemOut(t *testing.T) {
 	Run(t, Options{}, func(s *Site) {
 		settings := &infrav1.PowerCluster{ObjectMeta: s.Meta(ClusterName)}
@@ -166,4 +181,18 @@ func TestWakesPerMinuteSpacesHostsOutWithoutTimingThemOut(t *testing.T) {
 			s.Expect(starts[i+1].Sub(starts[i])).To(BeNumerically("~", time.Minute, time.Second))
 		}
 	})
+}
+
+func TestLastRelayIsNotDrainedWheneverTheOtherIsAskedToSleep(t *testing.T) {
+	for gap := time.Duration(0); gap < 250*time.Millisecond; gap += 25 * time.Millisecond {
+		Run(t, Options{}, func(s *Site) {
+			first, second := s.RunningHost("r1", Relayed("far")), s.RunningHost("r2", Relayed("far"))
+			time.Sleep(time.Minute)
+			first.Annotate(infrav1.OverrideAnnotation, "AlwaysOff")
+			time.Sleep(gap)
+			second.Annotate(infrav1.OverrideAnnotation, "AlwaysOff")
+			s.Eventually(s.Powered).Should(HaveLen(1))
+			s.Consistently(s.Powered).Should(HaveLen(1))
+		})
+	}
 }
