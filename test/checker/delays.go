@@ -74,7 +74,7 @@ func (c *Checker) allowance(h *Host, d delay) time.Duration {
 	case noSignal:
 		return c.options.Patience
 	case readyWithoutKubelet:
-		limit := spec.Timeouts.Wake() + 2*spec.Timeouts.Shutdown()
+		limit := max(spec.Timeouts.Wake(), spec.Timeouts.WakeAfter(h.record.Timings)) + 2*spec.Timeouts.Shutdown()
 		if spec.Join != nil {
 			limit += 2 * spec.Join.Timeout()
 		}

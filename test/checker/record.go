@@ -93,6 +93,8 @@ func (c *Checker) checkMembership(h *Host, after *infrav1.PowerHostRecordSpec, n
 		c.forbid(h, "its join was decided", notInCharge|noMachineWaits, read, now)
 	case to == infrav1.JoinResetting:
 		const deed = "its reset was decided"
+		// One that finds nothing to undo does not show on the hardware.
+		h.resetDecided = now
 		among := h.againstReset(read, now) | noCauseForReset
 		if claimStage(after) == infrav1.ClaimReturning && h.standing&claimed != 0 {
 			// The same step has taken the host back from its Machine, which for an etcd member is the cause.
@@ -104,6 +106,8 @@ func (c *Checker) checkMembership(h *Host, after *infrav1.PowerHostRecordSpec, n
 	case h.standing&etcdMember != 0:
 		c.forbid(h, "its etcd member was given up", machineStands|(paused|removed).when(h.standing&hostRemoved == 0), read, now)
 	case h.host != nil && h.resetRequested(), h.ever(alwaysOff|shed, c.cachedAfter(now), now):
+	// It has gone down in the middle, and may not be woken again.
+	case (after.State == infrav1.StateAsleep || after.State == infrav1.StateUnknown) && h.ever(underCeiling, c.cachedAfter(now), now):
 	case after.Membership.MachineName == claimant(h.record) && !h.record.Membership.Since.Before(&h.record.Claim.Since):
 		c.forbid(h, "its join was given up", machineStands|paused, read, now)
 	}

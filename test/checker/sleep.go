@@ -141,7 +141,7 @@ func (c *Checker) hiddenObjection(h *Host, a act, gate attempt) (Promise, string
 		return StaysWakeable, "its device was another machine's"
 	case vacant && h.traits[Joined].cover(gate.began.Add(-inspection-o.Transit), a.at):
 		return DrainsFirst, "someone else had joined it"
-	case vacant && !h.ever(saidWaking, a.started.Add(-o.Patience), a.at) && !h.resets.within(a.started, a.at) && !h.ever(ours, a.started, a.started):
+	case vacant && !h.ever(saidWaking, a.started.Add(-o.Patience), a.at) && !h.resets.within(a.started, a.at) && h.resetDecided.Before(a.started) && !h.ever(ours, a.started, a.started):
 		return DrainsFirst, "the provider had neither woken nor reset it in this boot"
 	case !vacant && !alive && c.underRepair(h, a.at):
 		return HandsOff, "it was under repair"

@@ -88,6 +88,8 @@ type view struct {
 	delays   [delayCount]time.Time
 	// claimedAt and returnedAt are when the present claim was first seen, and when it let its Machine go.
 	claimedAt, returnedAt time.Time
+	// resetDecided is when its record last began a reset.
+	resetDecided time.Time
 	// wakeRequests is each time that a person asked for a wake.
 	wakeRequests instants
 	// sent is each time that the record says a request to sleep may have arrived.
