@@ -256,3 +256,11 @@ func TestRequestThatIsStillOnItsWayIsCalledOffWhenTheGateCloses(t *testing.T) {
 		})
 	}
 }
+
+func TestSignalThatIsStillOnItsWayIsCalledOffOnceTheHostIsUp(t *testing.T) {
+	g, host := NewWithT(t), wakingFor(20*time.Second)
+	host.Calls.Wake.Running = true
+	g.Expect(Next(host, noon).AbortWake).To(BeFalse())
+	host.Node, host.Kubelet = drained().Node, drained().Kubelet
+	g.Expect(Next(host, noon).AbortWake).To(BeTrue())
+}

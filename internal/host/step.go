@@ -73,7 +73,8 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 	s.TakesTurn = o.takesTurn || (f.in(infrav1.StateWaking) && before != infrav1.StateWaking)
 	// A request can wait minutes for a device, and one by pod may never hear of its own success.
 	s.AbortSleep = (f.Calls.Sleep.Running && (g.aim != beAsleep || !f.seesCluster || f.wentDown())) || (f.Calls.CutPlug.Running && !f.mayCutPlug())
-	s.AbortWake = f.Calls.Wake.Running && g.aim != beAwake
+	// A signal that waits behind a slow device would undo a later shutdown.
+	s.AbortWake = f.Calls.Wake.Running && (g.aim != beAwake || (f.alive && f.in(infrav1.StateAwake)))
 	s.Watch, s.Orders = watch(f, g, o), powerOrders(f, o)
 	s.Inspections, s.Run, s.mayStartRun = membership.Inspections(&f.joining, o.inspect), o.run, o.mayStartRun
 	s.Node, s.Machine = nodeStep(f, g), o.machine
@@ -97,7 +98,7 @@ func (s *Step) complete(f *facts, g goal, o orders) {
 }
 
 func powerOrders(f *facts, o orders) power.Orders {
-	all := power.Orders{CutPlug: o.cutPlug}
+	all := power.Orders{CutPlug: o.cutPlug, OnItsWord: o.cutPlug && !f.silenceIsOurs()}
 	if o.signal {
 		all.Wake = &power.WakeOrder{Since: f.since(), WaitingSince: f.waitingSince(), WidenAfter: min(widenAfter, f.wakeLimit()/4)}
 	}

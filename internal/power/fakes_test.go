@@ -62,6 +62,7 @@ func (f *fake) Wake(ctx context.Context) (Report, error)  { return f.do(ctx, "wa
 func (f *fake) Cut(ctx context.Context) (Report, error)   { return f.do(ctx, "cut") }
 func (f *fake) Check(ctx context.Context) (Report, error) { return f.do(ctx, "check") }
 func (f *fake) Observe(context.Context) (State, error)    { return f.state, f.unreadable }
+func (f *fake) Relay(context.Context) (State, error)      { return f.state, f.unreadable }
 func (f *fake) Probe(context.Context) (Answer, error)     { return Open, nil }
 
 func (f *fake) Sleep(ctx context.Context, request SleepRequest) (Report, error) {

@@ -18,6 +18,8 @@ type Role[T any] struct {
 type Plug interface {
 	Waker
 	Cutter
+	// Relay returns what the plug says of its own switch, or Untold.
+	Relay(ctx context.Context) (State, error)
 }
 
 // Methods are the ways to switch one host, the best first in each list. Each
@@ -86,13 +88,20 @@ func (m Methods) Wake(ctx context.Context, breadth int) (Report, error) {
 
 // CutPlug switches the plug off, after a last reading: the decision rests on
 // evidence that is seconds old, and someone may have started the host since.
-func (m Methods) CutPlug(ctx context.Context) (Report, error) {
+//
+// With onItsWord, a plug that says that it is off is sent nothing: that could only have an effect if its word is wrong.
+func (m Methods) CutPlug(ctx context.Context, onItsWord bool) (Report, error) {
 	reading, err := m.Observe(ctx)
 	if err != nil {
 		return Report{}, err
 	}
 	// The probe is inside the call, which may have had to wait for its turn.
 	report, fault := reporting(ctx, m.Plug.Line, OperationCut, func(ctx context.Context) (Report, error) {
+		if onItsWord {
+			if relay, err := m.Plug.Method.Relay(ctx); err != nil || relay == Off {
+				return Report{}, err
+			}
+		}
 		answer, _ := m.Prober.Probe(ctx)
 		if (reading.State == Off && answer != Open) || (reading.State == Untold && answer == Silent) {
 			return m.Plug.Method.Cut(ctx)

@@ -52,7 +52,7 @@ func TestPlugIsNotCutUnderAHostThatWasStartedSinceTheDecision(t *testing.T) {
 			plug := b.add("http", nil)
 			plug.state, plug.unreadable = test.state, test.unreadable
 			m := Methods{Plug: &Role[Plug]{Line: plug.line, Method: plug}, Observers: observers(plug), Prober: answering(test.answer)}
-			_, err := m.CutPlug(t.Context())
+			_, err := m.CutPlug(t.Context(), false)
 			if test.cut {
 				g.Expect(err).NotTo(HaveOccurred())
 				g.Expect(b.take()).To(HaveExactElements("http cut"))

@@ -101,7 +101,7 @@ func (m *Monitor) Order(methods Methods, orders Orders) {
 		m.sleep.Once(m.learning(func(ctx context.Context) (Report, error) { return methods.Sleep(ctx, *orders.Sleep) }), 0)
 	}
 	if orders.CutPlug {
-		m.cutPlug.Once(methods.CutPlug, 0)
+		m.cutPlug.Once(func(ctx context.Context) (Report, error) { return methods.CutPlug(ctx, orders.OnItsWord) }, 0)
 	}
 }
 

@@ -27,6 +27,8 @@ type Orders struct {
 	// Sleep and CutPlug are carried out once.
 	Sleep   *SleepOrder
 	CutPlug bool
+	// OnItsWord is set if nothing but the plug says that the host is down.
+	OnItsWord bool
 }
 
 // WakeOrder has a host signalled.

@@ -145,3 +145,15 @@ func TestAForgottenNonceIsNotTakenForAWrongPassword(t *testing.T) {
 	}
 	g.Expect(plug.FailedLogins()).To(Equal(1))
 }
+
+func TestRelayIsToldApartFromTheMeter(t *testing.T) {
+	g, ctx := NewWithT(t), t.Context()
+	config := metered(exampleFor(t, webdevice.NewShelly(&chassis.Bare{})))
+	m := build(t, config)
+	g.Expect(m.Wake(ctx)).Error().NotTo(HaveOccurred())
+	g.Expect(m.Relay(ctx)).To(Equal(power.On))
+	g.Expect(m.Cut(ctx)).Error().NotTo(HaveOccurred())
+	g.Expect(m.Relay(ctx)).To(Equal(power.Off))
+	config.Spec.State = nil
+	g.Expect(build(t, config).Relay(ctx)).To(Equal(power.Untold))
+}

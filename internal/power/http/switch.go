@@ -50,6 +50,19 @@ func (m *Method) Cut(ctx context.Context) (power.Report, error) {
 	return m.powerOff.report(fault)
 }
 
+// Relay returns what a plug says of its own switch, whatever its meter shows.
+func (m *Method) Relay(ctx context.Context) (power.State, error) {
+	if m.state == nil {
+		return power.Untold, nil
+	}
+	state, fault := m.readState(ctx)
+	if fault != nil {
+		return "", fault
+	}
+	m.meter.noteMains(state == power.On)
+	return state, nil
+}
+
 func (r *request) report(fault *power.Fault) (power.Report, error) {
 	if fault != nil {
 		return power.Report{}, fault

@@ -113,10 +113,9 @@ func (s *Set) http() *method {
 	m := wholeDevice(line, requests, err)
 
 	if spec.Device == infrav1.DevicePlug {
-		m.plug, m.waker = struct {
-			power.Waker
-			power.Cutter
-		}{m.waker, m.cutter}, nil
+		if m.plug, m.waker = requests, nil; m.fault != nil {
+			m.plug = broken{m.fault}
+		}
 	}
 	if spec.Shutdown == nil {
 		m.sleeper = nil

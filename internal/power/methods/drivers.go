@@ -1,6 +1,8 @@
 package methods
 
 import (
+	"context"
+
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power/http"
@@ -37,6 +39,8 @@ type HTTPDevice interface {
 	power.Checker
 	// HasCheck reports whether Check has anything to try.
 	HasCheck() bool
+	// Relay is that of a power.Plug.
+	Relay(ctx context.Context) (power.State, error)
 }
 
 // Login is all that SSH can do.

@@ -29,6 +29,7 @@ type broken struct{ fault *power.Fault }
 func (b broken) Wake(context.Context) (power.Report, error)          { return power.Report{}, b.fault }
 func (b broken) Cut(context.Context) (power.Report, error)           { return power.Report{}, b.fault }
 func (b broken) Observe(context.Context) (power.State, error)        { return "", b.fault }
+func (b broken) Relay(context.Context) (power.State, error)          { return "", b.fault }
 func (b broken) Watts(context.Context) (*float64, error)             { return nil, b.fault }
 func (b broken) RunAsRoot(context.Context, []byte) (string, error)   { return "", b.fault }
 func (b broken) Preflight(context.Context, power.SleepRequest) error { return b.fault }

@@ -42,7 +42,10 @@ func (d *httpDriver) noteMains(on bool) {
 	d.sawRunning, d.noMains = d.sawRunning && (!on || !d.noMains), !on
 }
 
-func (d *httpDriver) relay(ctx context.Context) (power.State, error) {
+func (d *httpDriver) Relay(ctx context.Context) (power.State, error) {
+	if d.spec.State == nil {
+		return power.Untold, nil
+	}
 	return ask(ctx, d.deviceDriver, "observe", false, func(device *Device) power.State { return device.state(device.HasMains()) })
 }
 
@@ -51,7 +54,7 @@ func (d *httpDriver) Observe(ctx context.Context) (power.State, error) {
 		return d.deviceDriver.Observe(ctx)
 	}
 	if d.spec.State != nil {
-		relay, err := d.relay(ctx)
+		relay, err := d.Relay(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -104,7 +107,7 @@ func (d *httpDriver) setRelay(ctx context.Context, wanted power.State, verb stri
 	if err != nil || d.spec.State == nil {
 		return report, err
 	}
-	state, err := d.relay(ctx)
+	state, err := d.Relay(ctx)
 	if state == wanted {
 		return report, nil
 	}

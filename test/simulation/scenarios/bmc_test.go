@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	. "github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/hardware"
 )
@@ -137,6 +138,22 @@ func TestDeviceOfAnotherMachineIsDisbelievedUntilSpecPowerChanges(t *testing.T) 
 
 		h.Edit(func(host *infrav1.PowerHost) { host.Spec.Power.Redfish.Address = "corrected.invalid" })
 		s.Eventually(h.Record).Should(HaveField("ForeignDevice", BeNil()))
+	})
+}
+
+func TestPlugThatWronglySaysOffIsNotCutUnderAHostThatIsSilentAfterItsWake(t *testing.T) {
+	Run(t, Options{}, func(s *Site) {
+		h := s.UsedHost(MeteredPlug, NoWakeOnLAN)
+		s.Eventually(h.Ready).Should(Says("True/Asleep", "its plug is off"))
+		h.SetFaults(hardware.Faults{NoKubelet: true, Firewalled: true})
+		s.Scale(1)
+		s.Eventually(h.State).Should(Equal(hardware.Up))
+		h.Plug.Faults.Says = power.Off
+		s.Eventually(h.Ready).Should(Says("False/WakeTimedOut"))
+		h.StaysUp()
+		h.Plug.Faults.Says = ""
+		h.SetFaults(hardware.Faults{})
+		s.WaitRunning(1)
 	})
 }
 
