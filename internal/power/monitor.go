@@ -111,9 +111,12 @@ func (m *Monitor) AbortSleep() {
 	m.cutPlug.Abort()
 }
 
-// AbortWake stops a wake signal that is still on its way.
+// SuspendWake repeats no wake signal until the next orders.
+func (m *Monitor) SuspendWake() { m.wake.Repeat(nil) }
+
+// AbortWake also stops one that is still on its way.
 func (m *Monitor) AbortWake() {
-	m.wake.Repeat(nil)
+	m.SuspendWake()
 	m.wake.Abort()
 }
 

@@ -82,6 +82,8 @@ func (r *Reconciler) forget(ctx context.Context, key client.ObjectKey) error {
 func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (again time.Duration, err error) {
 	t, began := r.trackers.of(object), r.Clock.Now()
 	object = t.written.latestHost(object)
+	// What has queued the host may forbid its wake, and the decision may hang or fail.
+	t.monitor.SuspendWake()
 	if err := r.removeEndedOverride(ctx, object); err != nil {
 		return 0, err
 	}

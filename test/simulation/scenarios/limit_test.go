@@ -478,3 +478,22 @@ func TestCeilingThatComesWhileANodeIsSlowlyPutBackStopsTheWake(t *testing.T) {
 		s.Consistently(s.packets).Should(Equal(packets))
 	})
 }
+
+func TestCeilingStopsTheSignalsToAHostWhoseDecisionHangs(t *testing.T) {
+	runPoolSite(t, func(s poolSite) {
+		h := s.fullPool(1)[0]
+		h.RunBarePod("keeps-it")
+		s.Scale(0)
+		s.Eventually(h.ReportedState).Should(Equal(infrav1.StateDraining))
+		h.SetFaults(hardware.Faults{IgnoreWake: true})
+		h.PullPlug()
+		s.Eventually(h.ReportedState).Should(Equal(infrav1.StateWaking))
+		time.Sleep(5 * time.Second)
+
+		// Each decision for a deleted Machine reads its cluster.
+		s.CutOff()
+		s.AddLimit("dark", mostHosts(0))
+		time.Sleep(time.Second)
+		s.Consistently(s.packets).Should(Equal(s.packets()))
+	})
+}
