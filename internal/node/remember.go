@@ -65,6 +65,13 @@ func Remember(host *infrav1.PowerHost, node *corev1.Node, record *infrav1.PowerH
 		}
 		return Transient(taint.Key) || slices.Contains(taints, taint.Key+":"+string(taint.Effect))
 	})
+	// As they are stored, which makes the comparison with the record quick.
+	if len(remembered.Taints) == 0 {
+		remembered.Taints = nil
+	}
+	if len(remembered.Annotations) == 0 {
+		remembered.Annotations = nil
+	}
 	serving := Serving(node) && !machineGoing
 	remembered.Served = served(remembered, record, serving)
 	rememberStatus(remembered, host, node, before, serving, now)

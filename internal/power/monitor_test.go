@@ -68,7 +68,7 @@ func gaps(times []time.Duration) (between []time.Duration) {
 func TestHostAtRestIsAskedEverLessOftenAndOnlyAChangeIsNews(t *testing.T) {
 	inVirtualTime(t, func(g *WithT, w *watched) {
 		w.watch(Fading, Fading, 24*time.Hour)
-		g.Expect(gaps(w.probes)[:5]).To(HaveExactElements(15*time.Second, 15*time.Second, 15*time.Second, 22500*time.Millisecond, 33800*time.Millisecond))
+		g.Expect(gaps(w.probes)[:5]).To(HaveExactElements(15*time.Second, 15*time.Second, 30*time.Second, time.Minute, 2*time.Minute))
 		g.Expect(gaps(w.probes)[20:]).To(HaveEach(5 * time.Minute))
 		g.Expect(gaps(w.reads)[20:]).To(HaveEach(5 * time.Minute))
 		g.Expect(w.news).To(Equal(2))

@@ -139,7 +139,7 @@ func nextRead(watch Watch, last Call) time.Time {
 }
 
 func fade(watch Watch, last Call, shortest time.Duration) time.Duration {
-	return min(max(last.Finished.Sub(watch.Changed)/2, shortest), slowestPoll)
+	return min(max(last.Finished.Sub(watch.Changed), shortest), slowestPoll)
 }
 
 // isNews is true of another answer, and of the first since anything that the decision dates answers by.

@@ -34,7 +34,7 @@ func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, condi
 		LogDecision(ctx, conditionType+" is true", conditionType)
 		// The reason of a true condition is its type: Ready, Available.
 		if SetCondition(object, conditionType, true, conditionType, "") {
-			b.Notice(ctx, object, conditionType, conditionType+" is true.")
+			b.Notice(ctx, object, conditionType, fmt.Sprintf("%s is %s.", object.GetName(), strings.ToLower(conditionType)))
 		}
 	case explained:
 		LogDecision(ctx, conditionType+" is false", problem.Reason, "message", problem.Message)
