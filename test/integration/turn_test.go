@@ -13,7 +13,6 @@ var (
 	turns = sync.OnceValue(func() chan struct{} { return make(chan struct{}, *sitesAtOnce) })
 	// early holds the tests that had their turn before the others were let go.
 	early sync.Map
-	alone sync.Map
 )
 
 // startEarly is for a test that takes minutes. Parallel tests start in no order,
@@ -27,19 +26,9 @@ func startEarly(t *testing.T) {
 	}
 }
 
-// runAlone is for a test that holds the provider to a time. The others, whose sites
-// keep the one API server busy, are let go only when it awaits its turn a second time.
-func runAlone(t *testing.T) {
-	t.Helper()
-	alone.Store(t, true)
-}
-
 // awaitTurn runs a test in parallel, once there is room for its site.
 func awaitTurn(t *testing.T) {
 	t.Helper()
-	if _, is := alone.LoadAndDelete(t); is {
-		return
-	}
 	t.Parallel()
 	if _, has := early.LoadAndDelete(t); !has {
 		turns() <- struct{}{}

@@ -285,6 +285,23 @@ func TestHostsThatCannotGoArePassedOverAndNamed(t *testing.T) {
 	})
 }
 
+func TestFirstDrainBeginsWithinFiveSecondsOfTheMainsFailing(t *testing.T) {
+	// The mains fail at any time between two reads of the UPS.
+	for offset := time.Duration(0); offset < 5*time.Second; offset += 700 * time.Millisecond {
+		t.Run(offset.String(), func(t *testing.T) {
+			runPoolSite(t, func(s poolSite) {
+				h := s.fullPool(1)[0]
+				h.RunGuardedPod()
+				s.AddLimit("ups", onBattery(0))
+				time.Sleep(time.Minute + offset)
+				s.Expect(h.Node().Spec.Unschedulable).To(BeFalse())
+				s.SetOnBattery(true)
+				s.Expect(s.Await(5*time.Second, func() bool { return h.Node().Spec.Unschedulable })).To(BeTrue())
+			})
+		})
+	}
+}
+
 func TestHostThatAUPSDaemonShutsDownIsNotWokenOnBattery(t *testing.T) {
 	runPoolSite(t, func(s poolSite) {
 		hosts := s.fullPool(2)
