@@ -87,7 +87,8 @@ func (r *Reconciler) reconcileNormal(ctx context.Context, powerCluster *infrav1.
 		if err != nil {
 			return err
 		}
-		if controlPlane == nil || !ptr.Deref(controlPlane.Status.Initialization.ControlPlaneInitialized, false) {
+		// That annotation is written after the kubeconfig.
+		if controlPlane == nil || controlPlane.Annotations[controlplanev1.ClusterUIDAnnotation] == "" {
 			return reconciler.Because(infrav1.WaitingForKubeconfigReason,
 				"Waiting for AdoptedControlPlane %s to reach the cluster. Look at its Available condition.", ref.Name)
 		}
