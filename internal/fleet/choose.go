@@ -194,7 +194,7 @@ func (n Need) failedAt(host Host) time.Time {
 }
 
 func givenBack(host Host) bool {
-	return host.Claim() != nil && (host.Claim().Stage == infrav1.ClaimReturning || host.Claim().Stage == infrav1.ClaimReturned)
+	return host.Claimed() && (host.Claim().Stage == infrav1.ClaimReturning || host.Claim().Stage == infrav1.ClaimReturned)
 }
 
 // Selects reports whether a host is one that the need asks for, whether or not it is free.
@@ -246,7 +246,7 @@ func Obstacle(host Host, need Need, now time.Time) string {
 		return need.misplaced(host)
 	case !host.DeletionTimestamp.IsZero():
 		return clusterv1.DeletingReason
-	case host.Claim() != nil:
+	case host.Claimed():
 		return infrav1.ClaimedReason
 	case annotations.HasPaused(host):
 		return clusterv1.PausedReason

@@ -80,9 +80,8 @@ func Identities(host *infrav1.PowerHost) []Identity {
 // Precedes reports whether a keeps an identity that it shares with b. The older
 // does, unless the other has a Machine: clusterctl move makes all hosts new.
 func Precedes(a, b Host) bool {
-	claimed := func(host Host) bool { return host.Claim() != nil }
-	if claimed(a) != claimed(b) {
-		return claimed(a)
+	if a.Claimed() != b.Claimed() {
+		return a.Claimed()
 	}
 	return cmp.Or(
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),

@@ -22,6 +22,18 @@ func (h Host) Claim() *infrav1.Claim {
 	return h.Record.Spec.Claim
 }
 
+// Claimed reports whether the host has a claim, at any stage.
+func (h Host) Claimed() bool { return h.Claim() != nil }
+
+// MachineName returns the Machine of its claim, or nothing.
+func (h Host) MachineName() string { return ptr.Deref(h.Claim(), infrav1.Claim{}).MachineName }
+
+// Provisioned reports whether its Machine has got the host, and not given it back.
+func (h Host) Provisioned() bool { return h.Claimed() && h.Claim().Stage == infrav1.ClaimProvisioned }
+
+// NodeIsGone reports whether the host was last seen without a Node.
+func (h Host) NodeIsGone() bool { return h.Node() == nil || !h.Node().AbsentSince.IsZero() }
+
 // Node returns the host's remembered Node, or nil.
 func (h Host) Node() *infrav1.RememberedNode {
 	if h.Record == nil {

@@ -40,7 +40,7 @@ func (d Departing) substitute(pool *survey.Pool) (_ *infrav1.HandOver, needsClus
 	if own, _ := d.Cluster.CostOf(d.Host.NodeName(), leaving); best.cost >= own {
 		return nil, false
 	}
-	return &infrav1.HandOver{Pool: pool.Ref(), InsteadOf: best.Claim().MachineName}, false
+	return &infrav1.HandOver{Pool: pool.Ref(), InsteadOf: best.MachineName()}, false
 }
 
 // candidates are the hosts that would sleep if their Machines were deleted.

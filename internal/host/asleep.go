@@ -37,7 +37,7 @@ func asleep(f *facts, g goal) move {
 // startedByOthers reports whether a kubelet runs, or the address or a device has shown power since the host fell asleep.
 func (f *facts) startedByOthers() bool {
 	powered := f.answerSince(f.since()) == power.Open || showsPower(f.readingSince(f.since()))
-	return f.runsPastRequest() || (f.seesCluster && !f.alive && powered)
+	return f.runsFreeOfRequest() || (f.seesCluster && !f.alive && powered)
 }
 
 // start wakes a host as soon as wakesPerMinute lets it.

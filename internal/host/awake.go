@@ -19,7 +19,7 @@ func awake(f *facts, g goal) move {
 		return leave(foundOff)
 	case f.dark:
 		return leave(foundDark)
-	case f.vouchedFor() && !f.record.AsleepSince.IsZero():
+	case f.aliveOrVacant() && !f.record.AsleepSince.IsZero():
 		late := f.lateWakeTime()
 		return move{why: "it is known to be back from its sleep", woke: late, edit: func(r *record) {
 			r.AsleepSince = metav1.MicroTime{}
@@ -27,7 +27,7 @@ func awake(f *facts, g goal) move {
 		}}
 	case f.record.Failure != nil && f.recovered():
 		return change("its Node is Ready again", func(r *record) { r.Failure = nil })
-	case g.aim == beAsleep && (f.vouchedFor() || f.hung()):
+	case g.aim == beAsleep && (f.aliveOrVacant() || f.hung()):
 		return move{cause: unneeded, edit: func(r *record) { r.ManagedSince = cmp.Or(r.ManagedSince, f.stamp()) }}
 	case f.drainShows():
 		return leave(machineDrains)
@@ -48,7 +48,7 @@ func (f *facts) mayCheck() bool {
 // recovered reports whether the host has shown that its last failure is over.
 func (f *facts) recovered() bool {
 	switch {
-	case !f.vouchedFor(), !f.Node.Ready, f.Node.AwaitsCloudController, !f.member.Member, f.member.Busy:
+	case !f.aliveOrVacant(), !f.Node.Ready, f.Node.AwaitsCloudController, !f.member.Settled:
 		return false
 	case f.record.Failure.Time.Equal(new(f.stamp())):
 		return false
@@ -61,7 +61,7 @@ func (f *facts) recovered() bool {
 // Unless that is noted, one that has become slower would never be waited for again.
 func (f *facts) lateWakeTime() time.Duration {
 	failure := f.record.Failure
-	if failure == nil || f.Record.State == infrav1.StateWaking ||
+	if failure == nil || f.Stored.State == infrav1.StateWaking ||
 		(failure.Reason != infrav1.WakeTimedOutReason && failure.Reason != infrav1.KubeletDidNotReturnReason) {
 		return 0
 	}
@@ -77,7 +77,7 @@ func (f *facts) lateWakeTime() time.Duration {
 // steady reports whether the host runs and is to go on as it is, so that no decision waits for its next heartbeat.
 func (f *facts) steady(g goal) bool {
 	switch {
-	case f.scope.Kind != Active, !f.in(infrav1.StateAwake), !f.alive, !f.member.Member, f.member.Busy, g.aim == beAsleep:
+	case f.scope.Kind != Active, !f.in(infrav1.StateAwake), !f.alive, !f.member.Settled, g.aim == beAsleep:
 		return false
 	case f.readingAwaitsHeartbeat(), f.passed(f.record.CertificateExpiry.Time):
 		return false

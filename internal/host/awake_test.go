@@ -15,15 +15,15 @@ func TestHostIsSteadyOnlyWhileNothingWaitsForABeat(t *testing.T) {
 	step := Next(host, noon)
 	g.Expect(step).To(And(HaveField("Steady", true), HaveField("RequeueAt", noon.Add(resyncPeriod))))
 	for name, spoil := range map[string]func(*Snapshot){
-		"a claim that is pending": func(h *Snapshot) { h.Record.Claim.Stage, h.Record.Claim.Since = infrav1.ClaimPending, ago(0) },
+		"a claim that is pending": func(h *Snapshot) { h.Stored.Claim.Stage, h.Stored.Claim.Since = infrav1.ClaimPending, ago(0) },
 		"a Machine that leaves":   func(h *Snapshot) { h.Claim = Leaving },
 		"no beat yet":             func(h *Snapshot) { h.Kubelet.LastHeartbeat = time.Time{} },
 		"no beat for a lease":     func(h *Snapshot) { h.Kubelet.LastHeartbeat = ago(testLease).Time },
 		"a sleep that is due": func(h *Snapshot) {
-			h.Claim, h.Record.Claim, h.Mode, h.Pods.Blocking = Unclaimed, nil, infrav1.ModeAlwaysOff, "pod a/b"
+			h.Claim, h.Stored.Claim, h.Mode, h.Pods.Blocking = Unclaimed, nil, infrav1.ModeAlwaysOff, "pod a/b"
 		},
 		"a certificate that ran out since the last beat": func(h *Snapshot) {
-			h.Kubelet.LastHeartbeat, h.Record.CertificateExpiry.Time = ago(time.Second).Time, noon
+			h.Kubelet.LastHeartbeat, h.Stored.CertificateExpiry.Time = ago(time.Second).Time, noon
 		},
 		"a reading that no beat has vouched for": func(h *Snapshot) {
 			h.Calls.Meter, h.Calls.Watts = power.Call{Started: noon, Finished: noon}, new(90.0)

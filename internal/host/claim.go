@@ -139,9 +139,6 @@ func (f *facts) release(r *record) {
 
 // answerMachine tells a Machine what has become of its host.
 func answerMachine(f *facts, g goal) move {
-	if failed := giveUpWake(f, g); failed.changes() {
-		return failed
-	}
 	switch {
 	case f.provisioning() && f.Node.Marks == f.marks(g) && !f.Node.Bare && f.Node.ProviderID != "":
 		return change("its kubelet is alive, and its Node open for pods", func(r *record) {
@@ -159,7 +156,7 @@ func (f *facts) provisioning() bool {
 	switch {
 	case !f.inCharge, !f.wanted, !f.claimAt(infrav1.ClaimPending), !f.in(infrav1.StateAwake):
 		return false
-	case !f.member.Member, f.member.Busy, !f.aliveSince(f.record.Claim.Since.Time), f.Node.AwaitsCloudController:
+	case !f.member.Settled, !f.aliveSince(f.record.Claim.Since.Time), f.Node.AwaitsCloudController:
 		return false
 	case f.member.JoinedForClaim:
 		// A new cluster gets its network add-on, without which no Node is Ready, only later.

@@ -28,7 +28,7 @@ func draining(f *facts, g goal) move {
 		// It is wanted again, it is handed over, or the gate spares it the drain.
 		return leave(calledOff)
 	case f.record.Veto != nil:
-		return f.followVeto()
+		return f.askAgainAfterVeto()
 	case f.runsEssentials(), f.Pods == nil && f.alive && f.Node.Exists && !f.member.Vacant:
 		// Whether the Node is to be closed depends on its pods.
 		return order(orders{findPods: true, retryAt: f.nextLook()})
@@ -59,7 +59,7 @@ const (
 )
 
 func (f *facts) drainYouth() time.Duration {
-	if f.Spared || (f.Hooked && !f.Remediated) {
+	if f.DrainExcluded || (f.Hooked && !f.Remediated) {
 		return hookedDrain
 	}
 	return emptyDrain
@@ -68,9 +68,9 @@ func (f *facts) drainYouth() time.Duration {
 // drainIsYoung reports whether a Machine's drain may be over before it is worth a write.
 func (f *facts) drainIsYoung() bool { return f.now.Sub(f.MachineDeleted).Abs() < f.drainYouth() }
 
-// followVeto keeps what the host has said against its sleep, until it says otherwise.
+// askAgainAfterVeto keeps what the host has said against its sleep, until it says otherwise.
 // That it can no longer be asked lifts nothing.
-func (f *facts) followVeto() move {
+func (f *facts) askAgainAfterVeto() move {
 	veto, last := f.record.Veto, f.Calls.Preflight
 	switch {
 	case !last.Started.After(veto.Time.Time):

@@ -159,5 +159,5 @@ func (f *facts) mayBeDisplaced() bool {
 	return !f.record.AsleepSince.IsZero() && (f.reading == power.Untold || f.reading == power.Off)
 }
 
-// vouchedFor reports whether something tells what the host runs: its kubelet, or a login that found it in no cluster.
-func (f *facts) vouchedFor() bool { return f.alive || (f.member.Vacant && f.answer == power.Open) }
+// aliveOrVacant reports whether something tells what the host runs: its kubelet, or a login that found it in no cluster.
+func (f *facts) aliveOrVacant() bool { return f.alive || (f.member.Vacant && f.answer == power.Open) }

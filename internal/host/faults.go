@@ -12,7 +12,7 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 )
 
-// faults has a condition for each kind of fault, the most pressing first. No function looks at another's.
+// faults has a condition for each kind of fault, the most pressing first. None is hidden by another.
 var faults = []struct {
 	condition string
 	find      func(*facts, goal) *Verdict

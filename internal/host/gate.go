@@ -125,7 +125,7 @@ func notLastRelay(f *facts) *Verdict {
 
 // kubeletAlive also holds a host back whose cluster cannot be reached, or that is under repair: neither has a kubelet that is seen alive.
 func kubeletAlive(f *facts) *Verdict {
-	if f.seesCluster && (f.vouchedFor() || f.hung()) {
+	if f.seesCluster && (f.aliveOrVacant() || f.hung()) {
 		return nil
 	}
 	return yes(infrav1.DrainingReason, "The shutdown waits for a heartbeat of the kubelet.")

@@ -18,7 +18,7 @@ type hazard struct {
 
 var hazards = []hazard{
 	{name: "begin a drain", scaleDown: true, in: func(f *facts, s *Step) bool {
-		return s.Record.State == infrav1.StateDraining && f.Record.State != infrav1.StateDraining && !f.drainsForMachine()
+		return s.Record.State == infrav1.StateDraining && f.Stored.State != infrav1.StateDraining && !f.drainsForMachine()
 	}},
 	{name: "evict pods or shut the host down", scaleDown: true, in: func(_ *facts, s *Step) bool { return s.Needs.Pods || s.Needs.Choice || s.Orders.Sleep != nil }},
 	{name: "cut the plug", in: func(_ *facts, s *Step) bool { return s.Orders.CutPlug }},
@@ -27,15 +27,15 @@ var hazards = []hazard{
 	}},
 	{name: "take the host back from its Machine, or let that go", in: func(f *facts, s *Step) bool {
 		givenBack := f.claimAt(infrav1.ClaimReturning) || f.claimAt(infrav1.ClaimReturned)
-		return s.Needs.Protection || (givenBack && f.Record.Claim.Stage != s.Record.Claim.Stage)
+		return s.Needs.Protection || (givenBack && f.Stored.Claim.Stage != s.Record.Claim.Stage)
 	}},
 	{name: "delete the Machine, or keep it from being drained", in: func(_ *facts, s *Step) bool { return s.Machine != LeaveMachine }},
 	{name: "end the claim of a Machine that seems gone", in: func(f *facts, s *Step) bool { return f.Claim == Void && s.Record.Claim == nil }},
 	{name: "turn a Machine away for want of a kubelet", in: func(f *facts, s *Step) bool {
-		return f.usedElsewhere && f.Record.Claim != nil && f.Record.Claim.Stage == infrav1.ClaimPending && s.Record.Claim == nil
+		return f.usedElsewhere && f.Stored.Claim != nil && f.Stored.Claim.Stage == infrav1.ClaimPending && s.Record.Claim == nil
 	}},
-	{name: "join or reset the host", scaleDown: true, in: func(f *facts, s *Step) bool { return s.mayStartRun || stage(&s.Record) != stage(&f.Record) }},
-	{name: "let go of the host", in: func(f *facts, s *Step) bool { return !f.Record.ManagedSince.IsZero() && s.Record.ManagedSince.IsZero() }},
+	{name: "join or reset the host", scaleDown: true, in: func(f *facts, s *Step) bool { return s.mayStartRun || stage(&s.Record) != stage(&f.Stored) }},
+	{name: "let go of the host", in: func(f *facts, s *Step) bool { return !f.Stored.ManagedSince.IsZero() && s.Record.ManagedSince.IsZero() }},
 }
 
 // guard is the one place that refuses an action which was decided on a cached snapshot.

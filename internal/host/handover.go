@@ -48,7 +48,7 @@ func (f *facts) awaitMachine() move {
 	switch {
 	case !f.alive:
 		return order(orders{retryAt: look.retryAt})
-	case f.Record.Claim != nil, f.Record.HandOver == nil:
+	case f.Stored.Claim != nil, f.Stored.HandOver == nil:
 		// The choice is made on the record as it is stored.
 		return order(orders{retryAt: f.now.Add(drainPoll)})
 	case f.Choice == nil:

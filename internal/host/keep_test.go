@@ -16,7 +16,7 @@ import (
 func silent() Snapshot {
 	host := drained()
 	host.Address, host.NodeName = "192.0.2.1", "a"
-	host.Record.State, host.Record.Stay, host.Record.AsleepSince = infrav1.StateAsleep, nil, ago(time.Minute)
+	host.Stored.State, host.Stored.Stay, host.Stored.AsleepSince = infrav1.StateAsleep, nil, ago(time.Minute)
 	host.Node.Ready, host.Node.Unschedulable, host.Node.Marks.Cordoned = false, false, false
 	host.Kubelet.LastHeartbeat, host.Ties = ago(2*time.Minute).Time, &infrav1.Ties{Stranded: true}
 	answering(&host, power.Silent)
@@ -31,7 +31,7 @@ func onlyIf(holds bool, matcher OmegaMatcher) OmegaMatcher {
 }
 
 func shutDownByUs(host *Snapshot) {
-	host.Record.Shutdown, host.Ties.Stranded = &infrav1.Shutdown{BootID: "1", SentTime: ago(2 * time.Minute)}, false
+	host.Stored.Shutdown, host.Ties.Stranded = &infrav1.Shutdown{BootID: "1", SentTime: ago(2 * time.Minute)}, false
 }
 
 func deviceSays(state power.State) func(*Snapshot) {
@@ -53,21 +53,21 @@ func TestNodeGoesAndPodsAreGivenUpOnlyOnProofThatTheHostIsOff(t *testing.T) {
 		"a device":                    {edits: edits{off}, frees: true},
 		"silence":                     {kept: infrav1.NotKnownOffReason},
 		"a plug that is on":           {edits: edits{deviceSays(power.Untold)}, kept: infrav1.NotKnownOffReason},
-		"a request that failed":       {edits: edits{func(h *Snapshot) { h.Record.Shutdown = &infrav1.Shutdown{BootID: "1"} }}, kept: infrav1.NotKnownOffReason},
-		"a request that nobody heard": {edits: edits{shutDownByUs, func(h *Snapshot) { h.Record.Shutdown.Unheard = true }}, kept: infrav1.NotKnownOffReason},
-		"a wake since":                {edits: edits{shutDownByUs, func(h *Snapshot) { h.Record.Shutdown.WakeTime = ago(time.Minute) }}, kept: infrav1.NotKnownOffReason},
+		"a request that failed":       {edits: edits{func(h *Snapshot) { h.Stored.Shutdown = &infrav1.Shutdown{BootID: "1"} }}, kept: infrav1.NotKnownOffReason},
+		"a request that nobody heard": {edits: edits{shutDownByUs, func(h *Snapshot) { h.Stored.Shutdown.Unheard = true }}, kept: infrav1.NotKnownOffReason},
+		"a wake since":                {edits: edits{shutDownByUs, func(h *Snapshot) { h.Stored.Shutdown.WakeTime = ago(time.Minute) }}, kept: infrav1.NotKnownOffReason},
 		"a boot since":                {edits: edits{shutDownByUs, func(h *Snapshot) { h.Node.BootID = "2" }}, kept: infrav1.NotKnownOffReason},
 		"a reading before a wake":     {edits: edits{off, func(h *Snapshot) { h.Calls.Wake.Finished = noon }}, kept: infrav1.NotKnownOffReason, frees: true},
 		"another's device": {
 			edits: edits{off, func(h *Snapshot) { h.Calls.Check.Fault = power.Faultf(infrav1.WrongHostReason, "Off.") }}, kept: infrav1.NotKnownOffReason,
 		},
-		"another's device, before a restart": {edits: edits{off, func(h *Snapshot) { h.Record.ForeignDevice = new("") }}, kept: infrav1.NotKnownOffReason},
-		"a device that was corrected":        {edits: edits{off, func(h *Snapshot) { h.Record.ForeignDevice = new("before") }}, frees: true},
+		"another's device, before a restart": {edits: edits{off, func(h *Snapshot) { h.Stored.ForeignDevice = new("") }}, kept: infrav1.NotKnownOffReason},
+		"a device that was corrected":        {edits: edits{off, func(h *Snapshot) { h.Stored.ForeignDevice = new("before") }}, frees: true},
 		"a volume":                           {edits: edits{shutDownByUs, func(h *Snapshot) { h.Ties.Reason = infrav1.LocalVolumeReason }}, kept: infrav1.LocalVolumeReason},
 		"Keep":                               {edits: edits{off, func(h *Snapshot) { h.NodePolicy = infrav1.NodePolicyKeep }}, kept: infrav1.NodePolicyReason, frees: true},
 		"a waived drain":                     {edits: edits{shutDownByUs, func(h *Snapshot) { h.NodePolicy, h.Ties.Stranded = infrav1.NodePolicyKeep, true }}, kept: infrav1.NodePolicyReason, frees: true},
 		"pods that would resume": {
-			edits: edits{shutDownByUs, func(h *Snapshot) { h.Record.Shutdown.SleepState, h.Ties.Stranded = infrav1.SleepSuspend, true }}, kept: infrav1.SleepStateReason,
+			edits: edits{shutDownByUs, func(h *Snapshot) { h.Stored.Shutdown.SleepState, h.Ties.Stranded = infrav1.SleepSuspend, true }}, kept: infrav1.SleepStateReason,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +80,7 @@ func TestNodeGoesAndPodsAreGivenUpOnlyOnProofThatTheHostIsOff(t *testing.T) {
 			g.Expect(step.Node.Action).To(onlyIf(test.kept == "", Equal(DeleteNode)))
 			g.Expect(step.Node.Marks).To(And(HaveField("OutOfService", test.frees), HaveField("Asleep", test.kept != "")))
 
-			host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+			host.Claim, host.Stored.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 			step = Next(host, noon)
 			g.Expect(step.Record.Claim.Stage).To(onlyIf(test.kept == "", Equal(infrav1.ClaimReturned)), "Cluster API deletes the Node next")
 			g.Expect(step.Node.Marks.Protected).To(Equal(test.kept != ""))
@@ -91,9 +91,9 @@ func TestNodeGoesAndPodsAreGivenUpOnlyOnProofThatTheHostIsOff(t *testing.T) {
 func TestNodeIsNotGivenUpOnTiesThatWereReadEarlier(t *testing.T) {
 	g, host := NewWithT(t), silent()
 	shutDownByUs(&host)
-	host.Record.Ties, host.Ties = &infrav1.Ties{}, nil
+	host.Stored.Ties, host.Ties = &infrav1.Ties{}, nil
 	g.Expect(Next(host, noon)).To(And(HaveField("Needs.Ties", true), HaveField("Node.Action", MarkNode)))
-	host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+	host.Claim, host.Stored.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 	g.Expect(Next(host, noon)).To(And(HaveField("Needs.Ties", true), HaveField("Record.Claim.Stage", infrav1.ClaimReturning)))
 }
 
@@ -113,25 +113,25 @@ func TestSilentHostTellsHowToFreeItsPodsAndSavesNothing(t *testing.T) {
 func TestHostUnderAMachineGetsAWakeSignalBeforeItsPodsAreGivenUp(t *testing.T) {
 	g, host := NewWithT(t), silent()
 	deviceSays(power.Off)(&host)
-	host.Record.State, host.Claim, host.Record.Claim = infrav1.StateAwake, Wanted, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
+	host.Stored.State, host.Claim, host.Stored.Claim = infrav1.StateAwake, Wanted, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
 	step := Next(host, noon)
 	g.Expect(step).To(And(HaveField("Orders.Wake", Not(BeNil())), HaveField("Node.Marks.OutOfService", false)))
-	host.Record, host.Calls.Observe.Started = step.Record, noon.Add(15*time.Second)
+	host.Stored, host.Calls.Observe.Started = step.Record, noon.Add(15*time.Second)
 	g.Expect(Next(host, noon.Add(16*time.Second)).Node.Marks.OutOfService).To(BeTrue())
 }
 
 func TestMachineThatAHealthCheckDeletedInAnOutageGoesUndrainedOnceItsHostIsBack(t *testing.T) {
 	for remediated, want := range map[bool]MachineAction{true: SpareMachine, false: LeaveMachine} {
 		g, host := NewWithT(t), silent()
-		host.Remediated, host.Claim, host.Record.Claim = remediated, Leaving, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
+		host.Remediated, host.Claim, host.Stored.Claim = remediated, Leaving, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
 		step := Next(host, noon)
 		g.Expect(step).To(And(HaveField("Orders.Wake", Not(BeNil())), HaveField("Conditions.Ready.Reason", infrav1.WentDarkReason), HaveField("Machine", LeaveMachine)))
 
 		later := noon.Add(time.Minute)
-		host.Record, host.Node, host.Kubelet.LastHeartbeat = step.Record, drained().Node, later
+		host.Stored, host.Node, host.Kubelet.LastHeartbeat = step.Record, drained().Node, later
 		step = Next(host, later)
 		g.Expect(step.Machine).To(Equal(want))
-		host.Record, host.Claim = step.Record, GivenBack
+		host.Stored, host.Claim = step.Record, GivenBack
 		g.Expect(Next(host, later).Orders.Sleep == nil).To(Equal(remediated), "whether the host stays up for the next Machine")
 	}
 }
@@ -144,7 +144,7 @@ func TestHostWhoseAddressAnswersIsSignalledUnlessADeviceSaysThatItIsOn(t *testin
 		"no device":              {func(*Snapshot) {}, true, true},
 		"a device that says off": {deviceSays(power.Off), true, true},
 		"a device that says on":  {deviceSays(power.On), false, false},
-		"its kubelet has died":   {func(h *Snapshot) { h.Record.State, h.Record.AsleepSince = infrav1.StateAwake, metav1.MicroTime{} }, false, true},
+		"its kubelet has died":   {func(h *Snapshot) { h.Stored.State, h.Stored.AsleepSince = infrav1.StateAwake, metav1.MicroTime{} }, false, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, host := NewWithT(t), silent()
@@ -170,9 +170,9 @@ func TestTiesThatCouldNotBeReadAreReadAgain(t *testing.T) {
 	g, host := NewWithT(t), silent()
 	shutDownByUs(&host)
 	host.Ties.Reason = infrav1.TiesUnknownReason
-	host.Record, host.Ties = Next(host, noon).Record, nil
+	host.Stored, host.Ties = Next(host, noon).Record, nil
 	g.Expect(Next(host, noon)).To(And(HaveField("Needs.Ties", false), HaveField("Conditions.NodeKept.Reason", infrav1.TiesUnknownReason)))
-	host.Record.Ties.RetryTime = metav1.NewTime(noon)
+	host.Stored.Ties.RetryTime = metav1.NewTime(noon)
 	g.Expect(Next(host, noon).Needs.Ties).To(BeTrue())
 	host.Ties = &infrav1.Ties{}
 	g.Expect(Next(host, noon).Node.Action).To(Equal(DeleteNode))
@@ -181,16 +181,16 @@ func TestTiesThatCouldNotBeReadAreReadAgain(t *testing.T) {
 func TestOutageThatNoManagerSawEndsTheDrainToo(t *testing.T) {
 	for recovered, want := range map[bool]MachineAction{true: SpareMachine, false: LeaveMachine} {
 		host := drained()
-		host.Claim, host.Record.Claim = Leaving, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
+		host.Claim, host.Stored.Claim = Leaving, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
 		host.Remediated, host.Recovered = true, recovered
-		host.Record = Next(host, noon).Record
+		host.Stored = Next(host, noon).Record
 		NewWithT(t).Expect(Next(host, noon).Machine).To(Equal(want))
 	}
 }
 
 func TestSilentHostIsNotCalledAwakeWhileItsBMCHangs(t *testing.T) {
 	host := silent()
-	host.Record.State, host.Record.AsleepSince = infrav1.StateAwake, metav1.MicroTime{}
+	host.Stored.State, host.Stored.AsleepSince = infrav1.StateAwake, metav1.MicroTime{}
 	host.Methods.Observes, host.Calls.Observe.Running = true, true
 	NewWithT(t).Expect(Next(host, noon).Conditions.Ready).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", infrav1.WentDarkReason)))
 }
@@ -200,7 +200,7 @@ func TestSleepThatTheHostNeverConfirmedSaysSoAndSavesNothing(t *testing.T) {
 	shutDownByUs(&host)
 	g.Expect(Next(host, noon).Record.Savings.Since).NotTo(BeZero())
 
-	host.Record.Shutdown.Unheard = true
+	host.Stored.Shutdown.Unheard = true
 	step := Next(host, noon)
 	g.Expect(step.Record.Savings.Since.IsZero()).To(BeTrue())
 	g.Expect(step.Conditions.Ready.Message).To(ContainSubstring("never confirmed"))

@@ -97,10 +97,10 @@ func (f *facts) shedMachine() orders {
 
 // ShedDeadline is when a shed host stops waiting for its pods and its users, or zero. Time in which no drain was possible does not count.
 func (s *Snapshot) ShedDeadline() time.Time {
-	if s.Record.Shed == nil || s.Record.Shed.Obstacle != "" || s.Limits.Shed == "" || s.Limits.DrainTimeout == 0 || s.WatchedSince.IsZero() {
+	if s.Stored.Shed == nil || s.Stored.Shed.Obstacle != "" || s.Limits.Shed == "" || s.Limits.DrainTimeout == 0 || s.WatchedSince.IsZero() {
 		return time.Time{}
 	}
-	return power.Latest(s.Record.Shed.Since.Time, s.WatchedSince).Add(s.Limits.DrainTimeout)
+	return power.Latest(s.Stored.Shed.Since.Time, s.WatchedSince).Add(s.Limits.DrainTimeout)
 }
 
 func (f *facts) shedOverdue() bool { return f.shed && f.passed(f.ShedDeadline()) }

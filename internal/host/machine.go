@@ -3,6 +3,17 @@
 // Start here, and then read the file of the host's state. Next assesses the facts
 // (facts.go), derives the goal (goal.go), and lets the state's handler move. A
 // shutdown must pass the gate (gate.go). Conditions then say why (conditions.go).
+//
+// The handlers share these words:
+//
+//   - The goal aims to beAwake, to beAsleep, or to leaveAlone: under a freeze or a repair, say,
+//     or while an idle host's time is not up. A host can be dueToSleep and still be left alone.
+//   - inCharge: the host is not Unmanaged, and nothing around it is paused, missing or being deleted.
+//   - alive and dead speak of its kubelet. Just after a watch began, it is neither.
+//   - off: dead, and no sign of life. dark: the same, but the device that should say so cannot be read.
+//   - hung: its kubelet died while it was ours, and forceOff applies.
+//   - Vacant: a login has found it in no cluster. Settled: it is a member, with no join or reset due.
+//   - f.Stored is the record as it was read, and f.record has the changes decided since.
 package host
 
 import (
@@ -92,8 +103,8 @@ var states = map[infrav1.HostState]state{
 	}},
 }
 
-// rules are all that can change a record. The first that has a change makes it,
-// and the facts are then assessed anew, until none has.
+// rules are all that decide. The first that has a change makes it, and the facts are then assessed anew, until none has.
+// Besides, note copies into the record what was read, and complete what follows from the result, such as the savings.
 var rules = []func(*facts, goal) move{
 	followRepair,     // repair.go: a person may be working on the host
 	followHang,       // force.go: its kubelet has died while it was ours
@@ -106,6 +117,7 @@ var rules = []func(*facts, goal) move{
 	followMembership, // membership.go: it is joined or reset
 	followStay,       // stay.go: how long it stays without a Machine
 	followState,      // the handler of its state
+	giveUpWake,       // waking.go: it has not come in time
 	answerMachine,    // claim.go: its Machine gets it, does without it, or may go
 }
 

@@ -22,7 +22,7 @@ func drained() Snapshot {
 	return Snapshot{
 		Mode: infrav1.ModeAuto, Uncached: true, WatchedSince: ago(time.Hour).Time, Pods: &Pods{},
 		Surroundings: Surroundings{Cluster: Object{Name: "Cluster c"}, CRDsChecked: true},
-		Record: infrav1.PowerHostRecordSpec{
+		Stored: infrav1.PowerHostRecordSpec{
 			State: infrav1.StateDraining, StateSince: ago(time.Minute), ManagedSince: ago(time.Hour),
 			Stay: &infrav1.Stay{Reason: infrav1.StayOver}, Node: &infrav1.RememberedNode{},
 		},
@@ -54,7 +54,7 @@ func TestEachConditionOfTheGateHoldsAShutdownBack(t *testing.T) {
 		"AlwaysOn":         func(h *Snapshot) { h.Mode = infrav1.ModeAlwaysOn },
 		"Unmanaged":        func(h *Snapshot) { h.Mode = infrav1.ModeUnmanaged },
 		"a claim in the nick": func(h *Snapshot) {
-			h.Claim, h.Record.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimPending, Since: ago(0)}
+			h.Claim, h.Stored.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimPending, Since: ago(0)}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -80,7 +80,7 @@ func TestShutdownIsConfirmedOnlyByASilentAddressAndAMissedHeartbeat(t *testing.T
 	} {
 		t.Run(name, func(t *testing.T) {
 			host := drained()
-			host.Record.State, host.Record.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
+			host.Stored.State, host.Stored.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
 			host.Kubelet.LastHeartbeat = ago(test.quiet).Time
 			answering(&host, test.answer)
 			NewWithT(t).Expect(Next(host, noon).Record.State).To(Equal(test.want))
@@ -91,8 +91,8 @@ func TestShutdownIsConfirmedOnlyByASilentAddressAndAMissedHeartbeat(t *testing.T
 // wakingFor is a claimed host that was signalled this long ago.
 func wakingFor(since time.Duration) Snapshot {
 	host := drained()
-	host.Claim, host.Record.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimPending, Since: ago(since)}
-	host.Record.State, host.Record.StateSince = infrav1.StateWaking, ago(since)
+	host.Claim, host.Stored.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimPending, Since: ago(since)}
+	host.Stored.State, host.Stored.StateSince = infrav1.StateWaking, ago(since)
 	host.Node, host.Kubelet.LastHeartbeat = Node{}, time.Time{}
 	answering(&host, power.Silent)
 	return host
@@ -101,7 +101,7 @@ func wakingFor(since time.Duration) Snapshot {
 func TestKeptNodeMustShowANewBootBeforeItsHostCountsAsAwake(t *testing.T) {
 	g := NewWithT(t)
 	host := wakingFor(20 * time.Second)
-	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
+	host.Stored.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
 	host.Node, host.Kubelet = drained().Node, drained().Kubelet
 	g.Expect(Next(host, noon).Record.State).To(Equal(infrav1.StateWaking))
 	host.Node.BootID = "2"
@@ -123,7 +123,7 @@ func TestRestGrowsWithEachFailureUpToACap(t *testing.T) {
 		g := NewWithT(t)
 		host := wakingFor(10 * time.Minute)
 		if before > 0 {
-			host.Record.Failure = &infrav1.Failure{Count: before}
+			host.Stored.Failure = &infrav1.Failure{Count: before}
 		}
 		step := Next(host, noon)
 		g.Expect(step.Record.Claim).To(BeNil())
@@ -137,7 +137,7 @@ func TestMachineWaitsForANodeThatMustBeKeptAndCannotBe(t *testing.T) {
 		g := NewWithT(t)
 		host := drained()
 		host.Mode, host.NodePolicy = infrav1.ModeAlwaysOn, policy
-		host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+		host.Claim, host.Stored.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 		host.Node.Marks.Protected, host.Protection = true, Unprotectable
 		step := Next(host, noon)
 		g.Expect(step.Record.Claim.Stage).To(Equal(infrav1.ClaimReturning))
@@ -149,9 +149,9 @@ func TestNodeStaysProtectedForAMomentAfterItsMachineHasGone(t *testing.T) {
 	g := NewWithT(t)
 	host := drained()
 	host.Mode, host.Node.Marks.Protected = infrav1.ModeAlwaysOn, true
-	host.Claim, host.Record.Claim = Void, &infrav1.Claim{Stage: infrav1.ClaimReturned, ProviderID: "id"}
-	host.Claim, host.Record = Unclaimed, Next(host, noon).Record
-	g.Expect(host.Record.Claim).To(BeNil())
+	host.Claim, host.Stored.Claim = Void, &infrav1.Claim{Stage: infrav1.ClaimReturned, ProviderID: "id"}
+	host.Claim, host.Stored = Unclaimed, Next(host, noon).Record
+	g.Expect(host.Stored.Claim).To(BeNil())
 	g.Expect(Next(host, noon.Add(12*time.Second)).Node.Marks.Protected).To(BeTrue())
 	g.Expect(Next(host, noon.Add(15*time.Second)).Node.Marks.Protected).To(BeFalse())
 }
@@ -165,7 +165,7 @@ func TestHostWhoseRecordIsNeverWrittenIsNotProbedInALoop(t *testing.T) {
 func TestDecisionChangesNothingThatItIsGiven(t *testing.T) {
 	for _, build := range []func() Snapshot{drained, silent, func() Snapshot { return wakingFor(time.Hour) }, func() Snapshot { return justJoined(infrav1.Bootstrap{}) }} {
 		host := build()
-		NewWithT(t).Expect(Next(host, noon).Record).NotTo(Equal(host.Record))
+		NewWithT(t).Expect(Next(host, noon).Record).NotTo(Equal(host.Stored))
 		NewWithT(t).Expect(host).To(Equal(build()))
 	}
 }
@@ -193,7 +193,7 @@ func TestNodeThatNobodyWouldPutBackIsNeverGivenUp(t *testing.T) {
 		"a deleted host": func(h *Snapshot) { h.Surroundings.Host.Deleting = true },
 	} {
 		host := drained()
-		host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+		host.Claim, host.Stored.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 		host.Node.Marks.Protected, host.Protection = true, Unprotectable
 		edit(&host)
 		NewWithT(t).Expect(Next(host, noon)).To(And(
@@ -209,7 +209,7 @@ func TestUnmanagedNodeGetsBackWhatPeoplePutOnItAndLosesOurClaimToALiftedCordon(t
 
 func TestMachineThatWasNeverProvisionedStaysForTheDrainOfItsRunningHost(t *testing.T) {
 	host := drained()
-	host.Claim, host.Record.Claim, host.Pods.Blocking = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning}, "pod a/b"
+	host.Claim, host.Stored.Claim, host.Pods.Blocking = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning}, "pod a/b"
 	NewWithT(t).Expect(Next(host, noon).Record.Claim.Stage).To(Equal(infrav1.ClaimReturning))
 }
 
@@ -236,7 +236,7 @@ func TestNodeCountsAsStartingFromItsWakeUntilItIsOpenForPods(t *testing.T) {
 func TestRequestThatIsStillOnItsWayIsCalledOffWhenTheGateCloses(t *testing.T) {
 	waiting := func() Snapshot {
 		host := drained()
-		host.Record.State, host.Record.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", AttemptTime: ago(time.Minute)}
+		host.Stored.State, host.Stored.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", AttemptTime: ago(time.Minute)}
 		host.Calls.Sleep.Running = true
 		return host
 	}

@@ -16,9 +16,9 @@ import (
 func justJoined(bootstrap infrav1.Bootstrap) Snapshot {
 	host := drained()
 	host.Join, host.Claim = &membership.Join{Timeout: time.Minute, Whereabouts: membership.Whereabouts{ClusterName: "c"}}, Wanted
-	host.Record.State, host.Record.StateSince, host.Record.Stay = infrav1.StateAwake, ago(time.Hour), nil
-	host.Record.Claim = &infrav1.Claim{MachineName: "m", ClusterName: "c", Stage: infrav1.ClaimPending, Since: ago(time.Hour), Bootstrap: &bootstrap}
-	host.Record.Membership = &infrav1.Membership{
+	host.Stored.State, host.Stored.StateSince, host.Stored.Stay = infrav1.StateAwake, ago(time.Hour), nil
+	host.Stored.Claim = &infrav1.Claim{MachineName: "m", ClusterName: "c", Stage: infrav1.ClaimPending, Since: ago(time.Hour), Bootstrap: &bootstrap}
+	host.Stored.Membership = &infrav1.Membership{
 		MachineName: "m", ClusterName: "c", Stage: infrav1.JoinDone, Since: ago(50 * time.Minute), Bootstrap: bootstrap, Registration: &infrav1.Registration{},
 	}
 	return host
@@ -35,7 +35,7 @@ func TestOnlyItsMachinesDeletionTakesAHostOutOfTheControlPlane(t *testing.T) {
 		"the annotation":      func(h *Snapshot) { h.Join.ResetRequest = "1" },
 		"a deleted PowerHost": func(h *Snapshot) { h.Surroundings.Host.Deleting = true },
 		"a Cluster that is still on its way": func(h *Snapshot) {
-			h.Claim, h.Record.Claim.ProviderID, h.Join.Missing = Void, "id", true
+			h.Claim, h.Stored.Claim.ProviderID, h.Join.Missing = Void, "id", true
 			h.Surroundings.Cluster.Missing = true
 		},
 		"the deletion of the whole Cluster": func(h *Snapshot) {
@@ -66,7 +66,7 @@ func TestHostInNoClusterSleepsOnlyIfItHasJustShownThat(t *testing.T) {
 		"restarted":      {time.Second, join.Inspection{BootID: "2"}, false},
 	} {
 		host := drained()
-		host.Join, host.Node, host.Kubelet.LastHeartbeat, host.Record.Vacancy = &membership.Join{}, Node{}, time.Time{}, &infrav1.Vacancy{BootID: "1"}
+		host.Join, host.Node, host.Kubelet.LastHeartbeat, host.Stored.Vacancy = &membership.Join{}, Node{}, time.Time{}, &infrav1.Vacancy{BootID: "1"}
 		answering(&host, power.Open)
 		inspected(&host, test.when, test.seen)
 		NewWithT(t).Expect(Next(host, noon).Orders.Sleep != nil).To(Equal(test.want), name)
@@ -75,7 +75,7 @@ func TestHostInNoClusterSleepsOnlyIfItHasJustShownThat(t *testing.T) {
 
 func TestInspectionFromBeforeAResetSaysNothingOfTheHostAfterIt(t *testing.T) {
 	host := justJoined(infrav1.Bootstrap{})
-	host.Claim, host.Record.Claim, host.Record.Membership, host.Record.Vacancy = Unclaimed, nil, nil, &infrav1.Vacancy{BootID: "1"}
+	host.Claim, host.Stored.Claim, host.Stored.Membership, host.Stored.Vacancy = Unclaimed, nil, nil, &infrav1.Vacancy{BootID: "1"}
 	inspected(&host, time.Minute, join.Inspection{BootID: "1", Member: true})
 	host.Join.Calls.Run.Finished = ago(time.Second).Time
 	NewWithT(t).Expect(Next(host, noon).Record.Vacancy).NotTo(BeNil())
@@ -84,25 +84,25 @@ func TestInspectionFromBeforeAResetSaysNothingOfTheHostAfterIt(t *testing.T) {
 func TestHostThatCouldNotBeDrainedForAnotherJoinRests(t *testing.T) {
 	g := NewWithT(t)
 	host := justJoined(infrav1.Bootstrap{Configuration: "old"})
-	host.Record.Claim.MachineName, host.Record.Claim.Bootstrap.Configuration, host.Pods.Blocking = "next", "new", "pod a/b"
-	host.Record.Membership.Bootstrap.Configuration = "old"
-	host.Claim, host.Record = Unclaimed, Next(host, noon).Record
+	host.Stored.Claim.MachineName, host.Stored.Claim.Bootstrap.Configuration, host.Pods.Blocking = "next", "new", "pod a/b"
+	host.Stored.Membership.Bootstrap.Configuration = "old"
+	host.Claim, host.Stored = Unclaimed, Next(host, noon).Record
 	g.Expect(Next(host, noon)).To(And(HaveField("Conditions.Claimable.Reason", infrav1.RestingReason),
 		HaveField("Conditions.Ready", And(HaveField("Reason", infrav1.JoinFailedReason), HaveField("Message", ContainSubstring("pod a/b"))))))
 }
 
 func TestCordonOfAStaleNodeHoldsNoClaimOnAnUnjoinedHost(t *testing.T) {
 	host := justJoined(infrav1.Bootstrap{})
-	host.Claim, host.Record.Membership, host.Node = Void, nil, Node{Exists: true, Abandoned: true, Unschedulable: true}
+	host.Claim, host.Stored.Membership, host.Node = Void, nil, Node{Exists: true, Abandoned: true, Unschedulable: true}
 	NewWithT(t).Expect(Next(host, noon)).To(And(HaveField("Record.Claim", BeNil()), HaveField("Node.Action", LeaveNode)))
 }
 
 func TestBareNodeGetsOurLabelsOnlyWithWhatWasRemembered(t *testing.T) {
 	g := NewWithT(t)
 	host := justJoined(infrav1.Bootstrap{})
-	host.Node.Bare, host.Node.Marks, host.Record.Membership.Registration = true, Marks{}, nil
+	host.Node.Bare, host.Node.Marks, host.Stored.Membership.Registration = true, Marks{}, nil
 	g.Expect(Next(host, noon).Node).To(And(HaveField("Refill", false), HaveField("Marks.Labelled", false), HaveField("Marks.Tainted", true)))
 
-	host.Record.Membership.Registration = &infrav1.Registration{}
+	host.Stored.Membership.Registration = &infrav1.Registration{}
 	g.Expect(Next(host, noon).Node).To(And(HaveField("Refill", true), HaveField("Marks.Labelled", true)))
 }

@@ -17,7 +17,7 @@ func nodeStep(f *facts, g goal) NodeStep {
 	}
 	handedOver := f.record.HandOver != nil
 	noMachineYet := f.record.Claim == nil || (f.claimAt(infrav1.ClaimPending) && (f.Node.Marks.Tainted || handedOver))
-	step.ClearMachine = noMachineYet && !f.Record.ManagedSince.IsZero() && (f.Mode != infrav1.ModeUnmanaged || handedOver)
+	step.ClearMachine = noMachineYet && !f.Stored.ManagedSince.IsZero() && (f.Mode != infrav1.ModeUnmanaged || handedOver)
 	switch {
 	case !f.Node.Exists && f.needsNodeBack():
 		step.Action = RestoreNode

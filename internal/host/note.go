@@ -12,7 +12,7 @@ import (
 
 // note makes r a copy of the record, with what has been read, or found by a call. It decides nothing.
 func note(r *record, in *Snapshot, now time.Time) {
-	stored := in.Record
+	stored := in.Stored
 	stored.Node = cmp.Or(in.Remembered, stored.Node)
 	stored.DeepCopyInto(r)
 	r.SSHHostKey = cmp.Or(in.Calls.HostKey, r.SSHHostKey)

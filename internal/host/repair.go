@@ -17,7 +17,7 @@ func followRepair(f *facts, _ goal) move {
 	case repair != nil, !cordoned, !gone, !f.managed():
 	case f.Node.Rebooting:
 		// The cordon is a reboot daemon's.
-	case !f.member.Member, f.member.Busy, f.askedToSleep(), f.in(infrav1.StateStopping):
+	case !f.member.Settled, f.askedToSleep(), f.in(infrav1.StateStopping):
 		// It is our own doing.
 	default:
 		return change("its kubelet has stopped under a person's cordon", func(r *record) { r.Repair = &infrav1.Repair{WakeRequest: f.WakeRequest} })

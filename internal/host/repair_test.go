@@ -14,7 +14,7 @@ import (
 func TestHostThatGoesDarkUnderAPersonsCordonIsLeftAloneUntilTheySay(t *testing.T) {
 	claimed := func(state ClaimState) func(*Snapshot) {
 		return func(h *Snapshot) {
-			h.Claim, h.Record.Claim = state, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
+			h.Claim, h.Stored.Claim = state, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, ProviderID: "id"}
 		}
 	}
 	for name, want := range map[string]func(*Snapshot){
@@ -22,24 +22,24 @@ func TestHostThatGoesDarkUnderAPersonsCordonIsLeftAloneUntilTheySay(t *testing.T
 		"a drain":         claimed(Leaving),
 		"AlwaysOn":        func(h *Snapshot) { h.Mode = infrav1.ModeAlwaysOn },
 		"an earlier wake": func(h *Snapshot) { h.Mode, h.WakeRequest = infrav1.ModeAlwaysOn, "first" },
-		"maintenance":     func(h *Snapshot) { h.MaintenanceSlot, h.Record.AsleepSince = true, ago(40*24*time.Hour) },
+		"maintenance":     func(h *Snapshot) { h.MaintenanceSlot, h.Stored.AsleepSince = true, ago(40*24*time.Hour) },
 		"another system":  func(h *Snapshot) { claimed(Wanted)(h); answering(h, power.Open) },
 		"a lost cluster": func(h *Snapshot) {
 			claimed(Wanted)(h)
-			h.Record.State, h.WatchedSince, h.Node, h.Kubelet.LastHeartbeat = infrav1.StateAwake, time.Time{}, Node{}, time.Time{}
+			h.Stored.State, h.WatchedSince, h.Node, h.Kubelet.LastHeartbeat = infrav1.StateAwake, time.Time{}, Node{}, time.Time{}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, host := NewWithT(t), silent()
-			host.Node.Unschedulable, host.Record.Node.Unschedulable = true, true
+			host.Node.Unschedulable, host.Stored.Node.Unschedulable = true, true
 			want(&host)
-			host.Record = Next(host, noon).Record
+			host.Stored = Next(host, noon).Record
 			g.Expect(Next(host, noon).Orders.Wake).To(BeZero())
 
 			woken := host
 			woken.Mode, woken.WakeRequest = infrav1.ModeAlwaysOn, "second"
 			g.Expect(Next(woken, noon).Orders.Wake).NotTo(BeZero())
-			host.Node.Unschedulable, host.Record.Node.Unschedulable = false, false
+			host.Node.Unschedulable, host.Stored.Node.Unschedulable = false, false
 			g.Expect(Next(host, noon).Orders.Wake).NotTo(BeZero())
 		})
 	}
@@ -47,7 +47,7 @@ func TestHostThatGoesDarkUnderAPersonsCordonIsLeftAloneUntilTheySay(t *testing.T
 
 func TestHostUnderRepairKeepsItsNodeAndItsPlugAndSaysHowThatEnds(t *testing.T) {
 	g, host := NewWithT(t), silent()
-	host.Node.Unschedulable, host.Record.Node.Unschedulable, host.Methods.Plug = true, true, true
+	host.Node.Unschedulable, host.Stored.Node.Unschedulable, host.Methods.Plug = true, true, true
 	deviceSays(power.Off)(&host)
 	host.Calls.Reading.Method = infrav1.MethodHTTP
 	step := Next(host, noon)
@@ -61,12 +61,12 @@ func TestHostUnderRepairKeepsItsNodeAndItsPlugAndSaysHowThatEnds(t *testing.T) {
 func TestHostWithoutAKubeletIsNotForcedUnderRepairOrAtAnAddressThatMayBeAnothers(t *testing.T) {
 	hanging := func() Snapshot {
 		host := drained()
-		host.ForceOff, host.Kubelet.LastHeartbeat, host.Record.HungSince = infrav1.ForceOffAfterTimeout, ago(time.Hour).Time, ago(time.Hour)
+		host.ForceOff, host.Kubelet.LastHeartbeat, host.Stored.HungSince = infrav1.ForceOffAfterTimeout, ago(time.Hour).Time, ago(time.Hour)
 		answering(&host, power.Open)
 		return host
 	}
 	g, repaired, displaced := NewWithT(t), hanging(), hanging()
-	repaired.Record.Node.Unschedulable, displaced.Record.AsleepSince = true, ago(time.Hour)
+	repaired.Stored.Node.Unschedulable, displaced.Stored.AsleepSince = true, ago(time.Hour)
 	g.Expect(Next(hanging(), noon).Orders.Sleep).NotTo(BeNil())
 	g.Expect(Next(repaired, noon).Orders.Sleep).To(BeNil())
 	g.Expect(Next(displaced, noon).Orders.Sleep).To(BeNil())
@@ -74,7 +74,7 @@ func TestHostWithoutAKubeletIsNotForcedUnderRepairOrAtAnAddressThatMayBeAnothers
 
 func TestCordonedHostThatWasNeverManagedIsWokenWhenAPersonAsks(t *testing.T) {
 	host := silent()
-	host.Record.ManagedSince, host.Record.Node.Unschedulable, host.Mode, host.WakeRequest = metav1.MicroTime{}, true, infrav1.ModeAlwaysOn, "first"
-	host.Record = Next(host, noon).Record
+	host.Stored.ManagedSince, host.Stored.Node.Unschedulable, host.Mode, host.WakeRequest = metav1.MicroTime{}, true, infrav1.ModeAlwaysOn, "first"
+	host.Stored = Next(host, noon).Record
 	NewWithT(t).Expect(Next(host, noon.Add(time.Second)).Orders.Wake).NotTo(BeNil())
 }

@@ -27,7 +27,7 @@ func (f *facts) recordRequest(r *record) {
 // requestIsNew reports whether the attempt has been noted in this very step.
 func (f *facts) requestIsNew() bool {
 	attempt := f.record.Shutdown.AttemptTime
-	return !attempt.IsZero() && (f.Record.Shutdown == nil || !attempt.Equal(&f.Record.Shutdown.AttemptTime))
+	return !attempt.IsZero() && (f.Stored.Shutdown == nil || !attempt.Equal(&f.Stored.Shutdown.AttemptTime))
 }
 
 // bootID is that of the boot that is to end.
@@ -119,10 +119,10 @@ func (f *facts) rebooted() bool {
 	return shutdown != nil && shutdown.BootID != "" && f.Node.BootID != "" && f.Node.BootID != shutdown.BootID
 }
 
-// runsPastRequest reports whether the host is known to run, and no request to sleep hangs over it.
-func (f *facts) runsPastRequest() bool {
+// runsFreeOfRequest reports whether the host is known to run, and no request to sleep hangs over it.
+func (f *facts) runsFreeOfRequest() bool {
 	switch shutdown := f.record.Shutdown; {
-	case !f.vouchedFor():
+	case !f.aliveOrVacant():
 		return false
 	case shutdown == nil, f.rebooted():
 		return true
@@ -132,7 +132,7 @@ func (f *facts) runsPastRequest() bool {
 		// It has resumed, with the boot ID that it had.
 		return true
 	case f.member.Vacant:
-		return f.outlivedRequest()
+		return f.answersPastShutdownTime()
 	case !f.requestSent(), shutdown.BootID == "" && !f.in(infrav1.StateStopping):
 		return true
 	default:
@@ -140,7 +140,7 @@ func (f *facts) runsPastRequest() bool {
 	}
 }
 
-// outlivedRequest reports whether a host without a kubelet answers although its shutdown has had its time.
-func (f *facts) outlivedRequest() bool {
+// answersPastShutdownTime reports whether a host without a kubelet answers although its shutdown has had its time.
+func (f *facts) answersPastShutdownTime() bool {
 	return !f.requestSent() || f.answerSince(f.record.Shutdown.SentTime.Add(f.Timeouts.Shutdown())) == power.Open
 }

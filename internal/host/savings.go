@@ -54,7 +54,7 @@ func noteDraw(r *record, in *Snapshot) {
 
 // readingAwaitsHeartbeat reports whether the host may have just gone off when its meter was read.
 func (in *Snapshot) readingAwaitsHeartbeat() bool {
-	return in.Calls.WattsSettled(in.Record.StateSince.Time) && !in.Kubelet.LastHeartbeat.After(in.Calls.Meter.Finished)
+	return in.Calls.WattsSettled(in.Stored.StateSince.Time) && !in.Kubelet.LastHeartbeat.After(in.Calls.Meter.Finished)
 }
 
 // saving returns what the host saves while it sleeps, or nil if that is not known.

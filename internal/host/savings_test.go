@@ -15,23 +15,23 @@ import (
 // asleepFor is an unclaimed host that went to sleep this long ago.
 func asleepFor(since time.Duration) Snapshot {
 	host := wakingFor(since)
-	host.Claim, host.Record.Claim, host.Record.Stay = Unclaimed, nil, nil
-	host.Record.State, host.Record.AsleepSince = infrav1.StateAsleep, ago(since)
+	host.Claim, host.Stored.Claim, host.Stored.Stay = Unclaimed, nil, nil
+	host.Stored.State, host.Stored.AsleepSince = infrav1.StateAsleep, ago(since)
 	return host
 }
 
 // putToSleep is one that the provider shut down.
 func putToSleep(since time.Duration) Snapshot {
 	host := asleepFor(since)
-	host.Record.Shutdown = &infrav1.Shutdown{SentTime: ago(since)}
+	host.Stored.Shutdown = &infrav1.Shutdown{SentTime: ago(since)}
 	return host
 }
 
 // serving is a host that has been awake for a Machine for an hour.
 func serving() Snapshot {
 	host, since := drained(), time.Hour
-	host.Claim, host.Record.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, Since: ago(since)}
-	host.Record.State, host.Record.StateSince = infrav1.StateAwake, ago(since)
+	host.Claim, host.Stored.Claim = Wanted, &infrav1.Claim{Stage: infrav1.ClaimProvisioned, Since: ago(since)}
+	host.Stored.State, host.Stored.StateSince = infrav1.StateAwake, ago(since)
 	return host
 }
 
@@ -77,7 +77,7 @@ func TestSavingIsMeasuredWhereItCanBeAndAbsentWhereUnknown(t *testing.T) {
 			g := NewWithT(t)
 			host := putToSleep(time.Hour)
 			host.Watts = infrav1.HostWatts{Idle: watts(test.idle), Asleep: watts(test.asleep)}
-			host.Record.Draw, host.Methods.Meters, host.Methods.Plug = test.draw, true, test.plug
+			host.Stored.Draw, host.Methods.Meters, host.Methods.Plug = test.draw, true, test.plug
 			savings := Next(host, noon).Record.Savings.At(noon)
 			g.Expect(savings.AsleepSeconds).To(BeEquivalentTo(3600))
 			g.Expect(savings.Source).To(Equal(test.source))
@@ -96,16 +96,16 @@ func TestSavingsAreWrittenOnlyWhenASleepEndsOrItsWattsChange(t *testing.T) {
 	g := NewWithT(t)
 	host := putToSleep(time.Hour)
 	host.Watts = infrav1.HostWatts{Idle: watts("100"), Asleep: watts("0")}
-	host.Record = Next(host, noon).Record
-	g.Expect(Next(host, noon.Add(time.Hour)).Record.Savings).To(Equal(host.Record.Savings))
+	host.Stored = Next(host, noon).Record
+	g.Expect(Next(host, noon.Add(time.Hour)).Record.Savings).To(Equal(host.Stored.Savings))
 
 	host.Watts.Idle = watts("10")
-	host.Record = Next(host, noon.Add(time.Hour)).Record
+	host.Stored = Next(host, noon.Add(time.Hour)).Record
 	host.Mode = infrav1.ModeAlwaysOn
-	host.Record = Next(host, noon.Add(2*time.Hour)).Record
-	g.Expect(host.Record.State).To(Equal(infrav1.StateWaking))
+	host.Stored = Next(host, noon.Add(2*time.Hour)).Record
+	g.Expect(host.Stored.State).To(Equal(infrav1.StateWaking))
 
-	savings := host.Record.Savings.At(noon.Add(100 * time.Hour))
+	savings := host.Stored.Savings.At(noon.Add(100 * time.Hour))
 	g.Expect(savings.AsleepSeconds).To(BeEquivalentTo(3 * 3600))
 	g.Expect(savings.DeclaredJoules).To(HaveValue(BeEquivalentTo(2*3600*100 + 3600*10)))
 }
@@ -113,12 +113,12 @@ func TestSavingsAreWrittenOnlyWhenASleepEndsOrItsWattsChange(t *testing.T) {
 func TestOnlyASettledAndClearlyLowerReadingIsKept(t *testing.T) {
 	g := NewWithT(t)
 	host := serving()
-	host.Record.Draw.Awake = readings("1", "2", "3", "4", "5")
+	host.Stored.Draw.Awake = readings("1", "2", "3", "4", "5")
 	read := func(reading float64, since time.Duration) []float64 {
 		metered(&host, reading, since)
-		host.Record = Next(host, noon).Record
+		host.Stored = Next(host, noon).Record
 		var kept []float64
-		for _, low := range host.Record.Draw.Awake {
+		for _, low := range host.Stored.Draw.Awake {
 			kept = append(kept, low.Watts.AsApproximateFloat64())
 		}
 		return kept
@@ -130,13 +130,13 @@ func TestOnlyASettledAndClearlyLowerReadingIsKept(t *testing.T) {
 	g.Expect(read(300, 40*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 200.))
 	g.Expect(read(195, 30*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 200.))
 	g.Expect(read(80.52, 20*time.Minute)).To(HaveExactElements(2., 3., 4., 5., 80.5))
-	g.Expect(host.Record.Draw.Peak.Watts.AsApproximateFloat64()).To(Equal(300.), "the highest is kept beside them")
+	g.Expect(host.Stored.Draw.Peak.Watts.AsApproximateFloat64()).To(Equal(300.), "the highest is kept beside them")
 
 	host = asleepFor(time.Hour)
-	host.Record.Draw.Asleep = &readings("2")[0]
+	host.Stored.Draw.Asleep = &readings("2")[0]
 	for _, step := range [][2]float64{{9, 9}, {95, 9}, {0, 0}} {
 		metered(&host, step[0], time.Minute)
-		host.Record = Next(host, noon).Record
-		g.Expect(host.Record.Draw.Asleep.Watts.AsApproximateFloat64()).To(Equal(step[1]))
+		host.Stored = Next(host, noon).Record
+		g.Expect(host.Stored.Draw.Asleep.Watts.AsApproximateFloat64()).To(Equal(step[1]))
 	}
 }

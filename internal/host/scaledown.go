@@ -67,7 +67,7 @@ func (f *facts) drainsItself() bool {
 	case f.Remediated, f.record.HandOver != nil:
 		return false
 	}
-	return f.Hooked || (f.Spared && !f.drainIsYoung())
+	return f.Hooked || (f.DrainExcluded && !f.drainIsYoung())
 }
 
 func (f *facts) drainForMachine() move {
@@ -135,9 +135,9 @@ func (f *facts) holdsPods() bool {
 
 // DrainStart is when the present drain began, or zero for one that prepares a reset, or that a freeze holds back.
 func (s *Snapshot) DrainStart() time.Time {
-	switch claim := s.Record.Claim; {
-	case s.MachineDeleted.IsZero() && s.Record.State == infrav1.StateDraining:
-		return s.Record.StateSince.Time
+	switch claim := s.Stored.Claim; {
+	case s.MachineDeleted.IsZero() && s.Stored.State == infrav1.StateDraining:
+		return s.Stored.StateSince.Time
 	case s.MachineDeleted.IsZero(), claim == nil, claim.Postponed:
 		return time.Time{}
 	default:

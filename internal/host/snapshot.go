@@ -35,15 +35,15 @@ type Snapshot struct {
 	// WakeRequest is set under the override AlwaysOn, and is another each time that a person sets that.
 	WakeRequest string
 
-	// Record is what was decided before.
-	Record infrav1.PowerHostRecordSpec
+	// Stored is what was decided before.
+	Stored infrav1.PowerHostRecordSpec
 
 	Surroundings Surroundings
 	Claim        ClaimState
 	// MachineDeleted is when the claim's Machine was deleted, by the API server's clock, or zero.
 	MachineDeleted time.Time
-	// Hooked is set while that Machine has the provider's hook, and Spared once the provider has excluded it from draining.
-	Hooked, Spared bool
+	// Hooked is set while that Machine has the provider's hook, and DrainExcluded once the provider has excluded it from draining.
+	Hooked, DrainExcluded bool
 	// Remediated is set when a health check has had the claim's Machine deleted.
 	Remediated bool
 	// Recovered is set when the Node has turned Ready since that Machine was deleted.

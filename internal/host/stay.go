@@ -52,7 +52,7 @@ func followStay(f *facts, _ goal) move {
 		if *stay != (infrav1.Stay{Reason: infrav1.StayIdle}) {
 			return change("whoever is using it gets the full idle time once the kubelet is back", stayFor(infrav1.StayIdle))
 		}
-	case stay.Reason != infrav1.StayOver && stay.Since.IsZero() && f.in(infrav1.StateAwake) && f.vouchedFor():
+	case stay.Reason != infrav1.StayOver && stay.Since.IsZero() && f.in(infrav1.StateAwake) && f.aliveOrVacant():
 		return change("its stay begins", func(r *record) { r.Stay.Since = f.stamp() })
 	case stay.Reason == infrav1.StayMaintenance && f.in(infrav1.StateStopping):
 		return change("a shutdown that fails must not keep other hosts from their maintenance", stayFor(infrav1.StayOver))

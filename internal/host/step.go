@@ -68,7 +68,7 @@ type Needs struct {
 
 // complete turns the orders for a settled record into the rest of the step.
 func (s *Step) complete(f *facts, g goal, o orders) {
-	before := f.Record.State
+	before := f.Stored.State
 	s.Scope, s.Goal = f.scope, g.String()
 	s.TakesTurn = o.takesTurn || (f.in(infrav1.StateWaking) && before != infrav1.StateWaking)
 	// A request can wait minutes for a device, and one by pod may never hear of its own success.

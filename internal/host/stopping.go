@@ -13,7 +13,8 @@ import (
 // stopping handles a host that has been asked to sleep. The request is put in the record first and sent
 // second, so that a successor of this manager knows of it. It is repeated, through the gate, for as long
 // as the host is known to run, and replaced by a cut of power only where forceOff says so (force.go).
-// The state has no time limit, and a shutdown is called off only once the kubelet has outlived its request.
+// The state has no time limit, and a request that may have got out cannot be taken back: only a host that still
+// runs shutdownSeconds after it, or has rebooted, is free of it (request.go). Until then neither a new goal nor a veto ends the state.
 func stopping(f *facts, g goal) move {
 	shutdown := f.record.Shutdown
 	switch {
@@ -26,22 +27,22 @@ func stopping(f *facts, g goal) move {
 	case f.rebooted() && f.alive, f.loginFoundOtherBoot():
 		// It gets the time of any idle host.
 		return move{cause: restarted, edit: func(r *record) { r.Stay = nil }}
-	case f.Join != nil && f.record.Membership == nil && (shutdown.OtherBoot || (!f.member.Vacant && f.outlivedRequest())):
+	case f.Join != nil && f.record.Membership == nil && (shutdown.OtherBoot || (!f.member.Vacant && f.answersPastShutdownTime())):
 		// Whoever restarted it, or has had it meanwhile, may be using it.
 		return move{cause: restarted, edit: func(r *record) { r.Vacancy = nil }}
 	case f.off, f.requestSent() && f.wentDown():
 		return f.confirmOff()
 	case f.dark:
 		return leave(foundDark)
-	case f.record.Veto != nil && (!f.requestSent() || f.runsPastRequest()):
+	case f.record.Veto != nil && (!f.requestSent() || f.runsFreeOfRequest()):
 		// The shutdown begins anew afterwards, so that each method has its time again.
 		return move{cause: vetoed, edit: func(r *record) { r.Shutdown = nil }}
 	case f.scope.Kind == Paused:
-	case g.aim != beAsleep && f.runsPastRequest():
+	case g.aim != beAsleep && f.runsFreeOfRequest():
 		return leave(calledOff)
 	case g.aim != beAsleep:
 	case f.record.Veto != nil:
-		return f.followVeto()
+		return f.askAgainAfterVeto()
 	case !f.dueAgain():
 	case f.objection(beforeRequest) != nil:
 		return order(f.objection(beforeRequest).needs)
@@ -87,15 +88,15 @@ func (f *facts) dueAgain() bool {
 		return true
 	case shutdown.SleepState.KeepsSystem() && f.requestSent():
 		// A second request would wait for the host, and undo its next wake.
-		return f.runsPastRequest()
+		return f.runsFreeOfRequest()
 	case askedByUs:
-		return last.Fault != nil || f.runsPastRequest()
+		return last.Fault != nil || f.runsFreeOfRequest()
 	case shutdown.Method != "":
 		// The host has taken an earlier manager's request, and a second press of its button might start it again.
-		return f.runsPastRequest()
+		return f.runsFreeOfRequest()
 	}
 	// That manager may have died before its request got out.
-	return f.aliveSince(f.since()) || f.runsPastRequest() || (f.hung() && !f.requestSent())
+	return f.aliveSince(f.since()) || f.runsFreeOfRequest() || (f.hung() && !f.requestSent())
 }
 
 // loginFoundOtherBoot reports whether the host has booted since its shutdown, though no kubelet says so.

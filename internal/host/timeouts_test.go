@@ -17,7 +17,7 @@ func comeUp(host *Snapshot, at time.Time) {
 func TestWakeIsTimedOnlyIfItWasWatchedThroughout(t *testing.T) {
 	g := NewWithT(t)
 	host := wakingFor(41500 * time.Millisecond)
-	host.Record.Timings.WakeSeconds = []int32{1, 2, 3, 4, 5}
+	host.Stored.Timings.WakeSeconds = []int32{1, 2, 3, 4, 5}
 	comeUp(&host, noon)
 	step := Next(host, noon)
 	g.Expect(step.Woke).To(Equal(41500 * time.Millisecond))
@@ -25,18 +25,18 @@ func TestWakeIsTimedOnlyIfItWasWatchedThroughout(t *testing.T) {
 
 	restarted, wentDark := host, host
 	restarted.WatchedSince = ago(10 * time.Second).Time
-	wentDark.Record.Claim = &infrav1.Claim{Stage: infrav1.ClaimProvisioned}
+	wentDark.Stored.Claim = &infrav1.Claim{Stage: infrav1.ClaimProvisioned}
 	for _, untimed := range []Snapshot{restarted, wentDark} {
 		step = Next(untimed, noon)
 		g.Expect(step.Record.State).To(Equal(infrav1.StateAwake))
 		g.Expect(step.Woke).To(BeZero())
-		g.Expect(step.Record.Timings).To(Equal(host.Record.Timings))
+		g.Expect(step.Record.Timings).To(Equal(host.Stored.Timings))
 	}
 }
 
 func TestSleepIsTimedFromItsRequest(t *testing.T) {
 	host := drained()
-	host.Record.State, host.Record.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
+	host.Stored.State, host.Stored.Shutdown = infrav1.StateStopping, &infrav1.Shutdown{BootID: "1", SentTime: ago(time.Minute)}
 	host.Kubelet.LastHeartbeat = ago(20 * time.Second).Time
 	answering(&host, power.Silent)
 	step := Next(host, noon)
@@ -58,7 +58,7 @@ func TestMachineMovesOnAtTwiceTheSlowestRecentWake(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for waited, stays := range map[time.Duration]bool{test.limit - time.Second: true, test.limit: false} {
 				host := wakingFor(waited)
-				host.Record.Timings.WakeSeconds, host.Timeouts.WakeSeconds = test.wakes, test.wakeSeconds
+				host.Stored.Timings.WakeSeconds, host.Timeouts.WakeSeconds = test.wakes, test.wakeSeconds
 				NewWithT(t).Expect(Next(host, noon).Record.Claim != nil).To(Equal(stays), "after %s", waited)
 			}
 		})
@@ -67,8 +67,8 @@ func TestMachineMovesOnAtTwiceTheSlowestRecentWake(t *testing.T) {
 
 func TestHostThatNoMachineWaitsForHasItsFullTime(t *testing.T) {
 	host := wakingFor(9 * time.Minute)
-	host.Mode, host.Claim, host.Record.Claim = infrav1.ModeAlwaysOn, Unclaimed, nil
-	host.Record.Timings.WakeSeconds = []int32{9}
+	host.Mode, host.Claim, host.Stored.Claim = infrav1.ModeAlwaysOn, Unclaimed, nil
+	host.Stored.Timings.WakeSeconds = []int32{9}
 	NewWithT(t).Expect(Next(host, noon).Record.Failure).To(BeNil())
 }
 
@@ -76,18 +76,18 @@ func TestHostThatCameLateHasLongerNextTime(t *testing.T) {
 	for after, want := range map[time.Duration]int32{30 * time.Second: 90, 8 * time.Minute: 120} {
 		g := NewWithT(t)
 		host := wakingFor(time.Minute)
-		host.Record.AsleepSince, host.Record.Timings.WakeSeconds = ago(time.Hour), []int32{12}
+		host.Stored.AsleepSince, host.Stored.Timings.WakeSeconds = ago(time.Hour), []int32{12}
 		host.Calls.Wake.Started = noon
 		step := Next(host, noon)
 		g.Expect(step.Conditions.Ready.Message).To(ContainSubstring("Its last wakes took at most 12s."))
 
 		late := noon.Add(after)
-		host.Claim, host.Record = Unclaimed, step.Record
+		host.Claim, host.Stored = Unclaimed, step.Record
 		comeUp(&host, late)
 		host.Node.Ready = false
 		for range 2 {
-			host.Record = Next(host, late).Record
-			g.Expect(host.Record.Timings.WakeSeconds).To(Equal([]int32{12, want}))
+			host.Stored = Next(host, late).Record
+			g.Expect(host.Stored.Timings.WakeSeconds).To(Equal([]int32{12, want}))
 		}
 	}
 }

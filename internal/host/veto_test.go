@@ -17,17 +17,17 @@ func justEnded(fault *power.Fault) power.Call {
 
 func TestVetoHoldsUntilTheHostItselfLiftsIt(t *testing.T) {
 	g, host := NewWithT(t), drained()
-	host.ForceOff, host.Record.State, host.Record.StateSince = infrav1.ForceOffAfterTimeout, infrav1.StateStopping, ago(2*time.Second)
-	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", AttemptTime: ago(2 * time.Second)}
-	host.Claim, host.Record.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
+	host.ForceOff, host.Stored.State, host.Stored.StateSince = infrav1.ForceOffAfterTimeout, infrav1.StateStopping, ago(2*time.Second)
+	host.Stored.Shutdown = &infrav1.Shutdown{BootID: "1", AttemptTime: ago(2 * time.Second)}
+	host.Claim, host.Stored.Claim = GivenBack, &infrav1.Claim{Stage: infrav1.ClaimReturning, ProviderID: "id"}
 	host.Node.Marks.Protected, host.Protection = true, Proven
 	host.Calls.Sleep = justEnded(power.Vetof(infrav1.InUseReason, "A backup."))
 	step := Next(host, noon)
 	g.Expect(step.Conditions.Ready).To(Equal(*yes(infrav1.InUseReason, "A backup.")))
 	g.Expect(step.Record).To(And(HaveField("State", infrav1.StateDraining), HaveField("Claim.Stage", infrav1.ClaimReturned)))
 
-	host.Record, host.Claim = step.Record, Unclaimed
-	host.Record.Claim, host.Record.Veto.Time, host.Record.StateSince = nil, ago(time.Hour), ago(time.Hour)
+	host.Stored, host.Claim = step.Record, Unclaimed
+	host.Stored.Claim, host.Stored.Veto.Time, host.Stored.StateSince = nil, ago(time.Hour), ago(time.Hour)
 	g.Expect(Next(host, noon)).To(And(HaveField("Orders.Preflight.BootID", "1"), HaveField("Orders.Sleep", BeNil())), "as after a restart")
 
 	host.Calls.Preflight = justEnded(power.Faultf(infrav1.HostUnreachableReason, "No answer."))
@@ -58,7 +58,7 @@ func TestRunningHostIsForcedOnlyIfItIgnoredARequestToPowerOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			host := drained()
 			test.shutdown.BootID, host.SleepState, host.ForceOff, host.Methods.Sleepers = "1", test.shutdown.SleepState, infrav1.ForceOffAfterTimeout, 1
-			host.Record.State, host.Record.StateSince, host.Record.Shutdown = infrav1.StateStopping, ago(11*time.Minute), &test.shutdown
+			host.Stored.State, host.Stored.StateSince, host.Stored.Shutdown = infrav1.StateStopping, ago(11*time.Minute), &test.shutdown
 			host.Calls.Sleep = power.Call{Started: ago(10 * time.Minute).Time, Finished: ago(10 * time.Minute).Time}
 			if test.fault != "" {
 				host.Calls.Sleep.Fault = power.Faultf(test.fault, "No.")
@@ -70,8 +70,8 @@ func TestRunningHostIsForcedOnlyIfItIgnoredARequestToPowerOff(t *testing.T) {
 
 func TestWakeRightAfterASleepAllowsForASilentShutdown(t *testing.T) {
 	g, host := NewWithT(t), wakingFor(150*time.Second)
-	host.Record.Timings.WakeSeconds = []int32{30}
-	host.Record.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(170 * time.Second)}
+	host.Stored.Timings.WakeSeconds = []int32{30}
+	host.Stored.Shutdown = &infrav1.Shutdown{BootID: "1", SentTime: ago(170 * time.Second)}
 	g.Expect(Next(host, noon)).To(And(HaveField("Record.Claim", Not(BeNil())), HaveField("Orders.Wake", Not(BeNil()))))
 
 	told := host
@@ -80,6 +80,6 @@ func TestWakeRightAfterASleepAllowsForASilentShutdown(t *testing.T) {
 	strict := host
 	strict.Timeouts.WakeSeconds = 100
 	g.Expect(Next(strict, noon).Conditions.Ready.Reason).To(Equal(infrav1.WakeTimedOutReason), "a person has set the limit")
-	host.Record.Shutdown.SentTime = ago(time.Hour)
+	host.Stored.Shutdown.SentTime = ago(time.Hour)
 	g.Expect(Next(host, noon).Conditions.Ready.Reason).To(Equal(infrav1.WakeTimedOutReason))
 }

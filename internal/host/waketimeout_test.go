@@ -13,7 +13,7 @@ func TestWaitForAProviderIDNamesTheSettingOfTheK3sProvider(t *testing.T) {
 	g := NewWithT(t)
 	after := func(waited time.Duration) Step {
 		host := wakingFor(waited)
-		host.Record.State, host.Record.Stay = infrav1.StateAwake, nil
+		host.Stored.State, host.Stored.Stay = infrav1.StateAwake, nil
 		host.Node, host.Kubelet = Node{Exists: true, Ready: true, AwaitsCloudController: true}, drained().Kubelet
 		return Next(host, noon)
 	}

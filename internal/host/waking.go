@@ -15,6 +15,8 @@ const (
 	widenAfter = 30 * time.Second
 	// unsendableTimeout is how long a Machine waits for a host whose signal cannot even be sent.
 	unsendableTimeout = 10 * time.Second
+	// turnCountsFor is how long after a signal the next is its repetition, and waits for no turn under wakesPerMinute.
+	turnCountsFor = time.Minute
 	// wakesKept is how many wakes count as recent.
 	wakesKept = 5
 )
@@ -22,10 +24,9 @@ const (
 // waking handles a host whose kubelet is awaited. Its Node is put back first (node.go), and the signal is then repeated.
 // If it does not come in time, giveUpWake records a failure, which ends the wait.
 func waking(f *facts, g goal) move {
-	// A host that is to be joined or reset needs no kubelet to be awake.
-	loginWillDo := !f.member.Member || f.member.Busy
 	switch failure := f.record.Failure; {
-	case f.runsPastRequest() && f.Node.Ready, loginWillDo && f.answerSince(f.since()) == power.Open:
+	case f.runsFreeOfRequest() && f.Node.Ready, !f.member.Settled && f.answerSince(f.since()) == power.Open:
+		// A host that is to be joined or reset needs no kubelet to be awake.
 		return f.arrive(cameUp, f.wakeTime())
 	case f.scope.Kind == Paused:
 		return move{}
@@ -67,7 +68,7 @@ func (f *facts) arrive(because cause, took time.Duration) move {
 // wakeTime is how long the wake has taken, or 0 if that is no measure. That
 // of a host that went dark under its Machine may be a reboot or a power cut.
 func (f *facts) wakeTime() time.Duration {
-	if !f.member.Member || f.member.Busy || f.claimAt(infrav1.ClaimProvisioned) {
+	if !f.member.Settled || f.claimAt(infrav1.ClaimProvisioned) {
 		return 0
 	}
 	return f.timeInState()
@@ -87,7 +88,7 @@ func (f *facts) signalInDoubt(g goal) move {
 	switch last := f.Calls.Wake; {
 	case g.aim != beAwake, !cutOff && !displaced:
 		return move{}
-	case last.Running, f.now.Sub(last.Finished) < time.Minute:
+	case last.Running, f.now.Sub(last.Finished) < turnCountsFor:
 		// It has had its turn.
 		return order(orders{signal: true})
 	case f.now.Before(f.WakeTurn):
@@ -157,7 +158,7 @@ func (f *facts) waitingSince() time.Time {
 // wakeLimit is how long the kubelet is waited for. What the host usually needs
 // counts only where a Machine waits for a plain wake, and could take another host.
 func (f *facts) wakeLimit() time.Duration {
-	plain := f.member.Member && !f.member.Busy && !f.member.JoinedForClaim
+	plain := f.member.Settled && !f.member.JoinedForClaim
 	if plain && f.in(infrav1.StateWaking) && f.claimAt(infrav1.ClaimPending) {
 		return f.Timeouts.WakeAfter(f.record.Timings)
 	}

@@ -8,8 +8,8 @@ import (
 // watch says how much the host's address and device are to be asked. While its kubelet vouches for it, they are not.
 func watch(f *facts, g goal, o orders) power.Watch {
 	// A state that is never written would be new each time, so the stored one counts.
-	since := f.Record.StateSince.Time
-	if f.scope.Kind != Paused && f.Record.State != "" {
+	since := f.Stored.StateSince.Time
+	if f.scope.Kind != Paused && f.Stored.State != "" {
 		since = f.since()
 	}
 	w := power.Watch{

@@ -104,7 +104,7 @@ func unswitched(host fleet.Host, now time.Time) string {
 		return "It runs the control plane."
 	case obstacleOf(host) == infrav1.DuplicateHostReason:
 		return "It is a duplicate."
-	case host.Record.Spec.ManagedSince.IsZero() && host.Claim() == nil:
+	case host.Record.Spec.ManagedSince.IsZero() && !host.Claimed():
 		return "No Machine has ever claimed it, so nothing would wake it again. Scale its pool up, or run kubectl powerhost sleep."
 	}
 	return ""
@@ -119,7 +119,7 @@ func (l *Limit) firstToGo(a, b fleet.Host) int {
 		}, true)
 	}
 	serves := func(host fleet.Host) int {
-		if claimed(host) && host.Claim().Stage == infrav1.ClaimProvisioned {
+		if claimed(host) && host.Provisioned() {
 			return 1
 		}
 		return 0

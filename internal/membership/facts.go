@@ -84,6 +84,8 @@ type Facts struct {
 	Member bool
 	// Busy is set while a join or a reset is under way, or waits its turn. Running is set while its script runs.
 	Busy, Running bool
+	// Settled is set for a Member that is not Busy, as a host without join always is.
+	Settled bool
 	// JoinedForClaim is set if the membership is the work of the claim's Machine.
 	JoinedForClaim bool
 	// EtcdMember is set if the host may be one. Only the deletion of its Machine, or a person, says otherwise.
@@ -110,13 +112,14 @@ type Facts struct {
 // Assess returns the facts. It does not read Node, ShutdownOverdue and WaitingSince, which depend on them.
 func Assess(s *Snapshot) Facts {
 	if s.Join == nil {
-		return Facts{Member: true, Registered: true, Restorable: true}
+		return Facts{Member: true, Settled: true, Registered: true, Restorable: true}
 	}
 	facts := Facts{
 		Member: s.member(), Busy: s.busy(), Running: s.at(infrav1.JoinRunning) || s.at(infrav1.JoinResetting),
 		JoinedForClaim: s.joinedForClaim(), EtcdMember: s.etcdMember(), BoundToClaim: s.boundToClaim(),
 		ResetRequested: s.resetRequested(), Vacant: s.vacant(), Node: s.nodeRole(), Since: s.Calls.Run.Succeeded,
 	}
+	facts.Settled = facts.Member && !facts.Busy
 	if membership := s.Record.Membership; membership != nil {
 		facts.Expired = s.at(infrav1.JoinDone) && membership.Expired
 		facts.Registered = membership.Registration != nil

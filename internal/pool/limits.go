@@ -40,8 +40,8 @@ func (p Pool) fits(c census) (machines int32, binding *limit.Limit) {
 	}
 	claims, placed := sets.New[string](), sets.New[string]()
 	for _, host := range p.Hosts {
-		if host.Claim() != nil {
-			claims.Insert(host.Claim().MachineName)
+		if host.Claimed() {
+			claims.Insert(host.MachineName())
 		}
 	}
 	for _, machine := range p.Machines {
@@ -52,7 +52,7 @@ func (p Pool) fits(c census) (machines int32, binding *limit.Limit) {
 	}
 	var others []fleet.Host
 	for _, host := range c.candidates {
-		if host.Claim() == nil || !placed.Has(host.Claim().MachineName) {
+		if !host.Claimed() || !placed.Has(host.MachineName()) {
 			others = append(others, host)
 		}
 	}

@@ -166,8 +166,8 @@ func holds(s *survey.Pool) string {
 func members(s *survey.Pool, limits limit.Set, now time.Time) (all []planner.Member) {
 	hostOf := map[string]fleet.Host{}
 	for _, host := range s.Hosts {
-		if host.Claim() != nil {
-			hostOf[host.Claim().MachineName] = host
+		if host.Claimed() {
+			hostOf[host.MachineName()] = host
 		}
 	}
 	for _, machine := range s.Machines {
@@ -177,7 +177,7 @@ func members(s *survey.Pool, limits limit.Set, now time.Time) (all []planner.Mem
 			continue
 		case held:
 			member.Host, member.Stage, member.Since = plannedHost(host, now), planner.Waking, host.Claim().Since.Time
-			if host.Claim().Stage == infrav1.ClaimProvisioned {
+			if host.Provisioned() {
 				member.Stage = planner.Serving
 			}
 			member.Stays = cmp.Or(member.Stays, limits.ExplainFreeze(host))

@@ -75,7 +75,7 @@ type Plan struct {
 // now or after some passing trouble, without a person changing its PowerHost.
 func Serves(host fleet.Host, now time.Time) bool {
 	mode, _, _ := host.Mode(now)
-	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff && (host.Claim() != nil || (mode != infrav1.ModeUnmanaged && !barred(host)))
+	return host.DeletionTimestamp.IsZero() && mode != infrav1.ModeAlwaysOff && (host.Claimed() || (mode != infrav1.ModeUnmanaged && !barred(host)))
 }
 
 // barred reports whether a host is one that the provider never switches.
@@ -107,7 +107,7 @@ func (p Pool) takeCensus(now time.Time) census {
 	}
 	var c census
 	for _, host := range p.Hosts {
-		held, selected := host.Claim() != nil && ours.Has(host.Claim().MachineName), p.Need.Selects(host)
+		held, selected := host.Claimed() && ours.Has(host.MachineName()), p.Need.Selects(host)
 		if !held && !selected {
 			continue
 		}
@@ -115,7 +115,7 @@ func (p Pool) takeCensus(now time.Time) census {
 		if host.Joined() && host.ClusterName() == p.Need.ClusterName {
 			c.counts.Joined++
 		}
-		if !selected || !Serves(host, now) || (host.Claim() != nil && !held && !returned(host) && !prejoining(host) && !host.HandedTo(p.Spec.TargetRef)) {
+		if !selected || !Serves(host, now) || (host.Claimed() && !held && !returned(host) && !prejoining(host) && !host.HandedTo(p.Spec.TargetRef)) {
 			continue
 		}
 		if !held && !host.Joined() && !p.HasBootstrapData {
@@ -214,11 +214,11 @@ func Next(p Pool, now time.Time) Plan {
 func (p Pool) followHosts(plan *Plan, c census, ceiling int32, now time.Time) int32 {
 	hostOf := map[string]fleet.Host{}
 	for _, host := range p.Hosts {
-		if host.Claim() != nil {
-			hostOf[host.Claim().MachineName] = host
+		if host.Claimed() {
+			hostOf[host.MachineName()] = host
 		}
 	}
-	allHeld := len(c.serving) > 0 && !slices.ContainsFunc(c.serving, func(host fleet.Host) bool { return host.Claim() == nil || prejoining(host) })
+	allHeld := len(c.serving) > 0 && !slices.ContainsFunc(c.serving, func(host fleet.Host) bool { return !host.Claimed() || prejoining(host) })
 	hold := c.settling
 	for _, machine := range p.Machines {
 		host, held := hostOf[machine.Name]

@@ -83,7 +83,7 @@ func NextPrejoin(p Pool, plan Plan, prejoin Prejoin, now time.Time) PrejoinStep 
 		return PrejoinStep{}
 	}
 	waiting := slices.DeleteFunc(slices.Clone(p.Hosts), func(host fleet.Host) bool {
-		return !unjoined(host) || !p.Need.Selects(host) || !Serves(host, now) || host.Claim() != nil
+		return !unjoined(host) || !p.Need.Selects(host) || !Serves(host, now) || host.Claimed()
 	})
 	if len(waiting) == 0 {
 		return PrejoinStep{}
@@ -118,7 +118,7 @@ func unjoined(host fleet.Host) bool {
 }
 
 // prejoining reports whether a host is claimed only to be joined.
-func prejoining(host fleet.Host) bool { return host.Claim() != nil && host.Claim().Prejoin }
+func prejoining(host fleet.Host) bool { return host.Claimed() && host.Claim().Prejoin }
 
 // lastFailure is zero for a host that has not failed.
 func lastFailure(host fleet.Host) time.Time {
@@ -140,7 +140,7 @@ func joinOrder(a, b fleet.Host) int {
 
 func (p Pool) hostOf(machine string) (fleet.Host, bool) {
 	for _, host := range p.Hosts {
-		if host.Claim() != nil && host.Claim().MachineName == machine {
+		if host.MachineName() == machine {
 			return host, true
 		}
 	}

@@ -61,7 +61,7 @@ func Shape(hosts []fleet.Host) Smallest {
 func SameOffer(a, b *infrav1.PowerHostRecord) bool {
 	one, other := fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: a}, fleet.Host{PowerHost: &infrav1.PowerHost{}, Record: b}
 	was, is := ptr.Deref(one.Node(), infrav1.RememberedNode{}), ptr.Deref(other.Node(), infrav1.RememberedNode{})
-	return (one.Claim() == nil) == (other.Claim() == nil) && barred(one) == barred(other) && one.ClusterName() == other.ClusterName() &&
+	return one.Claimed() == other.Claimed() && barred(one) == barred(other) && one.ClusterName() == other.ClusterName() &&
 		was.NodeInfo == is.NodeInfo && maps.EqualFunc(was.Allocatable, is.Allocatable, resource.Quantity.Equal)
 }
 

@@ -17,7 +17,7 @@ const ceilingPatience = 5 * time.Minute
 // withNewcomers returns the replicas that a pool needs for a host that moves in from another, or 0 if none does.
 func (p Pool) withNewcomers() int32 {
 	if !slices.ContainsFunc(p.Hosts, func(host fleet.Host) bool {
-		return host.HandedTo(p.Spec.TargetRef) && host.HandOver().Grows && (!host.HandOver().Free || host.Claim() == nil)
+		return host.HandedTo(p.Spec.TargetRef) && host.HandOver().Grows && (!host.HandOver().Free || !host.Claimed())
 	}) {
 		return 0
 	}

@@ -195,7 +195,7 @@ func (p *Pool) gather(hosts []Host) {
 		if host.Namespace != p.GetNamespace() {
 			continue
 		}
-		held := host.Claim() != nil && machines[host.Claim().MachineName]
+		held := host.Claimed() && machines[host.MachineName()]
 		if held || (selects && need.Selects(host.Host)) {
 			p.Hosts = append(p.Hosts, host.Host)
 			if held || host.Pool == nil {

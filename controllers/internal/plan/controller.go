@@ -65,15 +65,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return reconciler.Phases[*clusterv1.Cluster]{
 		Object: cluster, Scope: cluster, Filtered: r.trackers.forget, Normal: r.reconcile,
 		Gone: func(_ context.Context, key client.ObjectKey) error { r.trackers.forget(key); return nil },
-		Paused: func(context.Context, *clusterv1.Cluster) (bool, error) {
-			return annotations.IsPaused(cluster, cluster) || objects.Deleting(cluster), nil
-		},
 	}.Run(ctx, &r.Base, request)
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, cluster *clusterv1.Cluster) (again time.Duration, err error) {
+	if annotations.IsPaused(cluster, cluster) || objects.Deleting(cluster) {
+		reconciler.LogDecision(ctx, "skip", "the Cluster is paused, or being deleted")
+		return 0, nil
+	}
 	s := &scope{cluster: cluster, tracker: r.trackers.of(cluster), now: r.Clock.Now()}
 	if wait := s.idleSince.Add(idlePeriod).Sub(s.now); wait > 0 && r.staysIdle(ctx, s) {
+		reconciler.LogDecision(ctx, "skip", "no pod waits, and no pool needs planning")
 		return wait, nil
 	}
 	s.idleSince = time.Time{}

@@ -132,7 +132,7 @@ func (r *Reconciler) observePods(ctx context.Context, s *scope) {
 	// Nearly every pod has a Node for a moment before it starts.
 	s.waiting = slices.DeleteFunc(s.waiting, func(pod corev1.Pod) bool {
 		return pod.Spec.NodeName != "" && !slices.ContainsFunc(s.hosts, func(host survey.Host) bool {
-			return host.NodeName() == pod.Spec.NodeName && (host.Claim() == nil || host.Claim().Stage != infrav1.ClaimProvisioned)
+			return host.NodeName() == pod.Spec.NodeName && !host.Provisioned()
 		})
 	})
 	slices.SortFunc(s.waiting, func(a, b corev1.Pod) int { return cmp.Compare(a.UID, b.UID) })

@@ -68,7 +68,7 @@ func (r *Reconciler) write(ctx context.Context, v *view, step *host.Step) error 
 		return err
 	}
 	if err := r.writeRecord(ctx, v, step); err != nil {
-		step.Record, step.Watch = v.snapshot.Record, power.Watch{}
+		step.Record, step.Watch = v.snapshot.Stored, power.Watch{}
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	r.observeTimings(v, step)

@@ -30,10 +30,10 @@ const comparePeriod = time.Minute
 // was to be expected. All else is decided on uncached lists, and by one host of a cluster at a time.
 func (r *Reconciler) observeChoice(ctx context.Context, v *view) (err error) {
 	s, t := &v.snapshot, v.tracker
-	isNew := s.Record.Claim != nil && s.Record.Claim.Departure == ""
+	isNew := s.Stored.Claim != nil && s.Stored.Claim.Departure == ""
 	d := handover.Departing{
 		Host: v.fleetHost(), Machine: v.machine, Busy: s.Pods.Blocking != "" && !s.Pods.Evicted, Named: v.machine != nil && t.named == v.machine.UID,
-		Compare: isNew || s.Record.Claim == nil || v.now.Sub(t.comparedAt) >= comparePeriod,
+		Compare: isNew || s.Stored.Claim == nil || v.now.Sub(t.comparedAt) >= comparePeriod,
 		Since:   power.Latest(s.MachineDeleted, s.WatchedSince), Now: v.now,
 	}
 	if !d.Busy && v.machine != nil && r.emptiesPool(ctx, v) {
@@ -66,7 +66,7 @@ func (r *Reconciler) observeChoice(ctx context.Context, v *view) (err error) {
 	if choice.Wait != "" && choice.Departure == infrav1.DepartureReplaced {
 		t.named = v.machine.UID
 	}
-	s.Choice, v.contested = &choice, needsCluster || !ptr.Equal(choice.HandOver, s.Record.HandOver) || (isNew && d.Busy && choice.Wait == "")
+	s.Choice, v.contested = &choice, needsCluster || !ptr.Equal(choice.HandOver, s.Stored.HandOver) || (isNew && d.Busy && choice.Wait == "")
 	return nil
 }
 

@@ -47,7 +47,7 @@ func (r *Reconciler) observeWorkload(ctx context.Context, v *view) (err error) {
 		return nil
 	}
 	switch v.connection, err = r.Workloads.Connect(ctx, v.cluster); {
-	case err != nil && s.Join != nil && membership.FoundsCluster(&s.Record, ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false)):
+	case err != nil && s.Join != nil && membership.FoundsCluster(&s.Stored, ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false)):
 		s.WatchedSince = t.watchedSince(v.now, true)
 		return nil
 	case errors.Is(err, workload.ErrUnreachable):

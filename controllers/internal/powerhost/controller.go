@@ -142,7 +142,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 
 // headsForSleep reports whether a step begins a drain or sends a request to sleep.
 func headsForSleep(v *view, step *host.Step) bool {
-	return step.Orders.Sleep != nil || (step.Record.State == infrav1.StateDraining && v.snapshot.Record.State != infrav1.StateDraining)
+	return step.Orders.Sleep != nil || (step.Record.State == infrav1.StateDraining && v.snapshot.Stored.State != infrav1.StateDraining)
 }
 
 func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {

@@ -93,17 +93,17 @@ func (r *Reconciler) announce(ctx context.Context, v *view, step *host.Step, sta
 	if step.Scope.Kind == host.Paused {
 		return
 	}
-	if !v.snapshot.Record.ManagedSince.IsZero() && step.Record.ManagedSince.IsZero() && step.Node.Marks.Asleep {
+	if !v.snapshot.Stored.ManagedSince.IsZero() && step.Record.ManagedSince.IsZero() && step.Node.Marks.Asleep {
 		r.announceLeftBehind(ctx, v)
 	}
-	if before, now := ptr.Deref(v.snapshot.Record.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
+	if before, now := ptr.Deref(v.snapshot.Stored.Claim, infrav1.Claim{}), ptr.Deref(step.Record.Claim, infrav1.Claim{}); now.Outage == infrav1.OutageOver && before.Outage != now.Outage {
 		r.Notice(ctx, v.host, "Recovered", fmt.Sprintf("The Node is Ready again, so Machine %s, which a health check deleted, goes without a drain. The host stays up for the next.", now.MachineName))
 	}
-	if v.snapshot.Record.HandOver == nil && step.Record.HandOver != nil {
+	if v.snapshot.Stored.HandOver == nil && step.Record.HandOver != nil {
 		r.Notice(ctx, v.host, infrav1.HandingOverReason, host.DescribeHandOver(step.Record.HandOver))
 	}
 	login := v.host.Spec.Power.SSH
-	if v.snapshot.Record.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
+	if v.snapshot.Stored.SSHHostKey == "" && step.Record.SSHHostKey != "" && login != nil && login.HostKey == "" {
 		r.Notice(ctx, v.host, "HostKeyLearned", "The SSH host key is required from now on: "+step.Record.SSHHostKey)
 	}
 	r.announcePower(ctx, v, &step.Record)
@@ -120,7 +120,7 @@ func (r *Reconciler) announceLeftBehind(ctx context.Context, v *view) {
 }
 
 func (r *Reconciler) announceMembership(ctx context.Context, v *view, step *host.Step) {
-	before, now := ptr.Deref(v.snapshot.Record.Membership, infrav1.Membership{}), ptr.Deref(step.Record.Membership, infrav1.Membership{})
+	before, now := ptr.Deref(v.snapshot.Stored.Membership, infrav1.Membership{}), ptr.Deref(step.Record.Membership, infrav1.Membership{})
 	if now.Stage == before.Stage {
 		return
 	}
@@ -139,17 +139,17 @@ func (r *Reconciler) announceMembership(ctx context.Context, v *view, step *host
 
 // announcePower tells of what the power methods did beyond the usual.
 func (r *Reconciler) announcePower(ctx context.Context, v *view, record *infrav1.PowerHostRecordSpec) {
-	before, now := ptr.Deref(v.snapshot.Record.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
+	before, now := ptr.Deref(v.snapshot.Stored.Shutdown, infrav1.Shutdown{}), ptr.Deref(record.Shutdown, infrav1.Shutdown{})
 	if now.Warning != "" && now.Warning != before.Warning {
 		r.Warn(ctx, v.host, infrav1.WakeNotArmedReason, now.Warning)
 	}
-	if veto := record.Veto; veto != nil && veto.Reason == infrav1.InUseReason && v.snapshot.Record.Veto == nil {
+	if veto := record.Veto; veto != nil && veto.Reason == infrav1.InUseReason && v.snapshot.Stored.Veto == nil {
 		r.Notice(ctx, v.host, veto.Reason, veto.Message)
 	}
 	if now.Forced && !before.Forced {
 		r.Warn(ctx, v.host, "ForcedOff", fmt.Sprintf("The host did not shut down, so %s cut its power, as forceOff allows.", now.Method))
 	}
-	if !record.PlugCutTime.IsZero() && v.snapshot.Record.PlugCutTime.IsZero() {
+	if !record.PlugCutTime.IsZero() && v.snapshot.Stored.PlugCutTime.IsZero() {
 		r.Notice(ctx, v.host, "PlugCut", "The host is known to be down, so its plug was switched off.")
 	}
 

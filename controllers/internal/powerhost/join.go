@@ -19,7 +19,7 @@ import (
 
 // locate finds the Cluster that has a say in a host with join.
 func (r *Reconciler) locate(ctx context.Context, v *view) error {
-	read, record := v.snapshot.Join, &v.snapshot.Record
+	read, record := v.snapshot.Join, &v.snapshot.Stored
 	read.Timeout, read.ResetRequest = v.host.Spec.Join.Timeout(), v.host.Annotations[infrav1.ResetAnnotation]
 	joined, claimed := ptr.Deref(record.Membership, infrav1.Membership{}).ClusterName, ptr.Deref(record.Claim, infrav1.Claim{}).ClusterName
 	clusters, found := map[string]*clusterv1.Cluster{}, map[string]membership.Cluster{}
@@ -49,7 +49,7 @@ func (r *Reconciler) locate(ctx context.Context, v *view) error {
 
 // observeMembership reads which cluster was joined, and what its Node was registered with.
 func (r *Reconciler) observeMembership(ctx context.Context, v *view) (err error) {
-	s, joined := &v.snapshot, v.snapshot.Record.Membership
+	s, joined := &v.snapshot, v.snapshot.Stored.Membership
 	if s.Join == nil || joined == nil || v.workload == nil {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (r *Reconciler) observeMembership(ctx context.Context, v *view) (err error)
 	switch {
 	case joined.Registration != nil || v.node == nil || node.Stale(v.node):
 	case s.Uncached:
-		s.Join.Registration = node.Registration(v.node, s.Record.Node)
+		s.Join.Registration = node.Registration(v.node, s.Stored.Node)
 	default:
 		// The cache has no managed fields.
 		v.doubtful = true

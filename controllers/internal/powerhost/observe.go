@@ -65,7 +65,7 @@ type view struct {
 	snapshot host.Snapshot
 }
 
-// observe reads what the decision rests on, and changes none of it. The Node is read before the
+// observe reads what the decision rests on. It writes nothing, and only brings the tracker up to date. The Node is read before the
 // Machine: a cordon that was there while the Machine was not yet being deleted cannot be Cluster API's.
 func (r *Reconciler) observe(ctx context.Context, object *infrav1.PowerHost, t *tracker, uncached bool) (*view, error) {
 	v := &view{now: r.Clock.Now(), reader: r.Client, tracker: t, host: object}
@@ -105,7 +105,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 		if !s.Uncached {
 			v.record = v.tracker.written.latestRecord(v.record)
 		}
-		s.Record, v.tracker.hadRecord = v.record.Spec, true
+		s.Stored, v.tracker.hadRecord = v.record.Spec, true
 	}
 	spec := &v.host.Spec
 	s.Mode, v.overrideEnd, s.Surroundings.OverrideError = v.host.Mode(v.now)
@@ -117,7 +117,7 @@ func (r *Reconciler) observeHost(ctx context.Context, v *view) (err error) {
 }
 
 func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
-	s, claim := &v.snapshot, v.snapshot.Record.Claim
+	s, claim := &v.snapshot, v.snapshot.Stored.Claim
 	if claim == nil {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (r *Reconciler) observeClaim(ctx context.Context, v *view) (err error) {
 	if err != nil {
 		return err
 	}
-	v.powerMachine, s.Hooked, s.Spared = powerMachine, metav1.HasAnnotation(v.machine.ObjectMeta, infrav1.DrainHook), objects.Spared(v.machine)
+	v.powerMachine, s.Hooked, s.DrainExcluded = powerMachine, metav1.HasAnnotation(v.machine.ObjectMeta, infrav1.DrainHook), objects.Spared(v.machine)
 	s.Surroundings.Machine.Paused = annotations.HasPaused(v.machine)
 	s.Surroundings.PowerMachine.Paused = powerMachine != nil && annotations.HasPaused(powerMachine)
 	s.Claim = claimState(v.host.Name, claim, v.machine, powerMachine)
@@ -171,13 +171,13 @@ func (r *Reconciler) observeNode(_ context.Context, v *view) error {
 		v.tracker.protectingSince = time.Time{}
 	}
 	// Before a join, a Node of the host's name is not the host's, but may stand in the way.
-	if v.workload == nil || (s.Join != nil && s.Record.Membership == nil) {
+	if v.workload == nil || (s.Join != nil && s.Stored.Membership == nil) {
 		return nil
 	}
 	machineGoing := s.Claim != host.Unclaimed && s.Claim != host.Wanted
-	s.Remembered, s.Node.Bare = node.Remember(v.host, v.node, &s.Record, machineGoing, v.now)
+	s.Remembered, s.Node.Bare = node.Remember(v.host, v.node, &s.Stored, machineGoing, v.now)
 	// The cache does not show who wrote what.
-	if s.Node.Bare || node.UnexplainedCordon(v.node, s.Record.Node) {
+	if s.Node.Bare || node.UnexplainedCordon(v.node, s.Stored.Node) {
 		v.doubtful = true
 	}
 	return nil

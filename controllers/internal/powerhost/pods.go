@@ -49,7 +49,7 @@ func (r *Reconciler) observeDrain(ctx context.Context, v *view, machine *cluster
 	if err := r.planDrain(ctx, v, machine); err != nil {
 		return err
 	}
-	if !s.Record.HungSince.IsZero() || (s.Join != nil && s.Node.Abandoned) {
+	if !s.Stored.HungSince.IsZero() || (s.Join != nil && s.Node.Abandoned) {
 		v.drain.SkipEvicted()
 	}
 	// No timeout waives this.
@@ -72,7 +72,7 @@ func (r *Reconciler) lastHome(ctx context.Context, v *view) (why string, err err
 		return "", nil
 	}
 	// A Node that is about to be empty may be the only one for a pod that has none. For a Machine that has been let go, that was seen to.
-	if !s.Spared && s.Record.HandOver == nil && v.drain.Evicted() {
+	if !s.DrainExcluded && s.Stored.HandOver == nil && v.drain.Evicted() {
 		concerned, err = node.EssentialsWait(ctx, v.connection.Uncached)
 	}
 	if !concerned {

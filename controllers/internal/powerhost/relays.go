@@ -40,7 +40,7 @@ func (r *Reconciler) observeRelays(ctx context.Context, v *view) error {
 
 // mayLeave spares the hosts that serve a Machine the look at all others.
 func (v *view) mayLeave() bool {
-	return v.snapshot.Claim != host.Wanted || v.snapshot.Mode == infrav1.ModeAlwaysOff || v.snapshot.Record.Shed != nil
+	return v.snapshot.Claim != host.Wanted || v.snapshot.Mode == infrav1.ModeAlwaysOff || v.snapshot.Stored.Shed != nil
 }
 
 // stayingRelays returns the labels of other Nodes that are awake and not on
@@ -88,7 +88,7 @@ func (r *Reconciler) stays(ctx context.Context, v *view, other *corev1.Node) (bo
 			return false, nil
 		}
 		// Of relays that are shed together, the last by name is spared before it is drained.
-		if (fleet.Host{Record: record}).IsShed() && v.snapshot.Record.Shed != nil && record.Name < v.host.Name {
+		if (fleet.Host{Record: record}).IsShed() && v.snapshot.Stored.Shed != nil && record.Name < v.host.Name {
 			return false, nil
 		}
 	}

@@ -39,8 +39,8 @@ func (r *Reconciler) observeSurroundings(ctx context.Context, v *view) error {
 	around.Host = describe("", v.host)
 	around.Moved, around.AwaitsRecord = metav1.HasAnnotation(v.host.ObjectMeta, deleteForMoveAnnotation), v.recordDeadline().After(v.now)
 	// A host that was joined for that may run the control plane, and the Node of one in no cluster is a thing of the past.
-	joinedForIt := s.Join != nil && (s.Record.Membership == nil || s.Record.Membership.Bootstrap.ControlPlane)
-	around.ControlPlaneNode = !joinedForIt && node.RunsControlPlane(cmp.Or(s.Remembered, s.Record.Node))
+	joinedForIt := s.Join != nil && (s.Stored.Membership == nil || s.Stored.Membership.Bootstrap.ControlPlane)
+	around.ControlPlaneNode = !joinedForIt && node.RunsControlPlane(cmp.Or(s.Remembered, s.Stored.Node))
 	for _, phase := range []func(context.Context, *view) error{r.observeControlPlane, r.observeNamespace, r.observeTwins} {
 		if err := phase(ctx, v); err != nil {
 			return err
@@ -54,7 +54,7 @@ func (r *Reconciler) observeSurroundings(ctx context.Context, v *view) error {
 
 	scope := around.Scope().Kind
 	// A claim may hold a deleted host for the sake of a control plane that has gone, which no cache would show.
-	heldInOutage := around.Host.Deleting && s.Record.Claim != nil && v.workload == nil
+	heldInOutage := around.Host.Deleting && s.Stored.Claim != nil && v.workload == nil
 	v.doubtful = v.doubtful || (t.ending && scope != host.Ending) || heldInOutage
 	// Nothing was sent while the host was paused, so no deadline has been running.
 	if t.paused && scope != host.Paused && v.workload != nil {

@@ -26,7 +26,7 @@ func (r *Reconciler) next(ctx context.Context, v *view) (host.Step, error) {
 		return step, nil
 	case !inMaintenance(step.Record):
 		r.maintenance.Free(key)
-	case !inMaintenance(snapshot.Record) && !r.maintenance.Take(key, v.clusterName, r.hostsInMaintenance(ctx, v)):
+	case !inMaintenance(snapshot.Stored) && !r.maintenance.Take(key, v.clusterName, r.hostsInMaintenance(ctx, v)):
 		snapshot.MaintenanceSlot = false
 		step = host.Next(snapshot, v.now)
 	}

@@ -161,7 +161,7 @@ func (r *Reconciler) claim(ctx context.Context, s *scope) error {
 // returns why that cannot be used, so that no host is touched for it.
 func (r *Reconciler) addBootstrap(ctx context.Context, machine *clusterv1.Machine, need *fleet.Need, hosts []fleet.Host) (*power.Fault, error) {
 	if need.ProviderID != "" || !slices.ContainsFunc(hosts, func(host fleet.Host) bool {
-		return host.Spec.Join != nil && host.Claim() == nil && need.Selects(host)
+		return host.Spec.Join != nil && !host.Claimed() && need.Selects(host)
 	}) {
 		return nil, nil //nolint:nilnil // Nothing is wrong.
 	}

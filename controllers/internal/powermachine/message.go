@@ -43,7 +43,7 @@ func (s *scope) progress(now time.Time, doing string) string {
 
 // statusKnowsClaim is false while the host's status speaks of the time before the claim.
 func statusKnowsClaim(host *fleet.Host) bool {
-	return host.Status.MachineName == host.Claim().MachineName
+	return host.Status.MachineName == host.MachineName()
 }
 
 func isRoutine(host *infrav1.PowerHost) bool {

@@ -74,8 +74,8 @@ func prepare(ctx context.Context, c client.Client, namespace, name string, limit
 func newPlan(host survey.Host, limit time.Duration) plan {
 	timeouts := host.Spec.Timeouts
 	p := plan{found: host.Host, limit: cmp.Or(limit, max(timeouts.Wake(), timeouts.Shutdown(), 10*time.Minute)+5*time.Minute)}
-	if host.Claim() != nil && host.Pool != nil {
-		if i := slices.IndexFunc(host.Pool.Machines, func(m *clusterv1.Machine) bool { return m.Name == host.Claim().MachineName }); i >= 0 {
+	if host.Claimed() && host.Pool != nil {
+		if i := slices.IndexFunc(host.Pool.Machines, func(m *clusterv1.Machine) bool { return m.Name == host.MachineName() }); i >= 0 {
 			p.machine, p.pool = host.Pool.Machines[i], host.Pool
 		}
 	}
@@ -116,12 +116,12 @@ func (p plan) refusal(now time.Time) string {
 		return ready
 	case host.Spec.Join != nil && !host.Status.Join.Joined:
 		return "It has not joined a cluster, so nothing would tell that it is back. Let a Machine claim it first."
-	case host.Claim() == nil:
+	case !host.Claimed():
 		return ""
-	case !p.awake() || host.Claim().Stage != infrav1.ClaimProvisioned || (p.machine != nil && !p.machine.DeletionTimestamp.IsZero()):
-		return fmt.Sprintf("Machine %s is just taking or leaving it. Try again in a moment.", host.Claim().MachineName)
+	case !p.awake() || !host.Provisioned() || (p.machine != nil && !p.machine.DeletionTimestamp.IsZero()):
+		return fmt.Sprintf("Machine %s is just taking or leaving it. Try again in a moment.", host.MachineName())
 	case p.machine == nil:
-		return fmt.Sprintf("The test would delete Machine %s, which is in no pool that would replace it.", host.Claim().MachineName)
+		return fmt.Sprintf("The test would delete Machine %s, which is in no pool that would replace it.", host.MachineName())
 	case host.Node() != nil && host.Node().Unschedulable:
 		return "Its Node is cordoned, so no new Machine could claim it afterwards. Uncordon it first."
 	}
@@ -169,7 +169,7 @@ func (p plan) describePool() []string {
 	if p.pool.Replicas == 1 {
 		points[0] += " It has no other, so pods that run only there wait."
 	}
-	spare := slices.ContainsFunc(p.pool.Hosts, func(host fleet.Host) bool { return host.Claim() == nil })
+	spare := slices.ContainsFunc(p.pool.Hosts, func(host fleet.Host) bool { return !host.Claimed() })
 	switch {
 	case p.pool.PowerPool != nil && p.pool.PowerPool.Spec.Scaling == infrav1.ScalingAllHosts && !spare:
 		points = append(points, "The pool follows its hosts (AllHosts), so its replicas fall by one and rise again.")

@@ -68,8 +68,8 @@ func (t *test) restoreState(ctx context.Context, interrupted bool) bool {
 	switch {
 	case !slices.Contains(t.ours, override.Of(t.host.PowerHost)):
 		return false
-	case t.host.Claim() != nil && !t.awake():
-		t.differs("Machine %s has claimed the host meanwhile.", t.host.Claim().MachineName)
+	case t.host.Claimed() && !t.awake():
+		t.differs("Machine %s has claimed the host meanwhile.", t.host.MachineName())
 		return false
 	case !wayBack || interrupted:
 		verdict := t.pursue(ctx, mode, state, func() StepName { return puttingBack })
@@ -119,11 +119,11 @@ func (p plan) standing(s *survey.Survey) (back, replaced bool) {
 	var others int32
 	for _, host := range s.Pools[i].Hosts {
 		for _, machine := range s.Pools[i].Machines {
-			if host.Claim() == nil || host.Claim().MachineName != machine.Name || !machine.DeletionTimestamp.IsZero() {
+			if host.MachineName() != machine.Name || !machine.DeletionTimestamp.IsZero() {
 				continue
 			}
 			if host.Name == p.found.Name {
-				return host.Claim().Stage == infrav1.ClaimProvisioned && machine.Status.GetTypedPhase() == clusterv1.MachinePhaseRunning, false
+				return host.Provisioned() && machine.Status.GetTypedPhase() == clusterv1.MachinePhaseRunning, false
 			}
 			others++
 		}
@@ -142,7 +142,7 @@ func (t *test) disown(ctx context.Context) {
 	if err == nil {
 		// Only the Node of a managed host is noted as gone, and gets its labels back when the host is started by hand.
 		_ = t.follow(ctx, absenceLimit, func(context.Context) (bool, error) {
-			return t.host.Status.State != infrav1.StateAsleep || t.host.Node() == nil || !t.host.Node().AbsentSince.IsZero(), nil
+			return t.host.Status.State != infrav1.StateAsleep || t.host.NodeIsGone(), nil
 		})
 		err = t.askToDisown(ctx)
 	}
@@ -151,8 +151,8 @@ func (t *test) disown(ctx context.Context) {
 	case err != nil:
 		t.result.unrestored = true
 		t.differs("The host may now count as managed (%v): it takes no new pods, and goes to sleep, unless a Machine claims it.", err)
-	case t.host.Claim() != nil:
-		t.differs("Machine %s has claimed the host meanwhile.", t.host.Claim().MachineName)
+	case t.host.Claimed():
+		t.differs("Machine %s has claimed the host meanwhile.", t.host.MachineName())
 	}
 }
 
@@ -167,13 +167,13 @@ func (t *test) askToDisown(ctx context.Context) error {
 			if !slices.Contains(t.ours, override.Of(t.host.PowerHost)) {
 				return true, nil
 			}
-			return t.host.Status.ManagedSince.IsZero() || t.host.Claim() != nil, nil
+			return t.host.Status.ManagedSince.IsZero() || t.host.Claimed(), nil
 		})
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = errNoAnswer
-	case err == nil && !t.host.Status.ManagedSince.IsZero() && t.host.Claim() == nil:
+	case err == nil && !t.host.Status.ManagedSince.IsZero() && !t.host.Claimed():
 		err = errTakenOver
 	}
 	return cmp.Or(err, set(false))

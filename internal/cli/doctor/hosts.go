@@ -120,7 +120,7 @@ func checkHostsHavePools(s *snapshot) []finding {
 	var findings []finding
 	for _, host := range s.Hosts {
 		// A host with join may be a spare, or be meant for a control plane.
-		if host.Pool == nil && host.Claim() == nil && host.Spec.Join == nil && s.lastingMode(host.PowerHost) == infrav1.ModeAuto {
+		if host.Pool == nil && !host.Claimed() && host.Spec.Join == nil && s.lastingMode(host.PowerHost) == infrav1.ModeAuto {
 			findings = append(findings, hostObject(host).warning("No pool selects it, so it is not scaled. Its labels are: %s.", labels.FormatLabels(host.Labels)).
 				fix("Give it the labels that the hostSelector of a pool's PowerMachineTemplate asks for, or set spec.mode to Unmanaged."))
 		}

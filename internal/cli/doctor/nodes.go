@@ -64,7 +64,7 @@ func (s *snapshot) leftAlone(m member) bool {
 		return false
 	}
 	neverManaged := host.Status.ManagedSince.IsZero()
-	return host.Pool == nil && (host.Claim() != nil || (neverManaged && host.Status.State != infrav1.StateAsleep))
+	return host.Pool == nil && (host.Claimed() || (neverManaged && host.Status.State != infrav1.StateAsleep))
 }
 
 // sleeps reports whether the Node's host is switched off in the ordinary course of things.

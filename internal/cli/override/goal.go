@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -92,7 +91,7 @@ func NewGoal(before fleet.Host, mode infrav1.HostMode, state infrav1.HostState) 
 
 // StatusIsCurrent is false while the status lags behind a claim that has begun or ended, which it may for a few seconds.
 func StatusIsCurrent(host fleet.Host) bool {
-	return host.Availability() != nil && host.Status.MachineName == ptr.Deref(host.Claim(), infrav1.Claim{}).MachineName
+	return host.Availability() != nil && host.Status.MachineName == host.MachineName()
 }
 
 // Obstacle returns why the provider would not switch a host, whatever its mode.
@@ -122,7 +121,7 @@ func (g Goal) Judge(host fleet.Host, now time.Time) Verdict {
 	switch obstacle, found := Obstacle(host.PowerHost); {
 	case g.State == "",
 		there && g.State == infrav1.StateAwake && (g.anyway || fit(host.PowerHost)),
-		there && g.State == infrav1.StateAsleep && host.Claim() == nil:
+		there && g.State == infrav1.StateAsleep && !host.Claimed():
 		verdict.Outcome = Reached
 	case found:
 		return obstacle
@@ -151,28 +150,28 @@ func (g Goal) judgeWake(host fleet.Host, verdict Verdict) Verdict {
 }
 
 func judgeSleep(host fleet.Host, verdict Verdict) Verdict {
-	status, claim := &host.Status, host.Claim()
+	status := &host.Status
 	switch {
 	case slices.Contains(staysAwake, verdict.Reason),
 		status.Shutdown.Outcome == infrav1.ShutdownUndelivered && slices.Contains(misconfigured, verdict.Reason),
-		status.State == infrav1.StateAwake && slices.Contains(noKubelet, verdict.Reason) && claim == nil && !status.Kubelet.Hung,
+		status.State == infrav1.StateAwake && slices.Contains(noKubelet, verdict.Reason) && !host.Claimed() && !status.Kubelet.Hung,
 		verdict.Reason == infrav1.NotJoinedReason && !status.Join.Vacant,
-		claim != nil && status.Join.ControlPlane && status.State == infrav1.StateAwake:
+		host.Claimed() && status.Join.ControlPlane && status.State == infrav1.StateAwake:
 		verdict.Outcome = Failed
-	case claim != nil && status.State == infrav1.StateAsleep:
-		verdict.Message = fmt.Sprintf("The host is asleep. Waiting for Machine %s to go.", claim.MachineName)
+	case host.Claimed() && status.State == infrav1.StateAsleep:
+		verdict.Message = fmt.Sprintf("The host is asleep. Waiting for Machine %s to go.", host.MachineName())
 	}
 	return verdict
 }
 
 // Detail returns what Cluster API says of the drain of a host's Machine, after a space, or nothing.
 func Detail(ctx context.Context, reader client.Reader, host fleet.Host) string {
-	if host.Status.State != infrav1.StateDraining || host.Claim() == nil || host.Claim().Stage != infrav1.ClaimProvisioned {
+	if host.Status.State != infrav1.StateDraining || !host.Provisioned() {
 		return ""
 	}
 	machine := &clusterv1.Machine{}
 	// The host's own message says where to look, so a Machine that cannot be read is no loss.
-	if reader.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.Claim().MachineName}, machine) != nil {
+	if reader.Get(ctx, client.ObjectKey{Namespace: host.Namespace, Name: host.MachineName()}, machine) != nil {
 		return ""
 	}
 	return survey.DeletionSays(machine)

@@ -26,7 +26,7 @@ func (v verb) stillPending(ctx context.Context, reader client.Reader, namespace 
 		unclaimed := slices.DeleteFunc(slices.Clone(hosts), func(host fleet.Host) bool {
 			// A host that has yet to join is free for any cluster.
 			member := cmp.Or(host.Spec.ClusterName, host.Status.ClusterName, cluster)
-			return member != cluster || host.Claim() != nil || NeverClaimed(host)
+			return member != cluster || host.Claimed() || NeverClaimed(host)
 		})
 		if plan := clusters.Items[i].Status.Plan; plan != nil && len(unclaimed) > 0 {
 			warnings = append(warnings, pendingWarning(plan.PendingPods, unclaimed)...)

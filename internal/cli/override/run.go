@@ -114,7 +114,7 @@ func (v verb) warnings(hosts []fleet.Host) []string {
 		switch obstacle, found := Obstacle(host.PowerHost); {
 		case found:
 			warnings = append(warnings, host.Name+": "+obstacle.Message)
-		case v.state == infrav1.StateAsleep && host.Claim() != nil:
+		case v.state == infrav1.StateAsleep && host.Claimed():
 			claimed = append(claimed, host.Name)
 		case v.state == infrav1.StateAwake && NeverClaimed(host):
 			neverClaimed = append(neverClaimed, host.Name)
@@ -147,7 +147,7 @@ func (v verb) overruled(hosts []fleet.Host, selection plugin.Selection, now time
 
 // NeverClaimed reports whether a host runs, and the provider has so far left it and its Node alone.
 func NeverClaimed(host fleet.Host) bool {
-	return host.Status.State == infrav1.StateAwake && host.Availability() != nil && host.Status.ManagedSince.IsZero() && host.Claim() == nil
+	return host.Status.State == infrav1.StateAwake && host.Availability() != nil && host.Status.ManagedSince.IsZero() && !host.Claimed()
 }
 
 func (r *Result) describe(override Override, waited bool) string {
