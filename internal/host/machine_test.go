@@ -217,7 +217,7 @@ func TestWakeThatWasNeverSignalledDoesNotBlameTheFirmware(t *testing.T) {
 	g := NewWithT(t)
 	host := wakingFor(10 * time.Minute)
 	g.Expect(Next(host, noon).Conditions.Ready.Message).To(ContainSubstring("could not be put back"))
-	host.Calls.Wake = power.Call{Started: ago(time.Second).Time, Report: power.Report{Method: infrav1.MethodWakeOnLAN, Detail: "192.0.2.255:9 from eth0"}}
+	host.Calls.Wake, host.Calls.WakeReport = power.Call{Started: ago(time.Second).Time}, power.Report{Method: infrav1.MethodWakeOnLAN, Detail: "192.0.2.255:9 from eth0"}
 	g.Expect(Next(host, noon).Conditions.Ready.Message).To(HavePrefix("No answer 10m after the first wake signal, by wakeOnLAN to 192.0.2.255:9 from eth0."))
 }
 

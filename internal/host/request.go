@@ -59,10 +59,11 @@ func noteRequest(r *record, in *Snapshot, now time.Time) {
 	shutdown.Answered = shutdown.Answered || in.Calls.Answered
 	switch {
 	case ours && last.Fault == nil:
-		shutdown.SentTime, shutdown.Method = stamp(now), last.Report.Method
-		shutdown.Warning, shutdown.Forced = last.Report.Warning, last.Report.Forced
+		report := in.Calls.SleepReport
+		shutdown.SentTime, shutdown.Method = stamp(now), report.Method
+		shutdown.Warning, shutdown.Forced = report.Warning, report.Forced
 		shutdown.OtherBoot, shutdown.Unheard = false, false
-		if expiry := last.Report.CertificateExpiry; !expiry.IsZero() {
+		if expiry := report.CertificateExpiry; !expiry.IsZero() {
 			r.CertificateExpiry = metav1.NewTime(expiry)
 		}
 	case ours && last.Fault.Veto:

@@ -44,7 +44,7 @@ func (f *facts) wakeTimeout() *power.Fault {
 }
 
 func (f *facts) describeSignal(orWait string) (message string) {
-	sent := f.Calls.Wake.Report
+	sent := f.Calls.WakeReport
 	if sent.Method != "" {
 		message += ", by " + string(sent.Method)
 	}

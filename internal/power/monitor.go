@@ -10,6 +10,8 @@ import (
 // Calls is what a Monitor knows of a host.
 type Calls struct {
 	Wake, Sleep, Preflight, Revoke, CutPlug, Check, Probe, Observe, Meter Call
+	// WakeReport and SleepReport are those of the last such call that ended well.
+	WakeReport, SleepReport Report
 	// Answer and Reading are the results of the last Probe and Observe. Each is empty if that failed, or is too old to count.
 	Answer  Answer
 	Reading Reading
@@ -56,11 +58,11 @@ func NewMonitor(lifetime context.Context, notify func()) *Monitor {
 
 // Calls returns what is known so far.
 func (m *Monitor) Calls() Calls {
-	probe, observe, meter := m.probe.Last(), m.observe.Last(), m.meter.Last()
+	wake, sleep, probe, observe, meter := m.wake.Last(), m.sleep.Last(), m.probe.Last(), m.observe.Last(), m.meter.Last()
 	calls := Calls{
-		Wake: reported(m.wake), Sleep: reported(m.sleep), Preflight: reported(m.preflight), Revoke: reported(m.revoke),
-		CutPlug: reported(m.cutPlug), Check: reported(m.check), Probe: probe.Call, Observe: observe.Call, Meter: meter.Call,
-		Answer: fresh(probe, answerGoodFor), Reading: fresh(observe, readingGoodFor),
+		Wake: wake.Call, Sleep: sleep.Call, Preflight: m.preflight.Last().Call, Revoke: m.revoke.Last().Call,
+		CutPlug: m.cutPlug.Last().Call, Check: m.check.Last().Call, Probe: probe.Call, Observe: observe.Call, Meter: meter.Call,
+		WakeReport: wake.Result, SleepReport: sleep.Result, Answer: fresh(probe, answerGoodFor), Reading: fresh(observe, readingGoodFor),
 	}
 	if meter.Fault == nil {
 		calls.Watts = meter.Result
@@ -69,12 +71,6 @@ func (m *Monitor) Calls() Calls {
 	defer m.mu.Unlock()
 	calls.HostKey, calls.Answered, calls.Heard = m.hostKey, m.answered, m.heard
 	return calls
-}
-
-func reported(poller *Poller[Report]) Call {
-	last := poller.Last()
-	last.Report = last.Result
-	return last.Call
 }
 
 func fresh[T any](last Outcome[T], goodFor time.Duration) (result T) {

@@ -20,9 +20,8 @@ type Call struct {
 	Fault *Fault
 	// Failures counts the calls that failed in a row.
 	Failures int
-	// Succeeded is when a call last ended well, and Report is what it said.
+	// Succeeded is when a call last ended well.
 	Succeeded time.Time
-	Report    Report
 }
 
 // FaultSince returns the Fault of a call that began at t or later, or nil.

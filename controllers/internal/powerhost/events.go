@@ -154,11 +154,11 @@ func (r *Reconciler) announcePower(ctx context.Context, v *view, record *infrav1
 	}
 
 	// A signal is repeated, so this is said once for each change of state.
-	t := v.tracker
-	for _, call := range []power.Call{v.snapshot.Calls.Wake, v.snapshot.Calls.Sleep} {
-		if failed := call.Report.PassedOver; failed != nil && call.Succeeded.After(record.StateSince.Time) && t.fellBack.Before(record.StateSince.Time) {
+	t, calls := v.tracker, &v.snapshot.Calls
+	for _, call := range []power.Outcome[power.Report]{{Call: calls.Wake, Result: calls.WakeReport}, {Call: calls.Sleep, Result: calls.SleepReport}} {
+		if failed := call.Result.PassedOver; failed != nil && call.Succeeded.After(record.StateSince.Time) && t.fellBack.Before(record.StateSince.Time) {
 			t.fellBack = v.now
-			r.Warn(ctx, v.host, "MethodFellBack", fmt.Sprintf("Used %s, because %s failed: %s", call.Report.Method, failed.Method, failed.Message))
+			r.Warn(ctx, v.host, "MethodFellBack", fmt.Sprintf("Used %s, because %s failed: %s", call.Result.Method, failed.Method, failed.Message))
 		}
 	}
 }

@@ -127,7 +127,7 @@ func remove(object *infrav1.PowerHost, conditionType string) {
 // reportPower keeps what it has no news of, since the calls do not outlive the manager.
 func reportPower(status *infrav1.PowerStatus, observed *host.Snapshot, record *infrav1.PowerHostRecordSpec) {
 	calls := &observed.Calls
-	status.WakeMethod = cmp.Or(calls.Wake.Report.Method, status.WakeMethod)
+	status.WakeMethod = cmp.Or(calls.WakeReport.Method, status.WakeMethod)
 	if record.Shutdown != nil {
 		status.SleepMethod = cmp.Or(record.Shutdown.Method, status.SleepMethod)
 	}

@@ -50,6 +50,8 @@ func (w *written) latestHost(cached *infrav1.PowerHost) *infrav1.PowerHost {
 }
 
 func (w *written) noteStatus(before, after *infrav1.PowerHost) {
+	// The cache drops these too. They are as large as the rest.
+	after.ManagedFields = nil
 	w.host, w.hostVersions = after, append(w.hostVersions, before.ResourceVersion)
 }
 
