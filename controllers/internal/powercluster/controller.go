@@ -35,13 +35,15 @@ type Reconciler struct{ reconciler.Base }
 // SetupWithManager adds the reconciler to mgr.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	sameNamespace := enqueue.SameNamespace(r.Client, &infrav1.PowerClusterList{})
+	ofCluster := handler.EnqueueRequestsFromMapFunc(clusterpart.Of("PowerCluster", func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
+		return spec.InfrastructureRef
+	}))
 	return ctrl.NewControllerManagedBy(mgr).
 		WithOptions(r.Controller).
 		For(&infrav1.PowerCluster{}).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(clusterpart.Of("PowerCluster",
-			func(spec *clusterv1.ClusterSpec) clusterv1.ContractVersionedObjectReference {
-				return spec.InfrastructureRef
-			}))).
+		Watches(&clusterv1.Cluster{}, ofCluster, builder.WithPredicates(enqueue.IgnoreStatus)).
+		// Its status changes with each Machine, and also when its control plane does.
+		Watches(&clusterv1.Cluster{}, r.Debouncer.Debounce(ofCluster)).
 		Watches(&infrav1.PowerHost{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Watches(&infrav1.PowerHostRecord{}, r.Debouncer.Debounce(sameNamespace), builder.WithPredicates(predicate.Funcs{UpdateFunc: changesCluster})).
 		Watches(&infrav1.PowerMachineTemplate{}, sameNamespace).
