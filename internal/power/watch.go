@@ -67,10 +67,12 @@ func (m *Monitor) probeTask(methods Methods, watch Watch) *Task[Answer] {
 	if watch.Address == Never {
 		return nil
 	}
-	known := m.Calls()
+	// The task is kept for each host, so it holds only what it needs.
+	known, prober := m.Calls(), methods.Prober
+	isOff, readAt, answered := known.Reading.State == Off, known.Observe.Started, known.Answered
 	return &Task[Answer]{
 		Run: func(ctx context.Context) (Answer, error) {
-			answer, err := methods.Prober.Probe(ctx)
+			answer, err := prober.Probe(ctx)
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			m.answered = m.answered || answer == Open
@@ -80,12 +82,12 @@ func (m *Monitor) probeTask(methods Methods, watch Watch) *Task[Answer] {
 			return answer, err
 		},
 		Due: func(last Outcome[Answer]) (time.Time, bool) {
-			saidOff := known.Reading.State == Off && known.Observe.Started.After(Latest(watch.Changed, last.Started))
+			saidOff := isOff && readAt.After(Latest(watch.Changed, last.Started))
 			switch {
 			case saidOff && watch.EveryAnswer:
 				return time.Time{}, true
 			case watch.Address == ShuttingDown:
-				return time.Time{}, !known.Answered && !last.Started.After(watch.StateSince)
+				return time.Time{}, !answered && !last.Started.After(watch.StateSince)
 			case last.Started.Before(watch.Changed) || last.Started.IsZero():
 				return time.Time{}, true
 			}

@@ -147,7 +147,9 @@ func headsForSleep(v *view, step *host.Step) bool {
 
 func (r *Reconciler) requeueAfter(v *view, step *host.Step) time.Duration {
 	next := step.RequeueAt
-	for _, deadline := range []time.Time{v.overrideEnd, v.recordDeadline(), r.TeardownDeadline(v.host), v.reportAt, v.graceEnd, v.recountAt, v.limits.Again()} {
+	for _, deadline := range []time.Time{
+		v.overrideEnd, v.recordDeadline(), r.TeardownDeadline(v.host), v.reportAt, v.graceEnd, v.recountAt, v.limits.Again(), v.tracker.written.dropTime(v.now),
+	} {
 		if deadline.After(v.now) && deadline.Before(next) {
 			next = deadline
 		}

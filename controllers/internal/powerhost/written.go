@@ -11,8 +11,12 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 )
 
-// echoTimeout is how long a decision waits for the cache to show our own write of a Node or a Machine.
-const echoTimeout = time.Second
+const (
+	// echoTimeout is how long a decision waits for the cache to show our own write of a Node or a Machine.
+	echoTimeout = time.Second
+	// copiesKeptFor is when a host is reconciled only to drop its copies. At rest it would keep them for minutes.
+	copiesKeptFor = 15 * time.Second
+)
 
 // written is what a host's reconciles have written, and the caches may not show yet.
 // A decision without it would make the same write again, only to meet a conflict.
@@ -47,6 +51,14 @@ func (w *written) latestHost(cached *infrav1.PowerHost) *infrav1.PowerHost {
 		return cached
 	}
 	return w.host.DeepCopy()
+}
+
+// dropTime is when to look whether the caches have caught up, or zero if no copy is kept.
+func (w *written) dropTime(now time.Time) time.Time {
+	if w.record == nil && w.host == nil {
+		return time.Time{}
+	}
+	return now.Add(copiesKeptFor)
 }
 
 func (w *written) noteStatus(before, after *infrav1.PowerHost) {

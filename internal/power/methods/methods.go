@@ -70,9 +70,10 @@ func LearnedFrom(record infrav1.PowerHostRecordSpec) Learned {
 // Set is the power methods of one host. It is kept for as long as the spec and
 // Secrets stay the same, since methods remember things of their devices.
 type Set struct {
-	host    *infrav1.PowerHost
+	host   *infrav1.PowerHost
+	around Surroundings
+	// secrets are dropped once each method has taken its keys.
 	secrets Secrets
-	around  Surroundings
 
 	// learned is read at each call, which may run beside Learn.
 	learned atomic.Pointer[Learned]
@@ -87,10 +88,11 @@ type Set struct {
 
 // New reads the methods of a host that the CRD has admitted. It does no I/O.
 func New(host *infrav1.PowerHost, secrets Secrets, around Surroundings) *Set {
-	s := &Set{host: host.DeepCopy(), secrets: secrets, around: around}
+	s := &Set{host: &infrav1.PowerHost{ObjectMeta: *host.ObjectMeta.DeepCopy(), Spec: *host.Spec.DeepCopy()}, secrets: secrets, around: around}
 	s.Learn(Learned{})
 	redfish, ipmi, robot, http := s.redfish(), s.ipmi(), s.hetznerRobot(), s.http()
 	wakeOnLAN, ssh, nodePod, job := s.wakeOnLAN(), s.ssh(), s.nodePod(), s.job()
+	s.secrets = nil
 
 	// The device that can be asked goes first to wake, and the method that can
 	// tell one boot from another goes first to sleep.
