@@ -67,22 +67,25 @@ func isPaused(ctx context.Context, s *scope) (bool, error) {
 }
 
 func reconcileNormal(ctx context.Context, s *scope) (requeueAfter time.Duration, err error) {
-	err = s.patch(ctx, func() error {
+	var announce func()
+	patchErr := s.patch(ctx, func() {
 		requeueAfter, err = s.Reconcile(ctx, s.cluster)
-		return s.Conclude(ctx, s.Object, s.Condition, err)
+		announce, err = s.Conclude(ctx, s.Object, s.Condition, err)
 	})
-	return requeueAfter, err
+	if patchErr == nil {
+		announce()
+	}
+	return requeueAfter, errors.Join(err, patchErr)
 }
 
-// patch writes what edit does to the part, even if that fails.
-func (s *scope) patch(ctx context.Context, edit func() error) error {
+// patch writes what edit does to the part.
+func (s *scope) patch(ctx context.Context, edit func()) error {
 	helper, err := patch.NewHelper(s.Object, s.Client)
 	if err != nil {
 		return err
 	}
-	err = edit()
-	patchErr := helper.Patch(ctx, s.Object, patch.WithOwnedConditions{Conditions: []string{s.Condition, clusterv1.PausedCondition}})
-	return errors.Join(err, objects.IgnoreGone(patchErr))
+	edit()
+	return objects.IgnoreGone(helper.Patch(ctx, s.Object, patch.WithOwnedConditions{Conditions: []string{s.Condition, clusterv1.PausedCondition}}))
 }
 
 // Of maps a Cluster to the part that ref picks, if that is of this kind.

@@ -27,9 +27,8 @@ func reconcileDelete(ctx context.Context, s *scope) (requeueAfter time.Duration,
 	}
 	message := fmt.Sprintf("Waiting up to 90 s for %d hosts to lose their Machines, and their Nodes the provider's marks. Nothing is switched off.", held)
 	reconciler.LogDecision(ctx, "keep the finalizer", clusterv1.DeletingReason, "message", message)
-	return teardownPoll, s.patch(ctx, func() error {
+	return teardownPoll, s.patch(ctx, func() {
 		reconciler.SetCondition(s.Object, s.Condition, false, clusterv1.DeletingReason, message)
-		return nil
 	})
 }
 

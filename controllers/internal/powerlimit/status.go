@@ -47,13 +47,15 @@ func (r *Reconciler) report(ctx context.Context, s *scope, l *limit.Limit) error
 	} else {
 		reconciler.SetCondition(object, infrav1.MetCondition, found.Reason == infrav1.MetReason, found.Reason, found.Message)
 	}
-	if err := r.Conclude(ctx, object, clusterv1.ReadyCondition, s.problem(l, &found)); err != nil || objects.Equal(l.Status, *status) {
+	announce, err := r.Conclude(ctx, object, clusterv1.ReadyCondition, s.problem(l, &found))
+	if err != nil || objects.Equal(l.Status, *status) {
 		return err
 	}
 	if err := r.Client.Status().Patch(ctx, object, client.MergeFromWithOptions(l.PowerLimit, client.MergeFromWithOptimisticLock{})); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 
+	announce()
 	switch {
 	case began:
 		r.Notice(ctx, object, infrav1.ActiveReason, l.String()+" "+l.Why)

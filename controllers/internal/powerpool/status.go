@@ -37,7 +37,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope, counted infrav1.Power
 	if s.beforeReset == nil || counted.TargetUID != "" {
 		status.Replicas, status.TargetUID = counted.Replicas, counted.TargetUID
 	}
-	err := r.Conclude(ctx, s.pool, clusterv1.ReadyCondition, failure)
+	announce, err := r.Conclude(ctx, s.pool, clusterv1.ReadyCondition, failure)
 	if failure == nil {
 		reconciler.SetCondition(s.pool, clusterv1.ReadyCondition, true, clusterv1.ReadyReason, s.news)
 	}
@@ -51,6 +51,7 @@ func (r *Reconciler) report(ctx context.Context, s *scope, counted infrav1.Power
 		if refused := r.Client.Status().Patch(ctx, s.pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(refused) != nil {
 			return errors.Join(err, refused)
 		}
+		announce()
 	}
 	return cmp.Or(err, r.unwritten.forget(ctx, client.ObjectKeyFromObject(s.pool)))
 }

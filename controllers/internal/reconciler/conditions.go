@@ -25,16 +25,19 @@ func Because(reason, format string, args ...any) error {
 }
 
 // Conclude sets the condition that says whether an object works from the error
-// of its reconcile, with an Event if that is news. A Problem is dealt with by
-// that; any other error is returned.
-func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, conditionType string, err error) error {
+// of its reconcile. A Problem is dealt with by that; any other error is returned.
+// Call announce once the status is written: it sends an Event if the condition is news.
+func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, conditionType string, err error) (announce func(), _ error) {
+	announce = func() {}
 	problem, explained := errors.AsType[*Problem](err)
 	switch {
 	case err == nil:
 		LogDecision(ctx, conditionType+" is true", conditionType)
 		// The reason of a true condition is its type: Ready, Available.
 		if SetCondition(object, conditionType, true, conditionType, "") {
-			b.Notice(ctx, object, conditionType, fmt.Sprintf("%s is %s.", object.GetName(), strings.ToLower(conditionType)))
+			announce = func() {
+				b.Notice(ctx, object, conditionType, fmt.Sprintf("%s is %s.", object.GetName(), strings.ToLower(conditionType)))
+			}
 		}
 	case explained:
 		LogDecision(ctx, conditionType+" is false", problem.Reason, "message", problem.Message)
@@ -43,13 +46,13 @@ func (b Base) Conclude(ctx context.Context, object paused.ConditionSetter, condi
 			tell = b.Notice
 		}
 		if SetCondition(object, conditionType, false, problem.Reason, problem.Message) {
-			tell(ctx, object, problem.Reason, problem.Message)
+			announce = func() { tell(ctx, object, problem.Reason, problem.Message) }
 		}
-		return nil
+		return announce, nil
 	case !objects.LostRace(err):
 		SetCondition(object, conditionType, false, clusterv1.InternalErrorReason, Retrying(err))
 	}
-	return err
+	return announce, err
 }
 
 // SetCondition sets a condition that is true or false, and reports whether that or its reason is news.

@@ -2,6 +2,8 @@ package reconciler
 
 import (
 	"context"
+	"fmt"
+	"hash/crc32"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +37,9 @@ func (b Base) event(ctx context.Context, object client.Object, kind, reason, not
 	if len(note) > maxNote {
 		note = strings.ToValidUTF8(note[:maxNote-3], "") + "..."
 	}
-	b.Recorder.Eventf(object, nil, kind, reason, reason, "%s", note)
+	// The recorder takes an Event that differs only in its note for a repeat, and drops the note.
+	action := fmt.Sprintf("%s-%08x", reason, crc32.ChecksumIEEE([]byte(note)))
+	b.Recorder.Eventf(object, nil, kind, reason, action, "%s", note)
 }
 
 // LogDecision logs at -v=2 what a reconcile has decided, and why.
