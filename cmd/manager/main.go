@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/component-base/logs"
 	logsv1 "k8s.io/component-base/logs/api/v1"
 	_ "k8s.io/component-base/logs/json/register"
@@ -85,6 +86,7 @@ func parseFlags() *options {
 	fs.StringVar(&o.healthAddress, "health-addr", ":19440", "The address of /healthz and /readyz.")
 	fs.StringVar(&o.profilerAddress, "profiler-address", "", "The address of pprof, such as localhost:6060. The default is none.")
 	fs.IntVar(&o.controllers.Controller.MaxConcurrentReconciles, "concurrency", 10, "How many objects of each kind are reconciled at once.")
+	fs.DurationVar(&o.controllers.Controller.CacheSyncTimeout, "cache-sync-timeout", 2*time.Minute, "How long the manager waits at its start for the objects of a kind, before it exits.")
 	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests a second to each API server.")
 	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests in one burst to each API server.")
 	fs.StringVar(&o.controllers.AgentImage, "agent-image", "", "The image of the pods that nodePod and relays run. The default is that of the manager's own pod.")
@@ -122,7 +124,8 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 
-	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields()}
+	caches := &firstCaches{byKind: map[string]toolscache.SharedIndexInformer{}}
+	caching := cache.Options{DefaultTransform: cache.TransformStripManagedFields(), NewInformer: caches.newInformer}
 	if o.namespace != "" {
 		caching.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
 	}
@@ -144,7 +147,7 @@ func run(ctx context.Context, o *options) error {
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
-	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", caches.filled)); err != nil {
 		return err
 	}
 	connections, err := controllers.Connect(ctx, mgr, o.controllers)
@@ -155,5 +158,5 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 	klog.Background().Info("Starting", "version", version.Get())
-	return mgr.Start(ctx)
+	return caches.run(ctx, mgr, o.controllers.Controller.CacheSyncTimeout)
 }

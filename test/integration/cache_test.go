@@ -1,12 +1,23 @@
 package integration
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/lab"
 )
 
 // watchRequest finds the path of a watch in what client-go logs at -v=6.
@@ -48,4 +59,38 @@ func TestManagerWatchesOnlyPendingPodsAndTheNodesLeasesThroughASleep(t *testing.
 	s.Expect(slices.Compact(slices.Sorted(slices.Values(s.watched())))).To(ConsistOf(
 		"/api/v1/namespaces/"+s.name+"/secrets", "/api/v1/pods", "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"))
 	s.Expect(regexp.MustCompile(`/api/v1/pods\?\S*watch=true`).FindAllString(s.manager.Log(), -1)).To(HaveEach(ContainSubstring("fieldSelector=status.phase%3DPending")))
+}
+
+func TestManagerThatIsNotSentAKindIsNeverReadyAndExitsWithItsName(t *testing.T) {
+	awaitTurn(t)
+	g := NewWithT(t)
+	apiServer, err := url.Parse(theLab.Config.Host)
+	g.Expect(err).NotTo(HaveOccurred())
+	forward := httputil.NewSingleHostReverseProxy(apiServer)
+	forward.Transport, err = rest.TransportFor(theLab.Config)
+	g.Expect(err).NotTo(HaveOccurred())
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) == "powerhostrecords" {
+			<-r.Context().Done()
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	g.Expect(clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"proxy": {Server: proxy.URL}},
+		Contexts: map[string]*clientcmdapi.Context{"proxy": {Cluster: "proxy"}}, CurrentContext: "proxy",
+	}, kubeconfig)).To(Succeed())
+
+	manager, err := theLab.StartManager(t.Context(), lab.ManagerOptions{
+		Name: "unsent", Args: []string{"--kubeconfig", kubeconfig, "--namespace=unsent", "--cache-sync-timeout=3s"},
+	})
+	if err == nil {
+		manager.Kill()
+	}
+	g.Expect(err).To(MatchError(And(
+		ContainSubstring("ended before it was ready: exit status 1"),
+		MatchRegexp("after 3s, the API server has not sent the objects of kind .*PowerHostRecord"),
+	)))
 }
