@@ -51,14 +51,14 @@ func packV20(header types.SessionHeader20, payload []byte) []byte {
 	return (&types.Rmcp{RmcpHeader: types.NewRmcpHeader(), Session20: &types.Session20{SessionHeader20: &header, SessionPayload: payload}}).Pack()
 }
 
-// unpack returns what a packet of either version carries.
+// unpack returns what a packet of either version carries in the clear.
 func unpack(packet []byte) (kind types.PayloadType, payload []byte, ok bool) {
 	var frame types.Rmcp
 	switch err := frame.Unpack(packet); {
 	case err != nil:
 	case frame.Session15 != nil:
 		return types.PayloadTypeIPMI, frame.Session15.Payload, true
-	case frame.Session20 != nil:
+	case frame.Session20 != nil && !frame.Session20.SessionHeader20.PayloadEncrypted:
 		return frame.Session20.SessionHeader20.PayloadType, frame.Session20.SessionPayload, true
 	}
 	return 0, nil, false
@@ -91,9 +91,13 @@ func (k *keys) unseal(packet []byte) (message []byte, ok bool) {
 	if err != nil || !hmac.Equal(signature, packet[end:]) {
 		return nil, false
 	}
-	kind, payload, ok := unpack(packet)
+	var frame types.Rmcp
+	if frame.Unpack(packet) != nil || frame.Session20 == nil {
+		return nil, false
+	}
+	payload := frame.Session20.SessionPayload
 	// The library panics on a part of a block.
-	if !ok || kind != types.PayloadTypeIPMI || len(payload)%aes.BlockSize != 0 {
+	if frame.Session20.SessionHeader20.PayloadType != types.PayloadTypeIPMI || len(payload)%aes.BlockSize != 0 {
 		return nil, false
 	}
 	message, err = crypto.DecryptAESPayload(payload, k.k2)

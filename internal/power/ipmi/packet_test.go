@@ -21,6 +21,8 @@ func TestDamagedPacketsAreRefusedWithoutAPanic(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	message, _ := k.unseal(sound)
 	g.Expect(string(message)).To(Equal("a message"))
+	_, _, inTheClear := unpack(sound)
+	g.Expect(inTheClear).To(BeFalse())
 
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 50_000 {

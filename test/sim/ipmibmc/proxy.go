@@ -113,12 +113,12 @@ func (p *proxy) passRequests() {
 	}
 }
 
-// garbage starts as an encrypted packet does, to get past a client's first checks.
+// garbage is framed as an encrypted packet of one block, to get past a client's first checks.
 func garbage() []byte {
 	packet := make([]byte, 64)
 	_, _ = rand.Read(packet)
 	copy(packet, []byte{0x06, 0x00, 0xff, 0x07, 0x06, 0xc0})
-	packet[14], packet[15] = packet[14]%8, 0
+	packet[14], packet[15] = 16, 0
 	return packet
 }
 
