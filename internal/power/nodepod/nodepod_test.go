@@ -108,6 +108,8 @@ func TestOrderExpiresByTheHostsClockAndCanBeRevoked(t *testing.T) {
 	r.Eventually(r.pods).Should(HaveField("Items", ConsistOf(And(
 		HaveField("Labels", HaveKeyWithValue("cluster.x-k8s.io/drain", "skip")),
 		HaveField("Spec.Containers", ConsistOf(HaveField("Args", ContainElement("--expires=2001-01-01T00:01:30Z"))))))))
+	// Unlike an API server, the fake does not tell a watch of a deletion since the list.
+	r.Eventually(r.client.Actions).Should(ContainElement(And(HaveField("GetVerb()", "watch"), HaveField("GetNamespace()", podrun.NodeNamespace))))
 
 	successor, err := New(r.config)
 	r.Expect(err).NotTo(HaveOccurred())
