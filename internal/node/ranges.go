@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
@@ -21,7 +22,7 @@ import (
 const allocationTime = 10 * time.Second
 
 // ErrRangePending says that Kubernetes may be giving the wanted pod range to a new Node at this very moment.
-var ErrRangePending = errors.New("another Node is about to get a pod range")
+var ErrRangePending = errors.New("may be about to get the same pod range")
 
 // Ranges keeps two Nodes of one cluster from getting the same pod range, which the API server would accept.
 type Ranges struct {
@@ -29,6 +30,33 @@ type Ranges struct {
 	Uncached client.Reader
 	// Lock is the same for all Ranges of the cluster, and has the size math.MaxInt64.
 	Lock *semaphore.Weighted
+	// Wait is the host's own, and lasts from one try to the next.
+	Wait *RangeWait
+}
+
+// RangeWait ends the wait for new Nodes in a cluster that gives out no pod ranges, where ever newer ones could prolong it without end.
+type RangeWait struct {
+	// since is when the wait began, or when a Node last got a range.
+	since, lastLook time.Time
+	// without are the Nodes that had no range at the last look.
+	without sets.Set[string]
+}
+
+// inVain takes a look at the Nodes, and reports whether none has got a range through all of allocationTime.
+func (w *RangeWait) inVain(nodes []corev1.Node, now time.Time) bool {
+	if now.Sub(w.lastLook) >= allocationTime {
+		w.since = now
+	}
+	without := sets.New[string]()
+	for i := range nodes {
+		if len(nodes[i].Spec.PodCIDRs) == 0 {
+			without.Insert(nodes[i].Name)
+		} else if w.without.Has(nodes[i].Name) {
+			w.since = now
+		}
+	}
+	w.lastLook, w.without = now, without
+	return now.Sub(w.since) >= allocationTime
 }
 
 // reserve returns wanted if no other Node holds any of it, and otherwise nothing.
@@ -65,10 +93,14 @@ func (r *Ranges) free(ctx context.Context, name string, wanted []string, now tim
 		case overlap(other.Spec.PodCIDRs, wanted):
 			return nil, nil
 		case len(other.Spec.PodCIDRs) == 0 && now.Sub(other.CreationTimestamp.Time).Abs() < allocationTime:
-			pending = ErrRangePending
+			pending = fmt.Errorf("the new Node %s %w", other.Name, ErrRangePending)
 		}
 	}
-	return wanted, pending
+	if pending != nil && !r.Wait.inVain(nodes.Items, now) {
+		return nil, pending
+	}
+	*r.Wait = RangeWait{}
+	return wanted, nil
 }
 
 // giveRanges sets the pod ranges of a Node that has none. Those of any other cannot be changed.

@@ -51,7 +51,7 @@ func ranged(name string, age time.Duration, ranges ...string) *corev1.Node {
 
 func writerFor(name string, c client.Client, lock *semaphore.Weighted, remembered *infrav1.RememberedNode) Writer {
 	host := &infrav1.PowerHost{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	return Writer{Client: c, Host: host, Remembered: remembered, Now: noon, Ranges: &Ranges{Uncached: c, Lock: lock}}
+	return Writer{Client: c, Host: host, Remembered: remembered, Now: noon, Ranges: &Ranges{Uncached: c, Lock: lock, Wait: &RangeWait{}}}
 }
 
 func TestNodeComesBackWithItsRangeOrWithoutThePluginsNotes(t *testing.T) {
@@ -98,6 +98,42 @@ func TestRangeIsNotTakenWhileKubernetesMayBeGivingItToANewNode(t *testing.T) {
 	g.Expect(writer.Restore(t.Context(), host.Marks{})).To(MatchError(ErrRangePending))
 	writer.Now = noon.Add(allocationTime)
 	g.Expect(writer.Restore(t.Context(), host.Marks{})).To(Succeed())
+}
+
+func TestNewNodesProlongTheWaitOnlyWhileRangesAreGivenOut(t *testing.T) {
+	for name, test := range map[string]struct {
+		// Each second brings a Node. Until this one, it also brings a range for the Node before.
+		lastRange int
+		// The host does not try between these two.
+		leaves, returns int
+		want            int
+	}{
+		"none is given out":       {want: 10},
+		"Kubernetes is behind":    {lastRange: 30, want: 40},
+		"an earlier wait is over": {leaves: 5, returns: 20, want: 30},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, c := NewWithT(t), fake.NewClientBuilder().Build()
+			writer := writerFor("a", c, semaphore.NewWeighted(math.MaxInt64), withRanges(dualStack))
+			var newest *corev1.Node
+			for second := range test.want + 1 {
+				if newest != nil && second <= test.lastRange {
+					giveRanges(newest, []string{fmt.Sprintf("10.1.%d.0/24", second)})
+					g.Expect(c.Update(t.Context(), newest)).To(Succeed())
+				}
+				passed := time.Duration(second) * time.Second
+				newest, writer.Now = ranged(fmt.Sprint("new-", second), -passed), noon.Add(passed)
+				g.Expect(c.Create(t.Context(), newest)).To(Succeed())
+				if second < test.want && (second <= test.leaves || second >= test.returns) {
+					g.Expect(writer.Restore(t.Context(), host.Marks{})).To(MatchError(ErrRangePending), "at second %d", second)
+				}
+			}
+			g.Expect(writer.Restore(t.Context(), host.Marks{})).To(Succeed())
+			node := &corev1.Node{}
+			g.Expect(c.Get(t.Context(), client.ObjectKey{Name: "a"}, node)).To(Succeed())
+			g.Expect(node.Spec.PodCIDRs).To(Equal(dualStack))
+		})
+	}
 }
 
 func TestOnlyOneOfTheHostsThatRememberARangeGetsIt(t *testing.T) {

@@ -66,6 +66,8 @@ const (
 type Options struct {
 	Seed         uint64
 	ControlPlane ControlPlane
+	// NoPodRanges makes a cluster in which only people give Nodes a pod range.
+	NoPodRanges bool
 	// FastPatches spares the JSON of most patches, for long runs.
 	FastPatches bool
 	// Verbose keeps the manager's log up to verbosity 2. Otherwise only its errors are kept.
@@ -139,6 +141,9 @@ func Run(t *testing.T, options Options, test func(*Site)) {
 func newSite(t *testing.T, options Options) *Site {
 	store := kube.NewStore(kube.NewLoop(options.Seed))
 	system.Run(store)
+	if !options.NoPodRanges {
+		system.RunPodRanges(store)
+	}
 	s := &Site{
 		WithT: gomega.NewWithT(t), T: t, Store: store, Client: store.Client(kube.Person),
 		Fleet: hardware.NewFleet(store), ClusterAPI: capi.Run(store), Manager: kube.NewManagerHost(store),

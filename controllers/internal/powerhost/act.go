@@ -3,6 +3,7 @@ package powerhost
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -72,7 +73,10 @@ func (r *Reconciler) write(ctx context.Context, v *view, step *host.Step) error 
 		return fail(clusterv1.InternalErrorReason, err)
 	}
 	r.observeTimings(v, step)
-	if err := r.writeNode(ctx, v, step); err != nil {
+	if err := r.writeNode(ctx, v, step); errors.Is(err, node.ErrRangePending) {
+		step.Conditions.Ready.Message += fmt.Sprintf(" Its Node is not put back yet, because %v.", err)
+		return err
+	} else if err != nil {
 		return fail(infrav1.NodeUpdateFailedReason, err)
 	}
 	if step.InstallPolicy {

@@ -122,7 +122,7 @@ func (r *Reconciler) reconcile(ctx context.Context, object *infrav1.PowerHost) (
 	case errors.Is(err, errAgain):
 		return echoTimeout, nil
 	case errors.Is(err, node.ErrRangePending):
-		return rangePoll, nil
+		return rangePoll, r.report(ctx, v, &step)
 	case objects.LostRace(err):
 		return 0, err
 	}

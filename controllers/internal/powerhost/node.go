@@ -42,7 +42,7 @@ func (r *Reconciler) writeNodeFirst(ctx context.Context, v *view, step *host.Ste
 func (r *Reconciler) writeNode(ctx context.Context, v *view, step *host.Step) error {
 	writer := node.Writer{Client: v.workload, Host: v.host, Remembered: step.Record.Node, Now: v.now}
 	if step.Node.Action == host.RestoreNode || step.Node.Refill {
-		writer.Ranges = &node.Ranges{Uncached: v.connection.Uncached, Lock: r.rangeLocks.Of(client.ObjectKeyFromObject(v.cluster))}
+		writer.Ranges = &node.Ranges{Uncached: v.connection.Uncached, Lock: r.rangeLocks.Of(client.ObjectKeyFromObject(v.cluster)), Wait: &v.tracker.rangeWait}
 	}
 	switch step.Node.Action {
 	case host.MarkNode:

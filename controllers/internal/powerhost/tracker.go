@@ -15,6 +15,7 @@ import (
 	infrav1 "github.com/powerhost-dev/cluster-api-provider-powerhost/api/infrastructure/v1alpha1"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/controllers/internal/objects"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/join"
+	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/node"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/power"
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/internal/workload"
 )
@@ -45,6 +46,7 @@ type tracker struct {
 	runsManager bool
 	// openedFor is the last claim for which the Node was written before the record.
 	openedFor  time.Time
+	rangeWait  node.RangeWait
 	written    written
 	identities identities
 	hadRecord  bool

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -200,5 +201,31 @@ func TestHostThatHasJustGoneToSleepKeepsItsMarksOnceItsRecordIsGone(t *testing.T
 		s.Expect(h.Marks()).To(Equal(marksLeftOnADeadNode))
 		events := s.Events(h.Name())
 		s.Expect(events[slices.Index(events, "Stopping"):]).NotTo(ContainElement(BeElementOf("Awake", "Unknown", "HostKeyLearned")))
+	})
+}
+
+func TestNewNodesThatGetNoPodRangeHoldUpAWakeOnlyBriefly(t *testing.T) {
+	simulation.Run(t, simulation.Options{NoPodRanges: true}, func(s *simulation.Site) {
+		const byHand = "10.7.0.0/24"
+		h := s.ClaimedHost()
+		h.EditNode(func(n *corev1.Node) { n.Spec.PodCIDR, n.Spec.PodCIDRs = byHand, []string{byHand} })
+		sleepAll(s, h)
+		s.Eventually(h.Node).Should(BeNil())
+		boots := h.Boots()
+
+		arrive := func(number int) {
+			s.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("new-", number)}})
+			time.Sleep(5 * time.Second)
+		}
+		arrive(0)
+		s.Scale(1)
+		arrive(1)
+		s.Expect(h.Node()).To(BeNil())
+		s.Expect(h.Ready()).To(simulation.Says("True/Waking", "Node new-1", "pod range"))
+		arrive(2)
+		arrive(3)
+		s.Expect(h.Node()).To(HaveField("Spec.PodCIDR", byHand))
+		s.Expect(h.Boots()).To(Equal(boots + 1))
+		s.WaitRunning(1)
 	})
 }

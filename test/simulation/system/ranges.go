@@ -9,8 +9,8 @@ import (
 	"github.com/powerhost-dev/cluster-api-provider-powerhost/test/simulation/kube"
 )
 
-// runPodRanges gives each Node without one the next free /24, as Kubernetes does: not the one that it had.
-func runPodRanges(store *kube.Store) {
+// RunPodRanges gives each Node without one the next free /24, as Kubernetes does: not the one that it had.
+func RunPodRanges(store *kube.Store) {
 	const ranges = 1 << 12
 	next, users := 0, map[string]int{}
 	allocator := kube.NewWorker(store.Loop, 0, func(key client.ObjectKey) {

@@ -9,12 +9,11 @@ import (
 
 const author = kube.ControllerManager
 
-// Run starts the models. They do nothing until the store changes.
+// Run starts the models that every cluster has. They do nothing until the store changes.
 func Run(store *kube.Store) {
 	runCollector(store)
 	runNamespaces(store)
 	runNodeLifecycle(store)
-	runPodRanges(store)
 	runEvictions(store)
 	runScheduler(store)
 	runApps(store)
