@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,8 @@ import (
 
 // apply carries out the decision for a pool, and reports it.
 func (r *Reconciler) apply(ctx context.Context, s *scope, p *survey.Pool, observed *planner.Pool, decision *planner.Decision) (err error) {
-	reconciler.LogDecision(ctx, "set the replicas", decision.Because+decision.Waits, "pool", observed.Name, "from", p.Replicas, "to", decision.Replicas)
+	reconciler.LogDecision(ctx, "set the replicas", cmp.Or(decision.Because+decision.Waits, "nothing asks for another number"),
+		"pool", observed.Name, "from", p.Replicas, "to", decision.Replicas)
 	replicas := p.Replicas
 	if observed.Frozen == "" {
 		if observed.Spec.Action != infrav1.PolicyRecommend {
